@@ -1,0 +1,119 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/lib/pq"
+	"golang.org/x/sys/unix"
+)
+
+const postgresUser = "likelock"
+
+// Postgres is a private PostgreSQL. It trusts every connection from loopback.
+type Postgres struct{ *Server }
+
+// StartPostgres starts PostgreSQL on the data in dir, which it creates where
+// there is none. Durability is as PostgreSQL ships: fsync is on. Each setting
+// reads like "max_connections=200".
+func StartPostgres(ctx context.Context, dir string, settings ...string) (*Postgres, error) {
+	s, err := newServer(postgresProgram, dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.folder.dropRoot(); err != nil {
+		return nil, err
+	}
+	p := &Postgres{s}
+	s.args = []string{"-D", filepath.Join(s.folder.childPath, "data"), "-p", strconv.Itoa(s.Port())}
+	for _, setting := range append([]string{
+		"listen_addresses=127.0.0.1",
+		"unix_socket_directories=",
+		"dynamic_shared_memory_type=mmap", // in dir, so that a crash leaves nothing in /dev/shm
+	}, settings...) {
+		s.args = append(s.args, "-c", setting)
+	}
+	s.stopSignal, s.orphanSignal = syscall.SIGINT, syscall.SIGQUIT // its "fast" and "immediate" shutdowns
+	s.prepare, s.afterKill = p.prepareData, p.freeSharedMemory
+	s.ready = func(ctx context.Context) error { return pingPostgres(ctx, p.URL()) }
+	if err := s.Start(ctx); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// URL connects to the default database as its superuser.
+func (p *Postgres) URL() string { return p.DatabaseURL("postgres") }
+
+// DatabaseURL connects to the named database.
+func (p *Postgres) DatabaseURL(name string) string { return postgresURL(p.Addr(), name) }
+
+func postgresURL(addr, database string) string {
+	return "postgres://" + postgresUser + "@" + addr + "/" + database + "?sslmode=disable"
+}
+
+func pingPostgres(ctx context.Context, url string) error {
+	connector, err := pq.NewConnector(url + "&connect_timeout=5")
+	if err != nil {
+		return err
+	}
+	conn, err := connector.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+func (p *Postgres) pidFile() string { return filepath.Join(p.Dir(), "data", "postmaster.pid") }
+
+func (p *Postgres) prepareData(ctx context.Context, dir *os.File) error {
+	data := filepath.Join(p.Dir(), "data")
+	if _, err := os.Stat(data); !errors.Is(err, fs.ErrNotExist) {
+		// The folder's lock shows that the last run is over. PostgreSQL would
+		// not believe it if that run's process id were in use again.
+		return os.RemoveAll(p.pidFile())
+	}
+
+	// The data gets its real name last, so that a run cut short leaves no half of it.
+	const suffix = ".new"
+	if err := os.RemoveAll(data + suffix); err != nil {
+		return err
+	}
+	bin, err := filepath.EvalSymlinks(p.bin) // initdb must be of the same version
+	if err != nil {
+		return err
+	}
+	initdb, err := p.spawn(dir, filepath.Join(filepath.Dir(bin), "initdb"),
+		"--pgdata", filepath.Join(p.folder.childPath, "data"+suffix), "--username", postgresUser,
+		"--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, initdb.Kill)()
+	if err := initdb.Wait(); err != nil {
+		return p.withLog(fmt.Errorf("initdb: %w", errors.Join(ctx.Err(), err)))
+	}
+	return os.Rename(data+suffix, data)
+}
+
+// freeSharedMemory removes the System V segment that a killed PostgreSQL
+// leaves behind. macOS has only 32 of them.
+func (p *Postgres) freeSharedMemory() {
+	const segmentLine = 6                  // "key id"
+	content, _ := os.ReadFile(p.pidFile()) // no file, no segment
+	lines := strings.Split(string(content), "\n")
+	if len(lines) <= segmentLine {
+		return
+	}
+	var key, id int
+	if _, err := fmt.Sscan(lines[segmentLine], &key, &id); err == nil {
+		_, _ = unix.SysvShmCtl(id, unix.IPC_RMID, nil)
+	}
+}
