@@ -1,0 +1,53 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -X main.version=$(VERSION)
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+.DEFAULT_GOAL := help
+.PHONY: help build stores run hammer test test-compat chaos bench lint dist
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+	@echo
+	@echo 'run, hammer, test and bench pass on more flags: make run ARGS="--servers 2"'
+
+run: stores build ## Start likelock with a private PostgreSQL and Redis
+	@exec bin/likelock dev $(ARGS)
+
+hammer: stores build ## Start two servers, hammer one post, and check its count
+	@.ci/hammer $(ARGS)
+
+test: ## Run the tests, under the race detector
+	@.ci/install postgres redis pgbouncer chromium cc
+	go test -race -timeout 20m $(ARGS) ./...
+
+test-compat: ## Run the behaviour tests on Cluster, Sentinel, PgBouncer, Valkey and the newest PostgreSQL
+	@.ci/install postgres redis pgbouncer
+	@.ci/compat
+
+chaos: stores ## Check the promises under injected faults, at length
+	LIKELOCK_CHAOS=long go test -count=1 -timeout 2h -v ./app/chaos
+
+bench: stores ## Race the locking strategies against each other
+	go run ./cmd/likebench $(ARGS)
+
+lint: ## Check the Go, shell and JavaScript code
+	@.ci/install shellcheck npm
+	@.ci/lint
+
+build: ## Build bin/likelock
+	go build -ldflags '$(LDFLAGS)' -o bin/likelock ./cmd/likelock
+
+dist: ## Build archives for Linux and macOS in dist/
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name=likelock-$(VERSION)-$$os-$$arch; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch \
+			go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o dist/$$name/likelock ./cmd/likelock; \
+		cp LICENSE README.md dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+		echo dist/$$name.tar.gz; \
+	done
+
+stores:
+	@.ci/install postgres redis
