@@ -1,0 +1,43 @@
+package lock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Match these with [errors.Is]: most come wrapped with their cause. An acquire whose
+// context ends returns that context's error instead.
+var (
+	// ErrTimeout means that others held the lock for the whole wait.
+	ErrTimeout = errors.New("lock: timed out waiting for the lock")
+
+	// ErrLost means that a holder can no longer be sure of its lock. It is the cause of
+	// the lock's context, and what Release then returns.
+	ErrLost = errors.New("lock: lost")
+
+	// ErrUnavailable means that Redis could not be reached, was silent or refused the
+	// command, that too few nodes or replicas answered, or that the Locker is closed.
+	ErrUnavailable = errors.New("lock: Redis is unavailable")
+)
+
+var (
+	errClosed       = fmt.Errorf("%w: the locker is closed", ErrUnavailable)
+	errLostClosed   = fmt.Errorf("%w: the locker was closed", ErrLost)
+	errLostExpired  = fmt.Errorf("%w: the lease is ending and Redis has not renewed it", ErrLost)
+	errLostGone     = fmt.Errorf("%w: Redis no longer has it under this holder's name", ErrLost)
+	errLostTimeIsUp = fmt.Errorf("%w: its fixed lease or longest hold is ending", ErrLost)
+
+	errNoKey    = errors.New("lock: the key is missing or empty")
+	errReleased = errors.New("lock: already released")
+	errUpgrade  = errors.New("lock: the context holds this key in a weaker mode, and would wait for itself")
+)
+
+// contextError says why an acquire under ctx stopped. When ctx is that of another lock,
+// the loss of that lock is not passed off as a cancellation.
+func contextError(ctx context.Context) error {
+	if cause := context.Cause(ctx); errors.Is(cause, ErrLost) {
+		return cause
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,179 @@
+package lock
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
+
+// A Lock is one caller's hold on a key, or on several. It is safe for concurrent use.
+type Lock struct {
+	config
+	ctx      lockContext
+	cancel   context.CancelCauseFunc
+	line     *line
+	outer    *Lock     // the lock that the caller's context carried
+	previous *Lock     // the key before this one, in AcquireAll
+	since    time.Time // when the wait began
+	taken    time.Time // when it ended; set only for the hooks
+	ready    chan struct{}
+
+	// Guarded by the line's mutex. One of hold and refusal is set before ready is closed.
+	hold      *hold
+	refusal   error
+	reentered bool
+	released  bool
+}
+
+// lockContext carries a lock to the acquires made under it.
+type lockContext struct {
+	context.Context
+	lock *Lock
+}
+
+type innermostLock struct{}
+
+func (c *lockContext) Value(key any) any {
+	if _, ok := key.(innermostLock); ok {
+		return c.lock
+	}
+	return c.Context.Value(key)
+}
+
+// Context returns the context for work under the lock. It ends with the context of the
+// acquire, on Release, and as soon as the lock is in doubt: at the latest when a tenth of
+// the lease is left, whether or not Redis answers. In that case [context.Cause] matches
+// [ErrLost].
+func (l *Lock) Context() context.Context {
+	return &l.ctx
+}
+
+// Release gives the lock up and stops its renewal for good, whatever it returns. It waits
+// about a second at most for each key, and a second call does nothing.
+//
+// [ErrLost] means that the lock may not have been held to the end. [ErrUnavailable] means
+// that Redis was not told, so that others may have to wait for the lease to end.
+func (l *Lock) Release() error {
+	err := l.releaseKey(l.mode != modeShared)
+	for l = l.previous; l != nil; l = l.previous {
+		err = errors.Join(err, l.releaseKey(l.mode != modeShared))
+	}
+	return err
+}
+
+// releaseKey leaves the hold. The last one out ends it, and if confirm is set waits for
+// Redis's answer.
+func (l *Lock) releaseKey(confirm bool) error {
+	h, mu := l.hold, &l.line.shard.mu
+	mu.Lock()
+	if l.released {
+		mu.Unlock()
+		return nil
+	}
+	// After a pause, the hold's timer may be overdue and not have run yet.
+	lost := h.loseIfOverdue()
+	l.released = true
+	if l.reentered {
+		h.members = slices.DeleteFunc(h.members, func(m *Lock) bool { return m == l })
+	}
+	err := h.lost
+	var answer func() error
+	if h.inside--; h.inside == 0 {
+		answer = h.end(confirm && err == nil)
+	}
+	mu.Unlock()
+
+	l.cancel(nil)
+	reportLost(lost, err)
+	if l.hooks.Held != nil && !l.taken.IsZero() {
+		l.hooks.Held(l.line.key, time.Since(l.taken))
+	}
+	if answer == nil {
+		return err
+	}
+	late := answer()
+	if errors.Is(late, ErrLost) {
+		reportLost([]*Lock{l}, late)
+	}
+	if err != nil {
+		return err
+	}
+	return late
+}
+
+// reenter joins the hold that the caller's context has on key, if there is one.
+func (l *Lock) reenter(lr *Locker, key string) (found bool, err error) {
+	for outer := l.outer; outer != nil && !found; outer = outer.outer {
+		if outer.line.locker == lr && outer.line.key == key {
+			found, err = l.joinOuter(outer)
+		}
+	}
+	return found, err
+}
+
+func (l *Lock) joinOuter(outer *Lock) (stillHeld bool, err error) {
+	h := outer.hold
+	h.line.shard.mu.Lock()
+	defer h.line.shard.mu.Unlock()
+	switch {
+	case outer.released:
+		return false, nil
+	case h.lost != nil:
+		return true, h.lost
+	case l.ctx.Err() != nil:
+		return true, contextError(&l.ctx)
+	case l.mode < h.mode:
+		return true, errUpgrade
+	}
+	l.line, l.hold, l.reentered = h.line, h, true
+	h.members = append(h.members, l)
+	h.inside++
+	return true, nil
+}
+
+// await stands in the key's line until l is admitted or turned away.
+func (l *Lock) await(lr *Locker, key string) error {
+	err := l.standInLine(lr, key)
+	if l.hooks.Waited == nil && l.hooks.Held == nil {
+		return err
+	}
+	l.taken = time.Now()
+	if l.hooks.Waited != nil {
+		l.hooks.Waited(key, l.taken.Sub(l.since), err)
+	}
+	return err
+}
+
+func (l *Lock) standInLine(lr *Locker, key string) error {
+	if l.ctx.Err() != nil {
+		return contextError(&l.ctx)
+	}
+	l.ready = make(chan struct{})
+	if err := lr.join(key, l); err != nil {
+		return err
+	}
+	select {
+	case <-l.ready:
+	case <-l.ctx.Done():
+		l.line.leave(l)
+	}
+	if l.ctx.Err() == nil {
+		return l.refusal
+	}
+	err := contextError(&l.ctx)
+	if l.hold != nil {
+		// Admitted just as the caller gave up. Nobody else would stop the renewal.
+		_ = l.releaseKey(false)
+	}
+	return err
+}
+
+// reportLost calls the Lost hooks. No mutex may be held.
+func reportLost(locks []*Lock, cause error) {
+	for _, l := range locks {
+		if l.hooks.Lost != nil && !l.reentered {
+			l.hooks.Lost(l.line.key, cause)
+		}
+	}
+}

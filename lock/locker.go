@@ -1,0 +1,173 @@
+package lock
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"hash/maphash"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// A Locker takes locks on one Redis deployment. It is safe for concurrent use, and a
+// process needs only one.
+type Locker struct {
+	defaults config
+	store    *store
+	listener *listener
+
+	numbers atomic.Int64 // of tries
+	seed    maphash.Seed
+	shards  [64]shard
+
+	// Work starts only under a shard's mutex and while closed is false. Close passes
+	// through every shard before it waits, so nothing starts behind its back.
+	closed atomic.Bool
+	work   sync.WaitGroup
+}
+
+// A shard's mutex guards its lines, with their waiters and holds.
+type shard struct {
+	mu    sync.Mutex
+	lines map[string]*line
+}
+
+// New returns a Locker on one Redis, a Sentinel group or a Cluster. The options are the
+// defaults of every acquire. The client stays the caller's, to close after the Locker.
+func New(client redis.UniversalClient, opts ...Option) *Locker {
+	return NewQuorum([]redis.UniversalClient{client}, opts...)
+}
+
+// NewQuorum returns a Locker that holds a lock when it has it on more than half of these
+// independent servers: the Redlock algorithm. It panics if there are none.
+func NewQuorum(clients []redis.UniversalClient, opts ...Option) *Locker {
+	if len(clients) == 0 {
+		panic("lock: NewQuorum needs at least one client")
+	}
+	name := rand.Text()
+	lr := &Locker{
+		defaults: config{terms: terms{lease: defaultLease}, wait: defaultWait},
+		store:    newStore(name, clients),
+		seed:     maphash.MakeSeed(),
+	}
+	lr.listener = newListener(lr, name)
+	for _, opt := range opts {
+		opt(&lr.defaults)
+	}
+	for i := range lr.shards {
+		lr.shards[i].lines = make(map[string]*line)
+	}
+	return lr
+}
+
+// Acquire waits for the lock named key, which is its Redis key. It fails with
+// [ErrTimeout], [ErrUnavailable] or the error of ctx. The caller must release the lock,
+// even after ctx has ended: until then it is renewed.
+//
+// If ctx comes from the context of a lock that this Locker still holds on key, Acquire
+// re-enters that lock at once, and the key is free when both have been released.
+func (lr *Locker) Acquire(ctx context.Context, key string, opts ...Option) (*Lock, error) {
+	return lr.acquire(ctx, key, time.Now(), opts)
+}
+
+// AcquireAll takes every key within one wait, or none. It takes them in sorted order, so
+// callers that name them in different orders cannot deadlock. Losing any key ends the
+// lock's context, and Release frees them all.
+func (lr *Locker) AcquireAll(ctx context.Context, keys []string, opts ...Option) (*Lock, error) {
+	if len(keys) == 0 {
+		return nil, errNoKey
+	}
+	start := time.Now()
+	var last *Lock
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		next, err := lr.acquire(ctx, key, start, opts)
+		if err != nil {
+			if last != nil {
+				_ = last.Release() // err says more, and an unreleased key ends with its lease
+			}
+			return nil, err
+		}
+		next.previous, last, ctx = last, next, next.Context()
+	}
+	return last, nil
+}
+
+// Do runs fn under the lock, with the lock's context, and releases it even if fn panics.
+// It returns the error of the acquire, or that of fn joined with [ErrLost] if the lock
+// was lost. A release that does not reach Redis is no error here, since the work was
+// done under the lock and the lease will end.
+func (lr *Locker) Do(ctx context.Context, key string, fn func(context.Context) error, opts ...Option) (err error) {
+	l, err := lr.Acquire(ctx, key, opts...)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if lost := l.Release(); errors.Is(lost, ErrLost) {
+			err = errors.Join(err, lost)
+		}
+	}()
+	return fn(l.Context())
+}
+
+// Close fails all waiters with [ErrUnavailable], waits for releases on their way to Redis
+// and ends the subscription. It takes a few seconds at most, even if Redis is silent.
+// A lock that is still held is no longer renewed and its context ends with [ErrLost], but
+// it stays in Redis until it is released or its lease ends.
+func (lr *Locker) Close() {
+	lr.closed.Store(true)
+	var lost []*Lock
+	lr.eachLine(func(ln *line) {
+		ln.dismiss(errClosed, func(*Lock) bool { return true })
+		for _, h := range ln.holds {
+			h.timer.Stop()
+			lost = append(lost, h.lose(errLostClosed)...)
+		}
+	})
+	reportLost(lost, errLostClosed)
+	lr.work.Wait()
+	lr.listener.close()
+}
+
+// acquire takes one key, with a wait that began at start.
+func (lr *Locker) acquire(ctx context.Context, key string, start time.Time, opts []Option) (*Lock, error) {
+	l := &Lock{config: lr.defaults, since: start}
+	if err := l.apply(opts); err != nil {
+		return nil, err
+	}
+	if key == "" {
+		return nil, errNoKey
+	}
+	l.outer, _ = ctx.Value(innermostLock{}).(*Lock)
+	l.ctx.lock = l
+	l.ctx.Context, l.cancel = context.WithCancelCause(ctx)
+
+	reentered, err := l.reenter(lr, key)
+	if !reentered {
+		err = l.await(lr, key)
+	}
+	if err != nil {
+		l.cancel(err)
+		l = nil
+	}
+	return l, err
+}
+
+func (lr *Locker) shardOf(key string) *shard {
+	return &lr.shards[maphash.String(lr.seed, key)%uint64(len(lr.shards))]
+}
+
+// eachLine calls fn with each line, under that line's mutex.
+func (lr *Locker) eachLine(fn func(*line)) {
+	for i := range lr.shards {
+		s := &lr.shards[i]
+		s.mu.Lock()
+		for _, ln := range s.lines {
+			fn(ln)
+		}
+		s.mu.Unlock()
+	}
+}

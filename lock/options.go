@@ -1,0 +1,134 @@
+package lock
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	defaultWait  = 5 * time.Second
+	defaultLease = 3 * time.Second
+	minLease     = 10 * time.Millisecond
+)
+
+// An Option changes how a lock is taken. Those given to [New] are the defaults of every
+// acquire, and those given to an acquire are applied after them.
+type Option func(*config)
+
+// Hooks observe locks, for metrics and logs. Any may be nil. They are called
+// concurrently, must return quickly, and are not called for a re-entry.
+type Hooks struct {
+	// Waited is called when an acquire ends, with its error if it failed.
+	Waited func(key string, waited time.Duration, err error)
+	// Held is called when a lock is released.
+	Held func(key string, held time.Duration)
+	// Lost is called at most once for a lock, with an error that matches [ErrLost].
+	Lost func(key string, err error)
+}
+
+// mode says whom a holder tolerates beside it. A later mode tolerates more.
+type mode uint8
+
+const (
+	modeExclusive mode = iota
+	modeShared
+	modeRead
+)
+
+// terms are the settings on which callers must agree to be admitted to one hold.
+type terms struct {
+	mode     mode
+	replicas int
+	lease    time.Duration
+	maxHold  time.Duration
+}
+
+type config struct {
+	terms
+	wait       time.Duration
+	spin       time.Duration
+	fixedLease bool
+	failFast   bool
+	hooks      Hooks
+}
+
+// WithWait sets how long an acquire waits for the lock: 5 s by default. Zero tries once.
+// However short the wait, a first try is given its second to be answered.
+func WithWait(d time.Duration) Option {
+	return func(c *config) { c.wait = d }
+}
+
+// WithLease sets how long the lock outlives a holder that dies: 3 s by default, and at
+// least 10 ms. The lease is renewed until the lock is released.
+func WithLease(d time.Duration) Option {
+	return func(c *config) { c.lease, c.fixedLease = d, false }
+}
+
+// WithFixedLease sets a lease that is never renewed.
+func WithFixedLease(d time.Duration) Option {
+	return func(c *config) { c.lease, c.fixedLease = d, true }
+}
+
+// WithMaxHold stops renewal so that the lock is free d after it was taken, even if its
+// holder hangs. The holder's context ends shortly before. Zero, the default, is no limit.
+func WithMaxHold(d time.Duration) Option {
+	return func(c *config) { c.maxHold = d }
+}
+
+// WithSharedHold admits, on one acquisition, all of this Locker's callers who then wait
+// for the key with this option. Later arrivals wait for the next acquisition. Other
+// Lockers are kept out, but those admitted run at the same time, so something else must
+// order their work. Release does not wait for Redis.
+func WithSharedHold() Option {
+	return func(c *config) { c.mode = modeShared }
+}
+
+// WithRead takes the read side of the lock. Readers in any process hold it together.
+// They queue behind a writer that came first, so writers do not starve.
+func WithRead() Option {
+	return func(c *config) { c.mode = modeRead }
+}
+
+// WithSpin has a waiter ask Redis at this interval, 250 ms at most, and not subscribe.
+// It keeps its place in the queue. Zero, the default, wakes by pub/sub.
+func WithSpin(interval time.Duration) Option {
+	return func(c *config) { c.spin = interval }
+}
+
+// WithReplicas counts a lock as taken or renewed, and a token as issued, only once n
+// replicas have it. If they do not within half a second, that try is [ErrUnavailable].
+func WithReplicas(n int) Option {
+	return func(c *config) { c.replicas = n }
+}
+
+// WithFailFast returns [ErrUnavailable] as soon as one try for the key fails, which takes
+// about a second if Redis is silent. Without it, tries go on until the wait ends.
+func WithFailFast() Option {
+	return func(c *config) { c.failFast = true }
+}
+
+// WithHooks sets the hooks, in place of any set before.
+func WithHooks(hooks Hooks) Option {
+	return func(c *config) { c.hooks = hooks }
+}
+
+// apply runs the options, checks the result, and restates a fixed lease as a longest hold.
+func (c *config) apply(opts []Option) error {
+	for _, opt := range opts {
+		opt(c)
+	}
+	if c.wait < 0 || c.spin < 0 || c.maxHold < 0 || c.replicas < 0 {
+		return fmt.Errorf("lock: a setting is negative: wait %v, spin %v, longest hold %v, replicas %d",
+			c.wait, c.spin, c.maxHold, c.replicas)
+	}
+	if c.maxHold > 0 {
+		c.lease = min(c.lease, c.maxHold)
+	}
+	if c.fixedLease {
+		c.maxHold = c.lease
+	}
+	if c.lease < minLease {
+		return fmt.Errorf("lock: a lease or longest hold of %v is under the minimum of %v", c.lease, minLease)
+	}
+	return nil
+}

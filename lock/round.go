@@ -1,0 +1,143 @@
+package lock
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	redsyncredis "github.com/go-redsync/redsync/v4/redis"
+)
+
+// The bits of the script's reply.
+const (
+	replyHas = 1 << iota
+	replyHad
+)
+
+// splitGrace is the least time that the last nodes get to settle a split vote.
+const splitGrace = 10 * time.Millisecond
+
+// A round is one command put to every node, and the count of their answers. It is a
+// context because that is all that redsync passes on to a pool.
+type round struct {
+	context.Context
+	cancel   context.CancelFunc // nil on a single node
+	started  time.Time
+	key      string
+	args     []any
+	replicas int
+	trying   bool
+	nodes    int32
+
+	answered atomic.Int32
+	granted  atomic.Int32
+	unknown  atomic.Int32 // nodes on which the Locker had no hold
+}
+
+type currentRound struct{}
+
+func (s *store) newRound(c claim, verb string, rest ...any) *round {
+	r := &round{
+		Context:  context.Background(),
+		key:      c.key,
+		args:     s.command(c, "", verb, rest...),
+		replicas: c.replicas,
+		nodes:    int32(len(s.nodes)), //nolint:gosec // A handful.
+	}
+	if r.nodes > 1 {
+		r.Context, r.cancel = context.WithCancel(r.Context)
+		r.started = time.Now()
+	}
+	return r
+}
+
+func (r *round) Value(key any) any {
+	if _, ok := key.(currentRound); ok {
+		return r
+	}
+	return r.Context.Value(key)
+}
+
+func (r *round) finish() {
+	if r.cancel != nil {
+		r.cancel()
+	}
+}
+
+func (r *round) quorum() int32 { return r.nodes/2 + 1 }
+
+// heard reports whether a quorum answered, whatever it said.
+func (r *round) heard() bool { return r.answered.Load() >= r.quorum() }
+
+// disowned reports whether so many nodes knew of no hold that it cannot have had a quorum.
+func (r *round) disowned() bool { return r.unknown.Load() > r.nodes-r.quorum() }
+
+// holdError is the outcome of a round that ended a hold, given redsync's error.
+func (r *round) holdError(err error) error {
+	switch {
+	case r.disowned():
+		return errLostGone
+	case r.heard():
+		return nil
+	default:
+		return unavailable(err)
+	}
+}
+
+func (r *round) count(reply int64) {
+	if reply&replyHas != 0 {
+		r.granted.Add(1)
+	}
+	if reply&replyHad == 0 {
+		r.unknown.Add(1)
+	}
+	answered := r.answered.Add(1)
+	if granted := r.granted.Load(); r.trying && answered == r.quorum() && granted > 0 && granted < answered {
+		// redsync would wait out a frozen node to settle a split vote. Asking again is quicker.
+		time.AfterFunc(max(splitGrace, 2*time.Since(r.started)), r.finish)
+	}
+}
+
+// Get makes a node a redsync pool.
+func (n *node) Get(ctx context.Context) (redsyncredis.Conn, error) {
+	r, ok := ctx.Value(currentRound{}).(*round)
+	if !ok {
+		return nil, errors.New("lock: a pool was used outside a round")
+	}
+	return &roundConn{ctx: ctx, node: n, round: r}, nil
+}
+
+// A roundConn answers redsync's commands with the round's. To lock, extend and unlock,
+// redsync calls only the three methods below.
+type roundConn struct {
+	redsyncredis.Conn
+	ctx   context.Context
+	node  *node
+	round *round
+}
+
+func (c *roundConn) SetNX(string, string, time.Duration) (bool, error) {
+	reply, err := c.ask()
+	return reply&replyHas != 0, err
+}
+
+func (c *roundConn) Eval(*redsyncredis.Script, ...any) (any, error) {
+	if c.round.trying {
+		// redsync releases after a failed try, which would give up the place in the queue.
+		// The pursuit's next command takes back whatever this one got.
+		return int64(1), nil
+	}
+	reply, err := c.ask()
+	return reply & replyHad, err
+}
+
+func (c *roundConn) Close() error { return nil }
+
+func (c *roundConn) ask() (int64, error) {
+	reply, err := c.node.run(c.ctx, c.round.key, c.round.args, c.round.replicas)
+	if err == nil {
+		c.round.count(reply)
+	}
+	return reply, err
+}

@@ -1,0 +1,91 @@
+package lock_test
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/lock"
+)
+
+func TestSharedHoldAdmitsThoseWhoWaitAndEndsWithTheLastOfThem(t *testing.T) {
+	r := newRig(t)
+	server, other := r.locker(lock.WithSharedHold()), r.locker()
+	blocker := take(t, other, "k")
+	first, second := r.enqueue(server, "k", 1), r.enqueue(server, "k", 1)
+	require.NoError(t, blocker.Release())
+	a, b := first.granted(t), second.granted(t)
+
+	late := enqueue(t.Context(), t, server, "k")
+	require.NoError(t, a.Release())
+	require.NoError(t, b.Context().Err())
+	requireBusy(t, other, "k")
+	require.Empty(t, late, "a late arrival joined a hold that had begun")
+
+	require.NoError(t, b.Release())
+	require.NoError(t, late.granted(t).Release())
+	r.awaitEmpty()
+}
+
+func TestSharedHoldGoesBehindAProcessThatWaits(t *testing.T) {
+	r := newRig(t)
+	a, b := r.locker(lock.WithSharedHold()), r.locker(lock.WithSharedHold())
+	held := take(t, a, "k")
+	again := enqueue(t.Context(), t, a, "k")
+	theirs := r.enqueue(b, "k", 1)
+
+	require.NoError(t, held.Release())
+	held = theirs.granted(t)
+	require.Empty(t, again)
+	require.NoError(t, held.Release())
+	require.NoError(t, again.granted(t).Release())
+}
+
+func TestSharedHoldsOfTwoProcessesNeverOverlap(t *testing.T) {
+	r := newRig(t)
+	var inside [2]atomic.Int32
+	var wg sync.WaitGroup
+	for side := range 2 {
+		locker := r.locker(lock.WithSharedHold())
+		for range 16 {
+			wg.Go(func() {
+				for range 50 {
+					assert.NoError(t, locker.Do(t.Context(), "k", func(context.Context) error {
+						inside[side].Add(1)
+						defer inside[side].Add(-1)
+						time.Sleep(100 * time.Microsecond)
+						assert.Zero(t, inside[1-side].Load())
+						return nil
+					}))
+				}
+			})
+		}
+	}
+	wg.Wait()
+	r.awaitEmpty()
+}
+
+func TestSharedHoldDoesNotAdmitAnExclusiveCaller(t *testing.T) {
+	r := newRig(t)
+	locker := r.locker()
+	blocker := take(t, locker, "k")
+	shared := enqueue(t.Context(), t, locker, "k", lock.WithSharedHold())
+	alone := enqueue(t.Context(), t, locker, "k")
+
+	require.NoError(t, blocker.Release())
+	held := shared.granted(t)
+	require.Equal(t, 1, locker.Waiters("k"))
+	require.NoError(t, held.Release())
+	require.NoError(t, alone.granted(t).Release())
+}
+
+func TestExclusiveHoldersNeverOverlap(t *testing.T) {
+	r := newRig(t)
+	requireExclusion(t, "k", 30, r.locker(), r.locker(), r.locker(lock.WithFixedLease(patience)))
+	r.awaitEmpty()
+}

@@ -1,0 +1,73 @@
+package lock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+var errNoTokens = fmt.Errorf("lock: the nodes of a quorum share no counter, so they issue no fencing tokens: %w",
+	errors.ErrUnsupported)
+
+// Token asks Redis for a fencing token: a number above every one issued before for the
+// lock's keys. Send it with each write, and have the store refuse a lower one than it has
+// seen. That shuts out a holder that was paused past its lease.
+//
+// A token is never below Redis's clock in microseconds. So tokens still grow after Redis
+// loses its data or fails over, provided that the clock which then takes over is not
+// behind the old one by more than the outage lasted.
+//
+// Token fails with [ErrLost] if the lock is no longer held, with [ErrUnavailable], and on
+// a quorum of several nodes with [errors.ErrUnsupported].
+func (l *Lock) Token() (int64, error) {
+	token, err := l.tokenAbove(0)
+	if err == nil && l.previous != nil {
+		// On a Cluster the keys have different counters, and each must pass the token.
+		_, err = l.tokenAbove(token)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return token, nil
+}
+
+// tokenAbove draws a token for each key in turn, none below floor or the one before.
+func (l *Lock) tokenAbove(floor int64) (int64, error) {
+	for ; l != nil; l = l.previous {
+		h := l.hold
+		h.line.shard.mu.Lock()
+		err := h.lost
+		if l.released {
+			err = errReleased
+		}
+		h.line.shard.mu.Unlock()
+		if err != nil {
+			return 0, err
+		}
+		if floor, err = h.line.locker.store.token(h.claim, floor); err != nil {
+			return 0, err
+		}
+	}
+	return floor, nil
+}
+
+// token draws from a counter that many keys share, so that none leaves an entry behind.
+func (s *store) token(c claim, floor int64) (int64, error) {
+	if len(s.nodes) > 1 {
+		return 0, errNoTokens
+	}
+	n, counter := s.nodes[0], tokenKey
+	if n.cluster != nil {
+		counter += ":" + slotTag(c.key)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), tryTimeout)
+	defer cancel()
+	token, err := n.run(ctx, c.key, s.command(c, counter, "token", floor), c.replicas)
+	switch {
+	case err != nil:
+		return 0, unavailable(err)
+	case token == 0:
+		return 0, errLostGone
+	}
+	return token, nil
+}
