@@ -45,7 +45,10 @@ var built struct {
 // that they shared. It includes stacktest.Run.
 func Run(m interface{ Run() int }) int {
 	var err error
-	if built.dir, err = os.MkdirTemp("", "apptest-"); err != nil {
+	if built.dir, err = os.MkdirTemp("", "apptest-"); err == nil {
+		err = os.Chmod(built.dir, 0o755) // for Binary.User
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
