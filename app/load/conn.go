@@ -2,7 +2,6 @@ package load
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -12,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -49,21 +49,28 @@ type conn struct {
 	head   string // from the end of the path through the constant headers
 
 	socket   net.Conn
+	raw      syscall.RawConn
 	lastUsed time.Time
+	deadline time.Time
 	budget   io.LimitedReader
 	reader   *bufio.Reader
+
 	out      []byte
-	body     bytes.Buffer
+	sendOnce func(uintptr) bool // send, bound once so that no request allocates it
+	sent     bool
+	sendErr  error
 }
 
 func newConn(plan *Plan, server *url.URL) *conn {
-	return &conn{
+	c := &conn{
 		plan:   plan,
 		server: server,
 		prefix: " " + server.EscapedPath() + apiPrefix,
 		head:   " HTTP/1.1\r\nHost: " + server.Host + "\r\nAuthorization: Bearer " + plan.APIKey,
 		reader: bufio.NewReaderSize(nil, 1024),
 	}
+	c.sendOnce = c.send
+	return c
 }
 
 func (c *conn) dial(ctx context.Context) error {
@@ -77,9 +84,13 @@ func (c *conn) dial(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot connect to %s: %w", c.server, err)
 	}
-	c.socket, c.budget.R, c.lastUsed = socket, socket, time.Now()
+	c.socket, c.budget.R, c.lastUsed, c.deadline = socket, socket, time.Now(), time.Time{}
 	c.reader.Reset(&c.budget)
-	return nil
+	if secure, ok := socket.(*tls.Conn); ok {
+		socket = secure.NetConn()
+	}
+	c.raw, err = socket.(*net.TCPConn).SyscallConn()
+	return err
 }
 
 func (c *conn) close() {
@@ -99,36 +110,48 @@ func (c *conn) do(ctx context.Context, r Request) (status int, body []byte, err 
 		}
 	}
 	c.lastUsed = time.Now()
-	if status, err = c.exchange(r); err != nil {
+	c.encode(r)
+	if status, body, err = c.exchange(); err != nil {
 		c.close()
 		return NoReply, nil, fmt.Errorf("no reply from %s: %w", c.server, err)
 	}
-	return status, c.body.Bytes(), nil
+	return status, body, nil
 }
 
-func (c *conn) exchange(r Request) (int, error) {
-	if err := c.socket.SetDeadline(c.lastUsed.Add(c.plan.Timeout)); err != nil {
-		return 0, err
+// exchange sends the encoded request, and reads the reply.
+func (c *conn) exchange() (status int, body []byte, err error) {
+	if c.deadline.Sub(c.lastUsed) < c.plan.Timeout {
+		// The slack saves resetting a timer for every request.
+		c.deadline = c.lastUsed.Add(c.plan.Timeout + c.plan.Timeout/16)
+		if err := c.socket.SetDeadline(c.deadline); err != nil {
+			return 0, nil, err
+		}
 	}
-	if _, err := c.socket.Write(c.encode(r)); err != nil {
-		return 0, err
+	c.sent = false
+	if err := cmp.Or(c.raw.Read(c.sendOnce), c.sendErr); err != nil {
+		return 0, nil, err
 	}
 	c.budget.N = maxReply
-	reply, err := http.ReadResponse(c.reader, nil)
-	if err != nil {
-		return 0, err
+	status, body, last, err := readReply(c.reader)
+	if last {
+		c.close()
 	}
-	c.body.Reset()
-	if _, err := c.body.ReadFrom(reply.Body); err != nil {
-		return 0, err
-	}
-	if reply.Close {
-		defer c.close()
-	}
-	return reply.StatusCode, reply.Body.Close()
+	return status, body, err
 }
 
-func (c *conn) encode(r Request) []byte {
+// send is the callback of a raw read, which calls it, and after a false waits
+// until the socket is readable and calls it again. A plain write and read would
+// spend a third system call on finding that the reply has not come yet.
+func (c *conn) send(uintptr) (done bool) {
+	if c.sent {
+		return true
+	}
+	c.sent = true
+	_, c.sendErr = c.socket.Write(c.out)
+	return c.sendErr != nil
+}
+
+func (c *conn) encode(r Request) {
 	c.out = c.out[:0]
 	c.write(r.Method, c.prefix, r.Path, c.head)
 	if r.Member != "" {
@@ -141,7 +164,6 @@ func (c *conn) encode(r Request) []byte {
 		c.write("\r\nContent-Length: ", strconv.Itoa(len(r.Body)))
 	}
 	c.write("\r\n\r\n", r.Body)
-	return c.out
 }
 
 func (c *conn) write(parts ...string) {
