@@ -1,0 +1,162 @@
+package repository
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// scanSize is about how many ids one step of a scan returns.
+const scanSize = 256
+
+// Dirty yields the ids in one shard that need a flush, some at a time. Every
+// id that is dirty throughout comes at least once.
+func (c *Cache) Dirty(ctx context.Context, kind Kind, shard int) iter.Seq2[[]string, error] {
+	return scan(func(cursor uint64) ([]string, uint64, error) {
+		return c.redis.Client.SScan(ctx, c.shards[kind][shard].dirty, cursor, "", scanSize).Result()
+	})
+}
+
+// Loaded is Dirty for all the ids that have a copy.
+func (c *Cache) Loaded(ctx context.Context, kind Kind, shard int) iter.Seq2[[]string, error] {
+	return scan(func(cursor uint64) ([]string, uint64, error) {
+		pairs, cursor, err := c.redis.Client.ZScan(ctx, c.shards[kind][shard].loaded, cursor, "", scanSize).Result()
+		ids := make([]string, len(pairs)/2)
+		for i := range ids {
+			ids[i] = pairs[2*i]
+		}
+		return ids, cursor, err
+	})
+}
+
+func scan(step func(cursor uint64) ([]string, uint64, error)) iter.Seq2[[]string, error] {
+	return func(yield func([]string, error) bool) {
+		for cursor := uint64(0); ; {
+			ids, next, err := step(cursor)
+			if err != nil {
+				yield(nil, unavailable(err))
+				return
+			}
+			if (len(ids) > 0 && !yield(ids, nil)) || next == 0 {
+				return
+			}
+			cursor = next
+		}
+	}
+}
+
+// A flush frees memory, so its scripts run when Redis is full too.
+//
+// common  the version that a new seal leads to
+// reply   "last", or "more" if the log goes on; then version, next and the sealed lines.
+// Or "later" if the reply is large enough already, or "clean".
+var cacheSeal = targetScript("flags=allow-oom", `
+	local h = redis.call('HMGET', state, 'stamp', 'until', 'version', 'next', 'sealed')
+	if h[1] ~= stamp then return shut(h[2]) end
+	if budget <= 0 then return 'later' end
+
+	local text, more
+	if h[4] ~= '0' then
+		text, more = redis.call('GETRANGE', log, 0, h[5] - 1), true
+	else
+		text, more = page(log, 0)
+		if text == '' then
+			redis.call('SREM', dirty, id)
+			return 'clean'
+		end
+		h[4] = common
+		redis.call('HSET', state, 'next', common, 'sealed', #text)
+	end
+	budget = budget - #text
+	return (more and 'more\n' or 'last\n') .. h[3] .. '\n' .. h[4] .. '\n' .. text`)
+
+// Seal is the start of a target's log, set aside for a flush. Whoever seals
+// the target again, until it is acknowledged, gets the same one.
+type Seal struct {
+	ID string
+	// Log takes the row from version Base to Next. Next is 0 if nothing was sealed.
+	Log        Log
+	Base, Next int64
+	// More says that changes older than this call may be left.
+	More bool
+	// Err is ErrCold for a copy that is not open, and ErrBusy if it is also claimed.
+	Err error
+}
+
+// Seal sets aside the pending changes of ids.
+func (c *Cache) Seal(ctx context.Context, kind Kind, ids []string, next int64) []Seal {
+	items := itemsFor(ids)
+	c.each(ctx, cacheSeal, kind, strconv.FormatInt(next, 10), items)
+	seals := make([]Seal, len(items))
+	for i := range items {
+		it := &items[i]
+		seals[i] = Seal{ID: it.id, More: it.word == "more" || it.word == "later", Err: it.harmless()}
+		if it.err == nil {
+			seals[i].Base, seals[i].Next = it.number(), it.number()
+			seals[i].Log = Log(it.fields)
+		}
+	}
+	return seals
+}
+
+// A closed copy is left alone: its claimant is reading the log by offset.
+//
+// arg  the version that the flush committed
+var cacheAcknowledge = targetScript("flags=allow-oom", `
+	local h = redis.call('HMGET', state, 'stamp', 'next', 'sealed')
+	if h[1] ~= stamp or h[2] ~= arg then return 'ok' end
+	local rest = redis.call('GETRANGE', log, h[3], -1)
+	if rest == '' then
+		redis.call('DEL', log)
+		redis.call('SREM', dirty, id)
+	else
+		redis.call('SET', log, rest)
+	end
+	pending = pending - h[3]
+	redis.call('HSET', state, 'version', arg, 'next', '0')
+	redis.call('ZADD', loaded, now, id)
+	return 'ok'`)
+
+// Acknowledge drops sealed changes that PostgreSQL has committed.
+func (c *Cache) Acknowledge(ctx context.Context, kind Kind, seals []Seal) error {
+	items := make([]item, len(seals))
+	for i, seal := range seals {
+		items[i] = item{id: seal.ID, arg: strconv.FormatInt(seal.Next, 10)}
+	}
+	c.each(ctx, cacheAcknowledge, kind, "", items)
+	return firstError(items)
+}
+
+// common  how many milliseconds a copy may be idle
+// reply   "dropped" or "kept"
+var cacheExpire = targetScript("flags=allow-oom", `
+	if (tonumber(redis.call('ZSCORE', loaded, id)) or 0) > now - common then return 'kept' end
+	if redis.call('SISMEMBER', dirty, id) == 1 then
+		redis.call('ZADD', loaded, now, id)
+		return 'kept'
+	end
+	drop(state, members, log, id)
+	return 'dropped'`)
+
+// Expire drops the fully flushed copies in one shard that have not changed for idle.
+func (c *Cache) Expire(ctx context.Context, kind Kind, shard int, idle time.Duration) error {
+	for {
+		// Our clock only picks the candidates; the script goes by Redis's.
+		ids, err := c.redis.Client.ZRangeArgs(ctx, redis.ZRangeArgs{
+			Key: c.shards[kind][shard].loaded, ByScore: true, Count: scanSize,
+			Start: "-inf", Stop: time.Now().Add(-idle).UnixMilli(),
+		}).Result()
+		if err != nil || len(ids) == 0 {
+			return unavailable(err)
+		}
+		items := itemsFor(ids)
+		c.each(ctx, cacheExpire, kind, strconv.FormatInt(idle.Milliseconds(), 10), items)
+		if err := errors.Join(firstError(items), ctx.Err()); err != nil || items[len(items)-1].word != "dropped" {
+			return err
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package repository
+
+import "time"
+
+// Effect is what a run of operations does to one member's like. Its two bits
+// say whether an absent like is added, and whether a present one is removed.
+type Effect uint8
+
+// The effects.
+const (
+	Keep   Effect = 0
+	Like   Effect = 1
+	Unlike Effect = 2
+	Flip          = Like | Unlike
+)
+
+// Apply says whether the member likes the target after e.
+func (e Effect) Apply(liked bool) bool {
+	if liked {
+		return e&Unlike == 0
+	}
+	return e&Like != 0
+}
+
+// Then is the one effect that equals e followed by next.
+func (e Effect) Then(next Effect) Effect {
+	both := Keep
+	if next.Apply(e.Apply(false)) {
+		both |= Like
+	}
+	if !next.Apply(e.Apply(true)) {
+		both |= Unlike
+	}
+	return both
+}
+
+// Change is the net change that one batch makes to one target. A store applies
+// it whole or not at all, and fills in how things stood before.
+type Change struct {
+	ID    string
+	Views int64
+	// Members names each member at most once.
+	Members []MemberChange
+
+	// Before is valid if Err is nil.
+	Before State
+	Err    error
+}
+
+// MemberChange is one member's part in a Change.
+type MemberChange struct {
+	ID     string
+	Effect Effect
+	// At is the time of a new like. Zero is the present.
+	At time.Time
+
+	// Liked is filled in by the store: the state before the change.
+	Liked bool
+}
+
+// Fail sets err on every change.
+func Fail(changes []*Change, err error) {
+	for _, change := range changes {
+		change.Err = err
+	}
+}

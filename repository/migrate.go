@@ -1,0 +1,63 @@
+package repository
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/pressly/goose/v3"
+
+	"github.com/likelock/likelock/migrations"
+)
+
+const (
+	// migrationLock is the advisory lock that migrations run under: "likelock" in ASCII.
+	migrationLock = 0x6c696b656c6f636b
+	// migrationLimit bounds each statement of a migration, and the wait for another server's.
+	migrationLimit = time.Hour
+)
+
+// Migrate brings the schema up to date, and returns how many migrations that
+// took. Any number of servers may call it at once.
+func (p *Postgres) Migrate(ctx context.Context) (int, error) {
+	applied, err := p.migrate(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("migrate: %w", err)
+	}
+	return applied, nil
+}
+
+func (p *Postgres) migrate(ctx context.Context) (int, error) {
+	pool, err := newPool(p.config, 2, migrationLimit)
+	if err != nil {
+		return 0, err
+	}
+	defer pool.db.Close()
+
+	// goose's own lock belongs to a session, which a pooler does not keep, and
+	// would not cover the schema that goose's table lives in. So a transaction
+	// on a second connection holds the lock.
+	guard, err := pool.db.BeginTx(ctx, nil)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = guard.Rollback() }() // It changed nothing.
+	if _, err := guard.ExecContext(ctx, fmt.Sprintf(`
+		SET LOCAL idle_in_transaction_session_timeout = %d;
+		SELECT pg_advisory_xact_lock(%d)`, migrationLimit.Milliseconds(), migrationLock)); err != nil {
+		return 0, err
+	}
+
+	// IF NOT EXISTS would need the right to create schemas, even when it does.
+	if _, err := pool.db.ExecContext(ctx, `
+		DO $$ BEGIN IF to_regnamespace('likelock') IS NULL THEN CREATE SCHEMA likelock; END IF; END $$`); err != nil {
+		return 0, err
+	}
+	provider, err := goose.NewProvider(goose.DialectPostgres, pool.db.DB, migrations.Files,
+		goose.WithTableName("likelock.migrations"), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return 0, err
+	}
+	applied, err := provider.Up(ctx)
+	return len(applied), err
+}

@@ -1,0 +1,132 @@
+package repository
+
+import (
+	"context"
+	"database/sql/driver"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/lib/pq"
+)
+
+// What likelock.write_boards and write_comments give in place of a like count.
+const (
+	countBusy    = -1
+	countMissing = -2
+)
+
+// Write commits changes to different targets in one transaction of two round
+// trips. It never waits for a row: a target that is held gets ErrBusy, one
+// that does not exist ErrMissing, and the rest are applied.
+func (p *Postgres) Write(ctx context.Context, kind Kind, changes []*Change) {
+	err := p.writes.transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
+		return write(ctx, conn, p.begin(statementLimit), p.epoch, kind, changes)
+	})
+	if err != nil {
+		Fail(changes, err)
+	}
+}
+
+// WriteAlone is Write for one target. It waits briefly for the row, and can
+// create it first; that too may wait, for someone else's uncommitted insert.
+func (p *Postgres) WriteAlone(ctx context.Context, kind Kind, change *Change, create bool) {
+	err := p.transact(ctx, p.writes, func(ctx context.Context, tx *Tx) error {
+		ids := []string{change.ID}
+		if create {
+			if _, err := tx.Create(ctx, kind, ids); err != nil {
+				return err
+			}
+		}
+		if _, err := tx.Lock(ctx, kind, ids, Wait); err != nil {
+			return err
+		}
+		return tx.Write(ctx, kind, []*Change{change})
+	})
+	if err != nil {
+		change.Err = err
+	}
+}
+
+// Write applies changes as part of the transaction.
+func (tx *Tx) Write(ctx context.Context, kind Kind, changes []*Change) error {
+	return write(ctx, tx.conn, "", tx.epoch, kind, changes)
+}
+
+func write(ctx context.Context, conn *sqlx.Conn, prefix string, epoch int64, kind Kind, changes []*Change) error {
+	var (
+		likes, views pq.Int64Array
+		parents      pq.StringArray
+		liked        pq.BoolArray
+	)
+	query, err := writeQuery(prefix, epoch, kind, changes)
+	if err != nil {
+		return err
+	}
+	if err := conn.QueryRowContext(ctx, query).Scan(&likes, &views, &parents, &liked); err != nil {
+		return err
+	}
+	for i, change := range changes {
+		change.Before = State{ID: change.ID, Likes: likes[i], Views: views[i], Parent: parents[i]}
+		for j := range change.Members {
+			change.Members[j].Liked = liked[j]
+		}
+		liked = liked[len(change.Members):]
+		switch likes[i] {
+		case countBusy:
+			change.Err = ErrBusy
+		case countMissing:
+			change.Err = ErrMissing
+		default:
+			change.Err = nil
+		}
+	}
+	return nil
+}
+
+// writeQuery spells out the call with quoted literals. Only a query without
+// parameters can share its round trip with the BEGIN in prefix.
+func writeQuery(prefix string, epoch int64, kind Kind, changes []*Change) (string, error) {
+	total := 0
+	for _, change := range changes {
+		total += len(change.Members)
+	}
+	var (
+		ids     = make(pq.StringArray, len(changes))
+		views   = make(pq.Int64Array, len(changes))
+		slots   = make(pq.Int64Array, 0, total)
+		members = make(pq.StringArray, 0, total)
+		effects = make(pq.Int64Array, 0, total)
+		times   = pq.StringArray{}
+	)
+	for i, change := range changes {
+		ids[i], views[i] = change.ID, change.Views
+		for _, member := range change.Members {
+			slots = append(slots, int64(i+1))
+			members = append(members, member.ID)
+			effects = append(effects, int64(member.Effect))
+			if !member.At.IsZero() {
+				times = append(times, member.At.UTC().Format(time.RFC3339Nano))
+			}
+		}
+	}
+	if len(times) != 0 && len(times) != total {
+		return "", fmt.Errorf("write %ss: %d of %d members have a time", kind, len(times), total)
+	}
+
+	var query strings.Builder
+	query.WriteString(prefix + "SELECT * FROM likelock.write_" + kind.String() + "s(" + strconv.FormatInt(epoch, 10))
+	for _, array := range []driver.Valuer{ids, views, slots, members, effects, times} {
+		value, err := array.Value()
+		if err != nil {
+			return "", err
+		}
+		text, _ := value.(string) // So it is for every array that is not nil.
+		query.WriteByte(',')
+		query.WriteString(pq.QuoteLiteral(text))
+	}
+	query.WriteByte(')')
+	return query.String(), nil
+}
