@@ -1,0 +1,75 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/likelock/likelock/repository"
+)
+
+// Stores says where PostgreSQL and Redis are.
+type Stores struct {
+	DatabaseURL string `name:"database-url" required:"" placeholder:"URL" help:"PostgreSQL, as postgres://user:password@host:5432/database."`
+	RedisURL    string `name:"redis-url" required:"" placeholder:"URL" help:"Redis, as redis://:password@host:6379/0. Also rediss://, redis+sentinel:// and redis+cluster://."`
+}
+
+// Config is the flags of a server, apart from its stores.
+type Config struct {
+	Listen string   `default:"127.0.0.1:8080" placeholder:"ADDR" help:"Address of the API (${default})."`
+	APIKey []string `name:"api-key" placeholder:"KEY" help:"Key of the application's backend. Repeat it to rotate keys."`
+
+	LockWait     time.Duration `default:"5s" help:"How long a write waits for its target before it gets 503."`
+	LockLease    time.Duration `default:"3s" help:"How long a dead or stalled server keeps its locks."`
+	RedisPrefix  string        `default:"likelock" help:"Start of every Redis key."`
+	WithoutRedis string        `default:"continue" enum:"continue,refuse" help:"What durable writes do while Redis is unreachable: continue or refuse."`
+	AutoCreate   bool          `help:"Let a like or view from an API-key caller create its target."`
+
+	LikeMode      string        `default:"durable" enum:"durable,buffered" help:"Where likes are counted: durable (PostgreSQL) or buffered (Redis, then flushed)."`
+	ViewMode      string        `default:"durable" enum:"durable,buffered" help:"The same for views."`
+	FlushInterval time.Duration `default:"1s" help:"How often buffered counts and searches are written to PostgreSQL."`
+	IdleExpiry    time.Duration `default:"10m" help:"How long a buffered target stays in Redis without a change."`
+}
+
+// UsageError is a mistake in the flags, as opposed to a failure of the work.
+type UsageError struct{ error }
+
+// check finds what the flags' types cannot.
+func (c *Config) check() error {
+	if _, _, err := net.SplitHostPort(c.Listen); err != nil {
+		return fmt.Errorf("--listen must be host:port, not %q", c.Listen)
+	}
+	if len(c.APIKey) == 0 {
+		return errors.New("no credential is set, so nobody could call this server: give --api-key")
+	}
+	for _, key := range c.APIKey {
+		if key == "" || strings.ContainsFunc(key, unicode.IsSpace) {
+			return errors.New("--api-key may not be empty or hold a space")
+		}
+	}
+	// Braces would choose the Cluster slot of every key.
+	if c.RedisPrefix == "" || strings.ContainsAny(c.RedisPrefix, "{}") {
+		return fmt.Errorf("--redis-prefix may not be empty or hold braces: %q", c.RedisPrefix)
+	}
+	for _, d := range []struct {
+		flag               string
+		value, least, most time.Duration
+	}{
+		{"lock-wait", c.LockWait, time.Millisecond, 10 * time.Minute},
+		{"lock-lease", c.LockLease, 100 * time.Millisecond, 10 * time.Minute},
+		{"flush-interval", c.FlushInterval, 10 * time.Millisecond, 24 * time.Hour},
+		{"idle-expiry", c.IdleExpiry, 100 * time.Millisecond, 365 * 24 * time.Hour},
+	} {
+		if d.value < d.least || d.value > d.most {
+			return fmt.Errorf("--%s must be from %s to %s, not %s", d.flag, d.least, d.most, d.value)
+		}
+	}
+	return nil
+}
+
+func (c *Config) mode() repository.Mode {
+	return repository.Mode{LikesBuffered: c.LikeMode == "buffered", ViewsBuffered: c.ViewMode == "buffered"}
+}

@@ -1,0 +1,96 @@
+package handler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/likelock/likelock/lock"
+	"github.com/likelock/likelock/repository"
+	"github.com/likelock/likelock/service"
+)
+
+// problem is an error as the client sees it (RFC 9457).
+type problem struct {
+	Status int    `json:"status"`
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
+}
+
+func (p *problem) Error() string { return p.Detail }
+
+func tooLarge(what string, limit int) error {
+	return &problem{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("%s may have at most %d KiB", what, limit>>10)}
+}
+
+// problemOf is the error table. Only texts written for clients reach them.
+func (h *handler) problemOf(err error) *problem {
+	var (
+		p          *problem
+		invalid    service.InvalidError
+		notFound   service.NotFoundError
+		overloaded service.OverloadedError
+	)
+	switch {
+	case errors.As(err, &p):
+		return p
+	case errors.As(err, &invalid):
+		return &problem{http.StatusBadRequest, "invalid_request", invalid.Error()}
+	case errors.As(err, &notFound):
+		return &problem{http.StatusNotFound, notFound.Kind.String() + "_not_found", notFound.Error()}
+	case errors.Is(err, repository.ErrOutcomeUnknown):
+		return &problem{http.StatusGatewayTimeout, "outcome_unknown", "a store did not confirm the write, which may or may not have been applied"}
+	case errors.As(err, &overloaded):
+		return &problem{http.StatusServiceUnavailable, "overloaded", overloaded.Error()}
+	case errors.Is(err, lock.ErrTimeout), errors.Is(err, service.ErrWaitedTooLong):
+		return &problem{http.StatusServiceUnavailable, "lock_timeout",
+			fmt.Sprintf("the target was held for longer than the lock wait of %s; nothing was applied", h.LockWait)}
+	case errors.Is(err, repository.ErrUnavailable), errors.Is(err, lock.ErrUnavailable), errors.Is(err, lock.ErrLost):
+		return &problem{http.StatusServiceUnavailable, "store_unavailable", "PostgreSQL or Redis is unavailable; nothing was applied"}
+	case errors.Is(err, repository.ErrFenced):
+		return &problem{http.StatusServiceUnavailable, "store_unavailable", "another server has switched the mode, and this one is stopping"}
+	case errors.Is(err, context.Canceled):
+		return &problem{http.StatusServiceUnavailable, "lock_timeout", "the client stopped waiting; nothing was applied"}
+	default:
+		return &problem{http.StatusInternalServerError, "internal", "an unexpected error; the server's log has the cause"}
+	}
+}
+
+// fail ends the request with err's problem reply, and logs what is not the client's fault.
+func (h *handler) fail(c *gin.Context, err error) {
+	p := h.problemOf(err)
+	log := func() {
+		h.log.Error("request failed", "method", c.Request.Method, "route", c.FullPath(), "code", p.Code, "error", err)
+	}
+	switch p.Code {
+	case "internal":
+		log()
+	case "store_unavailable", "outcome_unknown":
+		h.outageLog.Do(log)
+	}
+
+	c.Abort()
+	if c.Writer.Written() {
+		return
+	}
+	if p.Status == http.StatusServiceUnavailable {
+		c.Header("Retry-After", "1")
+	}
+	c.Header("Content-Type", "application/problem+json")
+	reply(c, p.Status, struct {
+		Title string `json:"title"`
+		*problem
+	}{http.StatusText(p.Status), p})
+}
+
+func noRoute(c *gin.Context, _ *call) error {
+	return &problem{http.StatusNotFound, "not_found", fmt.Sprintf("there is no route %.200q", c.Request.URL.EscapedPath())}
+}
+
+func noMethod(c *gin.Context, _ *call) error {
+	return &problem{http.StatusMethodNotAllowed, "method_not_allowed",
+		fmt.Sprintf("this route takes %s, not %.20s", c.Writer.Header().Get("Allow"), c.Request.Method)}
+}
