@@ -21,6 +21,8 @@ type Stores struct {
 type Config struct {
 	Listen string   `default:"127.0.0.1:8080" placeholder:"ADDR" help:"Address of the API (${default})."`
 	APIKey []string `name:"api-key" placeholder:"KEY" help:"Key of the application's backend. Repeat it to rotate keys."`
+	Access
+	Monitoring
 
 	LockWait     time.Duration `default:"5s" help:"How long a write waits for its target before it gets 503."`
 	LockLease    time.Duration `default:"3s" help:"How long a dead or stalled server keeps its locks."`

@@ -4,6 +4,7 @@ import (
 	"crypto/subtle"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -14,16 +15,21 @@ import (
 type mark string
 
 const (
-	backendOnly mark = ""
-	markMember  mark = "member"
-	markReads   mark = "reads"
-	markViews   mark = "views"
+	backendOnly  mark = ""
+	markMember   mark = "member"
+	markReads    mark = "reads"
+	markViews    mark = "views"
+	markSearches mark = "searches"
 )
 
 // caller is who sent a request.
 type caller struct {
 	// backend says that it has an API key.
 	backend bool
+	// address is where a caller without the API key is: an IPv4 address, or an IPv6 /64.
+	address string
+	// expires is when the caller's token ends, and zero if it has none.
+	expires time.Time
 }
 
 // allow authenticates the request, reads it, and finds its member.
