@@ -24,6 +24,7 @@ type commandLine struct {
 	LogFormat string     `default:"text" enum:"text,json" help:"Format of the log: text or json."`
 	LogLevel  slog.Level `default:"info" help:"Least level to log: debug, info, warn or error."`
 
+	Dev     devCommand     `cmd:"" help:"Try it: run servers on a private PostgreSQL and Redis."`
 	Serve   serveCommand   `cmd:"" help:"Migrate, then serve until SIGTERM."`
 	Migrate migrateCommand `cmd:"" help:"Bring the database's schema up to date."`
 	Version versionCommand `cmd:"" help:"Print the version."`

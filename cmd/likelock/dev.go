@@ -1,0 +1,15 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+
+	"github.com/likelock/likelock/app/dev"
+)
+
+type devCommand struct{ dev.Config }
+
+func (c *devCommand) Run(ctx context.Context, log *slog.Logger) error {
+	return dev.Run(ctx, c.Config, os.Stdout, log)
+}
