@@ -27,6 +27,7 @@ type commandLine struct {
 	Dev     devCommand     `cmd:"" help:"Try it: run servers on a private PostgreSQL and Redis."`
 	Serve   serveCommand   `cmd:"" help:"Migrate, then serve until SIGTERM."`
 	Migrate migrateCommand `cmd:"" help:"Bring the database's schema up to date."`
+	Hammer  hammerCommand  `cmd:"" help:"Load running servers, and check that their counts are exact."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

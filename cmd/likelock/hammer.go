@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/likelock/likelock/app/load"
+)
+
+const (
+	defaultRequests = 8000
+	// progressLogEvery paces progress where it cannot redraw one line.
+	progressLogEvery = 2 * time.Second
+)
+
+type hammerCommand struct {
+	URL         []string       `required:"" help:"A server's base URL. Repeat it to split the load."`
+	APIKey      string         `name:"api-key" required:"" help:"A key that the servers accept."`
+	Scenario    string         `default:"like" help:"like, same-member, unlike, toggle, view, comment-like, mixed or search."`
+	Requests    *int64         `placeholder:"8000" help:"How many requests to send."`
+	Duration    *time.Duration `placeholder:"10s" help:"Send for this long, instead of a number of requests."`
+	Concurrency int            `default:"256" help:"How many requests may be in flight."`
+	Boards      int            `default:"1" help:"How many boards, comments or keywords share the load."`
+	Rate        int            `placeholder:"N" help:"Send this many requests a second, and count latency from when each was due."`
+	Timeout     time.Duration  `default:"30s" help:"How long to wait for one reply."`
+	JSON        bool           `name:"json" help:"Print the result as one JSON object."`
+}
+
+func (c *hammerCommand) options() load.Options {
+	o := load.Options{Scenario: c.Scenario, Boards: c.Boards, Plan: load.Plan{
+		URLs: c.URL, APIKey: c.APIKey, Concurrency: c.Concurrency, Requests: defaultRequests, Rate: c.Rate, Timeout: c.Timeout,
+	}}
+	if c.Duration != nil {
+		o.Requests, o.Duration = 0, *c.Duration
+	}
+	if c.Requests != nil {
+		o.Requests = *c.Requests
+	}
+	return o
+}
+
+// Validate makes kong refuse flags that are out of bounds.
+func (c *hammerCommand) Validate() error {
+	if c.Duration != nil && *c.Duration == 0 {
+		return errors.New("--duration must be above 0")
+	}
+	return c.options().Validate()
+}
+
+// Run prints the report, and fails if a count is wrong or a request failed.
+func (c *hammerCommand) Run(ctx context.Context, _ *slog.Logger) error {
+	o := c.options()
+	progress := hammerProgress{plan: o.Plan, redraw: term.IsTerminal(int(os.Stderr.Fd()))}
+	o.Stage, o.Progress = progress.stage, progress.update
+	report, err := load.Hammer(ctx, o)
+	if report == nil {
+		return err
+	}
+	return errors.Join(c.print(report), report.Err(), err)
+}
+
+func (c *hammerCommand) print(report *load.Report) error {
+	if c.JSON {
+		return json.NewEncoder(os.Stdout).Encode(report)
+	}
+	_, err := fmt.Print(report)
+	return err
+}
+
+// hammerProgress keeps standard error up to date.
+type hammerProgress struct {
+	plan   load.Plan
+	redraw bool
+	logged time.Duration
+}
+
+const clearLine = "\r\x1b[K"
+
+func (p *hammerProgress) stage(doing string) {
+	if p.redraw {
+		doing = clearLine + doing
+	}
+	fmt.Fprintln(os.Stderr, doing)
+}
+
+func (p *hammerProgress) update(ended int64, elapsed time.Duration) {
+	done := min(1, elapsed.Seconds()/p.plan.Duration.Seconds())
+	if p.plan.Requests > 0 {
+		done = float64(ended) / float64(p.plan.Requests)
+	}
+	line := fmt.Sprintf("%3.0f%%  %d requests, %.0f per second", 100*done, ended, float64(ended)/elapsed.Seconds())
+	switch {
+	case p.redraw:
+		fmt.Fprint(os.Stderr, clearLine, line)
+	case elapsed-p.logged >= progressLogEvery:
+		p.logged = elapsed
+		fmt.Fprintln(os.Stderr, line)
+	}
+}
