@@ -98,6 +98,7 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	api := handler.Config{
 		APIKeys: config.APIKey, AutoCreate: config.AutoCreate, Mode: config.mode(), Keys: redis.Keys,
 		LockWait: config.LockWait, LockLease: config.LockLease, NeedsRedis: needsRedis, Locker: locker,
+		Stopping: s.done,
 	}
 	for _, option := range options {
 		option(&api)

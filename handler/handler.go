@@ -28,6 +28,8 @@ type Config struct {
 	LockWait, LockLease time.Duration
 	// NeedsRedis refuses durable writes while Redis is unreachable.
 	NeedsRedis bool
+	// Stopping ends the event streams when it is closed: a shutdown would wait for them.
+	Stopping <-chan struct{}
 
 	// The rest is for the benchmark. A nil Locker leaves the lock out. LikeRoute
 	// replaces what follows parsing on PUT /boards/{id}/like: see LikeOf.
@@ -41,6 +43,7 @@ type handler struct {
 	log     *slog.Logger
 	// outageLog keeps an outage from logging once for each request.
 	outageLog rate.Sometimes
+	streams   streamCounts
 }
 
 // New returns the API.

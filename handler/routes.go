@@ -38,6 +38,7 @@ func (h *handler) route(engine *gin.Engine) {
 	api("GET", "/boards", backendOnly, do(h.targets(repository.Board)))
 	api("GET", "/boards/:id/comments", backendOnly, board, do(h.targets(repository.Comment)))
 	api("GET", "/counts", markReads, do(h.counts))
+	api("GET", "/events", markReads, do(h.events))
 
 	api("GET", "/members/:id/likes", markMember, do(parseMember), do(h.memberLikes))
 	api("DELETE", "/members/:id", backendOnly, do(parseMember), do(h.erase))

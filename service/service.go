@@ -49,6 +49,8 @@ type Service struct {
 	likes [2]*committer
 	views *committer
 
+	watcher watcher
+
 	id         string
 	fenced     chan struct{}
 	flushedAt  atomic.Pointer[time.Time]
@@ -115,6 +117,7 @@ func Start(ctx context.Context, db *repository.Postgres, redis *repository.Redis
 	s.startCommitters(forever)
 	s.background.Go(func() { s.Breaker.watch(background) })
 	s.background.Go(func() { s.flushForever(background) })
+	s.background.Go(func() { s.watchForever(background) })
 	return s, nil
 }
 
