@@ -1,7 +1,162 @@
 package app
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/likelock/likelock/handler"
+	"github.com/likelock/likelock/handler/token"
+	"github.com/likelock/likelock/service"
+)
+
+const (
+	minSecretBytes = 32
+	maxRateWindow  = 24 * time.Hour
+)
+
 // Access is the flags that admit callers without the API key.
 type Access struct {
-	JWTSecret []string `name:"jwt-secret" placeholder:"SECRET" help:"Shared secret of members' tokens, of 32 bytes or more. Repeat it to rotate secrets."`
-	Public    []string `placeholder:"MARK" help:"What anyone may do with no credential: reads, views, searches."`
+	JWTSecret   []string `name:"jwt-secret" placeholder:"SECRET" help:"Shared secret of members' tokens, of 32 bytes or more. Repeat it to rotate secrets."`
+	JWKSURL     string   `name:"jwks-url" placeholder:"URL" help:"Where the public keys of members' tokens are published. Needs --jwt-issuer and --jwt-audience."`
+	JWTIssuer   string   `name:"jwt-issuer" placeholder:"ISS" help:"What a token's iss must be."`
+	JWTAudience string   `name:"jwt-audience" placeholder:"AUD" help:"What a token's aud must include."`
+
+	Public       []string `placeholder:"MARK" help:"What anyone may do with no credential: reads, views, searches."`
+	CORSOrigin   []string `name:"cors-origin" placeholder:"ORIGIN" help:"Site whose pages may call, as https://example.com, or * for all."`
+	TrustedProxy []string `placeholder:"CIDR" help:"Address or network of a proxy whose X-Forwarded-For is believed."`
+	RateLimit    string   `default:"600/1m" help:"Requests per token member or anonymous address, over all servers, or off."`
+}
+
+// accessRules is Access, parsed.
+type accessRules struct {
+	origins []string
+	proxies []netip.Prefix
+	// rate is zero if there is no limit.
+	rate service.Rate
+}
+
+func (a *Access) acceptsTokens() bool { return len(a.JWTSecret) > 0 || a.JWKSURL != "" }
+
+func (a *Access) parseAccess() (rules accessRules, err error) {
+	if err := a.checkTokens(); err != nil {
+		return rules, err
+	}
+	for _, mark := range a.Public {
+		if marks := handler.PublicMarks(); !slices.Contains(marks, mark) {
+			return rules, fmt.Errorf("--public takes %s, not %q", strings.Join(marks, ", "), mark)
+		}
+	}
+	if rules.origins, err = parseEach(a.CORSOrigin, parseOrigin); err != nil {
+		return rules, err
+	}
+	if rules.proxies, err = parseEach(a.TrustedProxy, parseProxy); err != nil {
+		return rules, err
+	}
+	rules.rate, err = parseRate(a.RateLimit)
+	return rules, err
+}
+
+func (a *Access) checkTokens() error {
+	for _, secret := range a.JWTSecret {
+		if len(secret) < minSecretBytes {
+			return fmt.Errorf(`--jwt-secret needs at least %d bytes, and one has %d (a comma starts the next secret, unless written \,)`,
+				minSecretBytes, len(secret))
+		}
+	}
+	if !a.acceptsTokens() && a.JWTIssuer+a.JWTAudience != "" {
+		return errors.New("--jwt-issuer and --jwt-audience need --jwt-secret or --jwks-url")
+	}
+	if a.JWKSURL == "" {
+		return nil
+	}
+	if u, err := url.Parse(a.JWKSURL); err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http") {
+		return errors.New("--jwks-url must be a URL like https://example.com/.well-known/jwks.json")
+	}
+	if a.JWTIssuer == "" || a.JWTAudience == "" {
+		return errors.New("--jwks-url needs --jwt-issuer and --jwt-audience, since the same keys may sign tokens for other services")
+	}
+	return nil
+}
+
+func parseEach[T any](texts []string, parse func(string) (T, error)) (values []T, err error) {
+	values = make([]T, len(texts))
+	for i, text := range texts {
+		if values[i], err = parse(strings.TrimSpace(text)); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// parseOrigin spells an origin as browsers do: in lower case, with no slash and no default port.
+func parseOrigin(text string) (string, error) {
+	if text == "*" {
+		return text, nil
+	}
+	origin := strings.TrimSuffix(strings.ToLower(text), "/")
+	u, err := url.Parse(origin)
+	switch {
+	case err != nil || u.Host == "" || origin != u.Scheme+"://"+u.Host || strings.Contains(origin, "*"):
+		return "", fmt.Errorf("--cors-origin must be like https://example.com, with no path or wildcard, or * alone, not %q", text)
+	case strings.ContainsFunc(origin, func(r rune) bool { return r > unicode.MaxASCII }):
+		return "", fmt.Errorf("--cors-origin needs the xn-- form of %q, which is what browsers send", text)
+	}
+	return strings.TrimSuffix(origin, map[string]string{"http": ":80", "https": ":443"}[u.Scheme]), nil
+}
+
+func parseProxy(text string) (netip.Prefix, error) {
+	if addr, err := netip.ParseAddr(text); err == nil {
+		return netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen()), nil
+	}
+	network, err := netip.ParsePrefix(text)
+	if err != nil {
+		return network, fmt.Errorf("--trusted-proxy must be an IP address or a network like 10.0.0.0/8, not %q", text)
+	}
+	return network, nil
+}
+
+func parseRate(text string) (service.Rate, error) {
+	if cmp.Or(text, "off") == "off" {
+		return service.Rate{}, nil
+	}
+	count, per, _ := strings.Cut(text, "/")
+	if per == "s" || per == "m" || per == "h" {
+		per = "1" + per
+	}
+	requests, err := strconv.ParseInt(count, 10, 64)
+	window, _ := time.ParseDuration(per) // An error leaves it zero.
+	if err != nil || requests < 1 || window < time.Second || window > maxRateWindow {
+		return service.Rate{}, fmt.Errorf("--rate-limit must be off, or like 600/1m with a time from 1s to 24h, not %q", text)
+	}
+	return service.Rate{Requests: requests, Window: window}, nil
+}
+
+// startAccess starts what admits callers without the API key.
+func (s *Server) startAccess(flags *Access, svc *service.Service) (handler.Access, error) {
+	rules, err := flags.parseAccess()
+	if err != nil {
+		return handler.Access{}, err
+	}
+	access := handler.Access{Public: flags.Public, Origins: rules.origins, TrustedProxies: rules.proxies}
+	if slices.ContainsFunc(rules.proxies, func(network netip.Prefix) bool { return network.Bits() == 0 }) {
+		s.log.Warn("--trusted-proxy covers every address, so a client can claim any address and get round the limits")
+	}
+	if rules.rate != (service.Rate{}) {
+		access.Limiter = svc.NewLimiter(rules.rate)
+	}
+	if flags.acceptsTokens() {
+		access.Tokens = token.Start(token.Config{
+			Secrets: flags.JWTSecret, JWKSURL: flags.JWKSURL, Issuer: flags.JWTIssuer, Audience: flags.JWTAudience,
+		}, s.log)
+		s.onStop(access.Tokens.Stop)
+	}
+	return access, nil
 }

@@ -44,8 +44,14 @@ func (c *Config) check() error {
 	if _, _, err := net.SplitHostPort(c.Listen); err != nil {
 		return fmt.Errorf("--listen must be host:port, not %q", c.Listen)
 	}
-	if len(c.APIKey) == 0 {
-		return errors.New("no credential is set, so nobody could call this server: give --api-key")
+	if err := c.checkMonitoring(); err != nil {
+		return err
+	}
+	if _, err := c.parseAccess(); err != nil {
+		return err
+	}
+	if len(c.APIKey) == 0 && !c.acceptsTokens() {
+		return errors.New("no credential is set, so nobody could call this server: give --api-key, --jwt-secret or --jwks-url")
 	}
 	for _, key := range c.APIKey {
 		if key == "" || strings.ContainsFunc(key, unicode.IsSpace) {

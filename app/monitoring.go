@@ -1,6 +1,52 @@
 package app
 
+import (
+	"context"
+	"fmt"
+	"net"
+
+	"github.com/likelock/likelock/app/metrics"
+	"github.com/likelock/likelock/handler"
+	"github.com/likelock/likelock/lock"
+	"github.com/likelock/likelock/repository"
+	"github.com/likelock/likelock/service"
+)
+
 // Monitoring is the flags of metrics.
 type Monitoring struct {
 	MetricsListen string `placeholder:"ADDR" help:"Address of Prometheus /metrics. Off unless set."`
+}
+
+func (m *Monitoring) checkMonitoring() error {
+	if _, _, err := net.SplitHostPort(m.MetricsListen); err != nil && m.MetricsListen != "" {
+		return fmt.Errorf("--metrics-listen must be host:port, not %q", m.MetricsListen)
+	}
+	return nil
+}
+
+// monitor is what each layer reports to. While metrics are off its hooks are nil, and cost nothing.
+type monitor struct {
+	lockHooks lock.Hooks
+	onBatch   func(size int)
+	onReply   func(handler.Outcome)
+	// serve starts to answer scrapes.
+	serve func(*service.Service)
+}
+
+func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys repository.Keys) (monitor, error) {
+	if flags.MetricsListen == "" {
+		return monitor{serve: func(*service.Service) {}}, nil
+	}
+	listener, err := s.listen(ctx, flags.MetricsListen)
+	if err != nil {
+		return monitor{}, fmt.Errorf("--metrics-listen: %w", err)
+	}
+	m := metrics.New()
+	return monitor{
+		lockHooks: m.LockHooks(keys.FlushLock()), onBatch: m.OnBatch, onReply: m.OnReply,
+		serve: func(svc *service.Service) {
+			s.serve(listener, m.Handler(svc), 0)
+			s.log.Info("serving metrics", "addr", listener.Addr().String())
+		},
+	}, nil
 }

@@ -73,6 +73,10 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 		return err
 	}
 	s.onStop(redis.Close)
+	monitor, err := s.newMonitor(ctx, config.Monitoring, redis.Keys)
+	if err != nil {
+		return err
+	}
 	db, err := repository.OpenPostgres(ctx, stores.DatabaseURL, config.LockLease)
 	if err != nil {
 		return err
@@ -82,23 +86,30 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 		return err
 	}
 
-	locker := lock.New(redis.Client, lock.WithWait(config.LockWait), lock.WithLease(config.LockLease))
+	locker := lock.New(redis.Client, lock.WithWait(config.LockWait), lock.WithLease(config.LockLease), lock.WithHooks(monitor.lockHooks))
 	s.onStop(locker.Close)
 	needsRedis := config.WithoutRedis == "refuse"
 	svc, err := service.Start(ctx, db, redis, locker, service.Config{
 		Mode: config.mode(), LockWait: config.LockWait, LockLease: config.LockLease,
 		FlushInterval: config.FlushInterval, IdleExpiry: config.IdleExpiry, NeedsRedis: needsRedis,
+		OnBatch: monitor.onBatch,
 	}, s.log)
 	if err != nil {
 		return err
 	}
 	s.onStop(svc.Stop)
 	s.watch(svc)
+	monitor.serve(svc)
+	access, err := s.startAccess(&config.Access, svc)
+	if err != nil {
+		return err
+	}
 
 	api := handler.Config{
 		APIKeys: config.APIKey, AutoCreate: config.AutoCreate, Mode: config.mode(), Keys: redis.Keys,
 		LockWait: config.LockWait, LockLease: config.LockLease, NeedsRedis: needsRedis, Locker: locker,
 		Stopping: s.done,
+		Access: access, OnReply: monitor.onReply,
 	}
 	for _, option := range options {
 		option(&api)

@@ -31,6 +31,11 @@ type call struct {
 	// deadline is when a write stops waiting for its target.
 	deadline time.Time
 
+	// id is the request id, as the value of its header.
+	id [1]string
+	// code is that of the problem, if one was sent.
+	code string
+
 	query  url.Values
 	body   []byte
 	caller caller
@@ -57,17 +62,23 @@ func (h *handler) step(fn stepFunc) gin.HandlerFunc {
 // begin is the first step of every request.
 func (h *handler) begin(c *gin.Context) {
 	now := time.Now()
-	c.Set(callKey{}, &call{ctx: c.Request.Context(), arrived: now, deadline: now.Add(h.LockWait)})
+	call := &call{ctx: c.Request.Context(), arrived: now, deadline: now.Add(h.LockWait), id: [1]string{requestID(c.Request)}}
+	c.Set(callKey{}, call)
+	c.Writer.Header()[requestIDHeader] = call.id[:]
 	defer func() {
 		if cause := recover(); cause != nil {
 			h.fail(c, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
+		h.observe(c, call)
 	}()
-	// net/http's own refusal is not a problem reply, so its limit is set higher.
+	c.Next()
+}
+
+// limitHead stands in for net/http's own refusal, which is not a problem reply, and so has a higher limit.
+func (h *handler) limitHead(c *gin.Context) {
 	if headBytes(c.Request) > MaxHeadBytes {
 		h.fail(c, tooLarge("the request line and headers", MaxHeadBytes))
 	}
-	c.Next()
 }
 
 func headBytes(r *http.Request) int {

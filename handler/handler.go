@@ -7,7 +7,6 @@ package handler
 
 import (
 	"log/slog"
-	"net/http"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -20,6 +19,7 @@ import (
 
 // Config is what the API depends on.
 type Config struct {
+	Access
 	APIKeys    []string
 	AutoCreate bool
 	Mode       repository.Mode
@@ -30,6 +30,8 @@ type Config struct {
 	NeedsRedis bool
 	// Stopping ends the event streams when it is closed: a shutdown would wait for them.
 	Stopping <-chan struct{}
+	// OnReply, unless nil, is told of each finished request.
+	OnReply func(Outcome)
 
 	// The rest is for the benchmark. A nil Locker leaves the lock out. LikeRoute
 	// replaces what follows parsing on PUT /boards/{id}/like: see LikeOf.
@@ -47,7 +49,7 @@ type handler struct {
 }
 
 // New returns the API.
-func New(svc *service.Service, config Config, log *slog.Logger) http.Handler {
+func New(svc *service.Service, config Config, log *slog.Logger) *gin.Engine {
 	h := &handler{Config: config, service: svc, log: log, outageLog: rate.Sometimes{Interval: time.Second}}
 
 	gin.SetMode(gin.ReleaseMode)
@@ -58,6 +60,10 @@ func New(svc *service.Service, config Config, log *slog.Logger) http.Handler {
 	engine.UseRawPath, engine.UnescapePathValues = true, false
 	engine.ForwardedByClientIP = false
 	engine.Use(h.begin)
+	if len(h.Origins) > 0 {
+		engine.Use(h.step(crossOrigin(h.Origins)))
+	}
+	engine.Use(h.limitHead)
 	engine.NoRoute(h.step(noRoute))
 	engine.NoMethod(h.step(noMethod))
 	h.route(engine)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/likelock/likelock/handler/token"
 	"github.com/likelock/likelock/lock"
 	"github.com/likelock/likelock/repository"
 	"github.com/likelock/likelock/service"
@@ -50,6 +51,8 @@ func (h *handler) problemOf(err error) *problem {
 			fmt.Sprintf("the target was held for longer than the lock wait of %s; nothing was applied", h.LockWait)}
 	case errors.Is(err, repository.ErrUnavailable), errors.Is(err, lock.ErrUnavailable), errors.Is(err, lock.ErrLost):
 		return &problem{http.StatusServiceUnavailable, "store_unavailable", "PostgreSQL or Redis is unavailable; nothing was applied"}
+	case errors.Is(err, token.ErrKeysUnavailable):
+		return &problem{http.StatusServiceUnavailable, "store_unavailable", "the JWKS that has the token's key cannot be fetched; nothing was applied"}
 	case errors.Is(err, repository.ErrFenced):
 		return &problem{http.StatusServiceUnavailable, "store_unavailable", "another server has switched the mode, and this one is stopping"}
 	case errors.Is(err, context.Canceled):
@@ -61,9 +64,10 @@ func (h *handler) problemOf(err error) *problem {
 
 // fail ends the request with err's problem reply, and logs what is not the client's fault.
 func (h *handler) fail(c *gin.Context, err error) {
-	p := h.problemOf(err)
+	p, call := h.problemOf(err), callOf(c)
+	call.code = p.Code
 	log := func() {
-		h.log.Error("request failed", "method", c.Request.Method, "route", c.FullPath(), "code", p.Code, "error", err)
+		h.log.Error("request failed", "request_id", call.id[0], "method", c.Request.Method, "route", c.FullPath(), "code", p.Code, "error", err)
 	}
 	switch p.Code {
 	case "internal":

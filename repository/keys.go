@@ -1,6 +1,8 @@
 package repository
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"hash/crc32"
 	"strconv"
 )
@@ -29,6 +31,12 @@ func (k Keys) FlushLock() string { return k.Prefix + ":lock:{flush}" }
 
 // probe is written to find out whether Redis takes writes.
 func (k Keys) probe() string { return k.Prefix + ":probe" }
+
+// rate counts a caller's requests until its window ends. It holds a digest in place of the member or address.
+func (k Keys) rate(caller string) string {
+	digest := sha256.Sum256([]byte(caller))
+	return k.Prefix + ":rate:" + hex.EncodeToString(digest[:16])
+}
 
 // shardKeys are the keys of one kind of target in one shard.
 type shardKeys struct {

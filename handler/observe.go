@@ -1,0 +1,71 @@
+package handler
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+)
+
+const (
+	// requestIDHeader is X-Request-ID as net/http spells it.
+	requestIDHeader   = "X-Request-Id"
+	maxRequestIDBytes = 128
+)
+
+// Outcome describes a finished request. No field holds a caller's text, so each can be a metric's label.
+type Outcome struct {
+	// Route is the pattern that matched. Where none did, it is "none", and Method is OPTIONS or "other".
+	Method, Route string
+	Status        int
+	// Code is the problem's, or empty.
+	Code string
+	Took time.Duration
+}
+
+// requestID is the caller's, if that is safe to log and to send back, or else a new one.
+func requestID(r *http.Request) string {
+	if given := r.Header[requestIDHeader]; len(given) > 0 {
+		if id := given[0]; id != "" && len(id) <= maxRequestIDBytes && !strings.ContainsFunc(id, oddInRequestID) {
+			return id
+		}
+	}
+	var random [8]byte
+	var text [16]byte
+	binary.BigEndian.PutUint64(random[:], rand.Uint64())
+	hex.Encode(text[:], random[:])
+	return string(text[:])
+}
+
+func oddInRequestID(r rune) bool {
+	plain := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+	return !plain && !strings.ContainsRune("-_.:;=+/@|", r)
+}
+
+// observe reports a finished request to the metrics and the debug log.
+func (h *handler) observe(c *gin.Context, call *call) {
+	debug := h.log.Enabled(call.ctx, slog.LevelDebug)
+	if h.OnReply == nil && !debug {
+		return
+	}
+	outcome := Outcome{c.Request.Method, c.FullPath(), c.Writer.Status(), call.code, time.Since(call.arrived)}
+	if outcome.Route == "" {
+		outcome.Route = "none"
+		if outcome.Method != http.MethodOptions {
+			outcome.Method = "other"
+		}
+	}
+	if h.OnReply != nil {
+		h.OnReply(outcome)
+	}
+	if debug {
+		// Members and addresses stay out, so that erasing a member need not reach into logs.
+		h.log.Debug("request", "request_id", call.id[0], "method", outcome.Method, "route", outcome.Route,
+			"target", call.target.ID, "status", outcome.Status, "code", outcome.Code, "took", outcome.Took)
+	}
+}
