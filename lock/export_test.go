@@ -1,7 +1,9 @@
 package lock
 
-// QueueKey is queueKey, for the tests that look into Redis.
-var QueueKey = queueKey
+import "time"
+
+// These are for the tests that look into Redis.
+var QueueKey, SlotTag = queueKey, slotTag
 
 // Waiters counts the callers in the key's line.
 func (lr *Locker) Waiters(key string) (n int) {
@@ -18,4 +20,10 @@ func (lr *Locker) Waiters(key string) (n int) {
 func (lr *Locker) Lines() (n int) {
 	lr.eachLine(func(*line) { n++ })
 	return n
+}
+
+// WithoutPolling leaves a new Locker nothing but pub/sub to wake it.
+func (lr *Locker) WithoutPolling() *Locker {
+	lr.store.poll = time.Hour
+	return lr
 }

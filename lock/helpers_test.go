@@ -23,7 +23,7 @@ const patience = 30 * time.Second
 type rig struct {
 	*testing.T
 	server *stack.Redis
-	redis  *redis.Client
+	redis  redis.UniversalClient
 }
 
 func newRig(t *testing.T) *rig {

@@ -16,10 +16,11 @@ type hold struct {
 	inside  int // members that have not released
 
 	timer    *time.Timer
-	limit    time.Time // of the whole hold, or zero
-	doubt    time.Time // when the members must be told, unless it is renewed
-	expiry   time.Time // Redis keeps the lock at least until then
-	final    bool      // the lease reaches the limit, so it is not renewed
+	current  time.Duration // the lease in force: a grant or a last renewal may be short
+	limit    time.Time     // of the whole hold, or zero
+	doubt    time.Time     // when the members must be told, unless it is renewed
+	expiry   time.Time     // Redis keeps the lock at least until then
+	final    bool          // the lease reaches the limit, so it is not renewed
 	renewing bool
 	lost     error
 	ended    bool
@@ -37,7 +38,7 @@ func newHold(ln *line, c claim, sent time.Time, lease time.Duration) *hold {
 
 // extend records a lease, and returns the time until the timer is next needed.
 func (h *hold) extend(sent time.Time, lease time.Duration) time.Duration {
-	h.expiry = sent.Add(lease)
+	h.current, h.expiry = lease, sent.Add(lease)
 	// The tenth covers clock drift and a late timer, and lets the holder stop.
 	h.doubt = h.expiry.Add(-lease / 10)
 	h.final = !h.limit.IsZero() && !h.expiry.Before(h.limit)
@@ -62,7 +63,8 @@ func (h *hold) onTimer() {
 		h.timer.Reset(time.Until(h.doubt))
 		if !h.renewing && !h.final {
 			h.renewing = true
-			lr.work.Go(h.renew)
+			current := h.current
+			lr.work.Go(func() { h.renew(current) })
 		}
 	case left > 0:
 		h.timer.Reset(left)
@@ -73,12 +75,14 @@ func (h *hold) onTimer() {
 	reportLost(told, cause)
 }
 
-func (h *hold) renew() {
+// renew makes one attempt, short enough that if it is never answered, the current lease
+// leaves time for another.
+func (h *hold) renew(current time.Duration) {
 	sent, lease := time.Now(), h.lease
 	if !h.limit.IsZero() {
 		lease = max(min(lease, h.limit.Sub(sent)), time.Millisecond)
 	}
-	err := h.line.locker.store.renew(h.claim, lease)
+	err := h.line.locker.store.renew(h.claim, lease, min(tryTimeout, current/4))
 
 	var told []*Lock
 	h.line.shard.mu.Lock()
@@ -90,7 +94,7 @@ func (h *hold) renew() {
 	case errors.Is(err, ErrLost):
 		told = h.lose(err)
 	default:
-		h.timer.Reset(min(h.lease/20, time.Until(h.doubt)))
+		h.timer.Reset(min(current/20, pollInterval, time.Until(h.doubt)))
 	}
 	h.line.shard.mu.Unlock()
 	reportLost(told, err)

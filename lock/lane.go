@@ -3,7 +3,6 @@ package lock
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -86,22 +85,27 @@ func (la *lane) take() []*call {
 func (la *lane) send(batch []*call) {
 	ctx, cancel := context.WithTimeout(context.Background(), tryTimeout+stallGrace)
 	defer cancel()
-	build := func(ctx context.Context, args []any) *redis.IntCmd { return redis.NewIntCmd(ctx, args...) }
-	// The second pass is for calls that met a Redis without the script.
-	for pass := 0; pass < 2 && len(batch) > 0; pass++ {
-		cmds := make([]redis.Cmder, len(batch))
-		for i, c := range batch {
-			cmds[i] = build(ctx, c.args)
+	var again []*call
+	for i, cmd := range la.pipeline(ctx, batch, (*call).byHash) {
+		if lacksScript(cmd) {
+			again = append(again, batch[i])
+		} else {
+			batch[i].finish(cmd.(*redis.IntCmd).Result())
 		}
-		send(ctx, la.client, cmds...)
-		for i, cmd := range cmds {
-			if pass == 0 && cmd.Err() != nil && redis.HasErrorPrefix(cmd.Err(), "NOSCRIPT") {
-				continue
-			}
-			batch[i].finish(cmd.(*redis.IntCmd).Result()) //nolint:forcetypeassert // Built above.
-			batch[i] = nil
-		}
-		batch = slices.DeleteFunc(batch, func(c *call) bool { return c == nil })
-		build = withSource
 	}
+	for i, cmd := range la.pipeline(ctx, again, (*call).bySource) {
+		again[i].finish(cmd.(*redis.IntCmd).Result())
+	}
+}
+
+func (la *lane) pipeline(ctx context.Context, calls []*call, as func(*call, context.Context) *redis.IntCmd) []redis.Cmder {
+	if len(calls) == 0 {
+		return nil
+	}
+	cmds := make([]redis.Cmder, len(calls))
+	for i, c := range calls {
+		cmds[i] = as(c, ctx)
+	}
+	send(ctx, la.client, cmds...)
+	return cmds
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -36,23 +35,9 @@ func newNode(client redis.UniversalClient) *node {
 	return n
 }
 
-// A call is one run of the script. Its reply and err may be read once done is closed.
-type call struct {
-	args     []any
-	deadline time.Time
-	done     chan struct{}
-	reply    int64
-	err      error
-}
-
-func (c *call) finish(reply int64, err error) {
-	c.reply, c.err = reply, err
-	close(c.done)
-}
-
 // run calls the script for key, and waits for its reply while ctx lasts. The call is sent
 // even if ctx is cancelled first, so that a quorum's slowest node is not left out.
-func (n *node) run(ctx context.Context, key string, args []any, replicas int) (int64, error) {
+func (n *node) run(ctx context.Context, key string, args []any, replicas int) (reply, error) {
 	c := &call{args: args, done: make(chan struct{})}
 	c.deadline, _ = ctx.Deadline()
 	switch {
@@ -76,7 +61,7 @@ func (n *node) run(ctx context.Context, key string, args []any, replicas int) (i
 		case <-time.After(stallGrace):
 		}
 	}
-	return 0, errSilent
+	return reply{}, errSilent
 }
 
 // route gives each master of a Cluster its own lane, so that one which is frozen delays
@@ -90,7 +75,7 @@ func (n *node) route(key string, c *call) {
 		return
 	}
 	found, _ := n.lanes.LoadOrStore(master.Options().Addr, &lane{client: n.client})
-	found.(*lane).add(c) //nolint:forcetypeassert // The map holds nothing else.
+	found.(*lane).add(c)
 }
 
 // runReplicated sends a call and WAIT in a pipeline of their own: WAIT speaks only for
@@ -106,11 +91,11 @@ func (n *node) runReplicated(key string, c *call, replicas int) (int64, error) {
 		}
 		client = master
 	}
-	script := redis.NewIntCmd(ctx, c.args...)
+	script := c.byHash(ctx)
 	wait := redis.NewIntCmd(ctx, "wait", replicas, replicaTimeout.Milliseconds())
 	send(ctx, client, script, wait)
-	if redis.HasErrorPrefix(script.Err(), "NOSCRIPT") {
-		script = withSource(ctx, c.args)
+	if lacksScript(script) {
+		script = c.bySource(ctx)
 		send(ctx, client, script, wait)
 	}
 	if err := errors.Join(script.Err(), wait.Err()); err != nil {
@@ -134,9 +119,4 @@ func send(ctx context.Context, client redis.UniversalClient, cmds ...redis.Cmder
 	pipe := client.Pipeline()
 	_ = pipe.BatchProcess(ctx, cmds...)
 	_, _ = pipe.Exec(ctx)
-}
-
-// withSource restates a call for a Redis that does not have the script yet.
-func withSource(ctx context.Context, args []any) *redis.IntCmd {
-	return redis.NewIntCmd(ctx, slices.Concat([]any{"eval", scriptSource}, args[2:])...)
 }

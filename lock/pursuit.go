@@ -9,8 +9,8 @@ import (
 const (
 	// pollInterval is the longest pause between a waiting Locker's tries.
 	pollInterval = 250 * time.Millisecond
-	// placeLifetime is how long a place in Redis's queue outlives the last try.
-	placeLifetime = 2 * time.Second
+	// placePolls is how many polls a waiting Locker may miss before its place lapses.
+	placePolls = 8
 	// firstBackoff is the pause after a try that failed or split a quorum. It doubles.
 	firstBackoff = 4 * time.Millisecond
 )
@@ -100,7 +100,7 @@ func (p *pursuit) attempt(head *Lock) bool {
 
 	// A grant was made after its try was sent, so counting from then is safe. The other
 	// kinds of lock need an answer from Redis: for the exact lease, or for the count.
-	lease := min(c.lease, placeLifetime)
+	lease := min(c.lease, lr.store.placeLifetime())
 	trusted := c.maxHold == 0 && c.replicas == 0 && len(lr.store.nodes) == 1
 	return p.granted == c.number && trusted && time.Since(sent) < lease/4 && p.admit(c, sent, lease)
 }
@@ -116,7 +116,7 @@ func (p *pursuit) admit(c claim, sent time.Time, lease time.Duration) bool {
 }
 
 func (p *pursuit) pause(spin time.Duration, soon bool) {
-	d := pollInterval
+	d := p.line.locker.store.poll
 	if spin > 0 {
 		d = min(d, spin)
 	} else {
@@ -125,7 +125,7 @@ func (p *pursuit) pause(spin time.Duration, soon bool) {
 	if soon {
 		// Random, so that Lockers who split a quorum do not do so again in step.
 		p.backoff = min(max(2*p.backoff, firstBackoff), pollInterval)
-		d = min(d, p.backoff/2+rand.N(p.backoff/2)) //nolint:gosec // Jitter is no secret.
+		d = min(d, p.backoff/2+rand.N(p.backoff/2))
 	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()

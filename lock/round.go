@@ -43,7 +43,7 @@ func (s *store) newRound(c claim, verb string, rest ...any) *round {
 		key:      c.key,
 		args:     s.command(c, "", verb, rest...),
 		replicas: c.replicas,
-		nodes:    int32(len(s.nodes)), //nolint:gosec // A handful.
+		nodes:    int32(len(s.nodes)),
 	}
 	if r.nodes > 1 {
 		r.Context, r.cancel = context.WithCancel(r.Context)
@@ -85,15 +85,18 @@ func (r *round) holdError(err error) error {
 	}
 }
 
-func (r *round) count(reply int64) {
-	if reply&replyHas != 0 {
+func (r *round) count(got reply) {
+	if got.value&replyHas != 0 {
 		r.granted.Add(1)
 	}
-	if reply&replyHad == 0 {
+	// A release that ran twice finds no hold the second time, which proves no loss.
+	if got.value&replyHad == 0 && !got.repeated {
 		r.unknown.Add(1)
 	}
 	answered := r.answered.Add(1)
-	if granted := r.granted.Load(); r.trying && answered == r.quorum() && granted > 0 && granted < answered {
+	granted := r.granted.Load()
+	split := r.trying && granted > 0 && granted < answered
+	if answered == r.quorum() && split {
 		// redsync would wait out a frozen node to settle a split vote. Asking again is quicker.
 		time.AfterFunc(max(splitGrace, 2*time.Since(r.started)), r.finish)
 	}
@@ -118,8 +121,8 @@ type roundConn struct {
 }
 
 func (c *roundConn) SetNX(string, string, time.Duration) (bool, error) {
-	reply, err := c.ask()
-	return reply&replyHas != 0, err
+	bits, err := c.ask()
+	return bits&replyHas != 0, err
 }
 
 func (c *roundConn) Eval(*redsyncredis.Script, ...any) (any, error) {
@@ -128,16 +131,16 @@ func (c *roundConn) Eval(*redsyncredis.Script, ...any) (any, error) {
 		// The pursuit's next command takes back whatever this one got.
 		return int64(1), nil
 	}
-	reply, err := c.ask()
-	return reply & replyHad, err
+	bits, err := c.ask()
+	return bits & replyHad, err
 }
 
 func (c *roundConn) Close() error { return nil }
 
 func (c *roundConn) ask() (int64, error) {
-	reply, err := c.node.run(c.ctx, c.round.key, c.round.args, c.round.replicas)
+	got, err := c.node.run(c.ctx, c.round.key, c.round.args, c.round.replicas)
 	if err == nil {
-		c.round.count(reply)
+		c.round.count(got)
 	}
-	return reply, err
+	return got.value, err
 }

@@ -2,7 +2,6 @@ package lock
 
 import (
 	"context"
-	_ "embed" // for the script
 	"fmt"
 	"strconv"
 	"time"
@@ -16,11 +15,6 @@ import (
 // make a busy machine look like an outage.
 const tryTimeout = time.Second
 
-//go:embed store.lua
-var scriptSource string
-
-var scriptHash = redis.NewScript(scriptSource).Hash()
-
 // A claim names one try for a key and, if that is granted, the hold.
 type claim struct {
 	terms
@@ -29,16 +23,17 @@ type claim struct {
 }
 
 // A store takes, renews and releases claims through redsync, which asks the nodes and
-// judges the quorum and the time left. Each node is a redsync pool that runs store.lua
+// judges the quorum and the time left. Each node is a redsync pool that runs script.lua
 // in place of redsync's own commands.
 type store struct {
 	name    string
+	poll    time.Duration
 	nodes   []*node
 	redsync *redsync.Redsync
 }
 
 func newStore(name string, clients []redis.UniversalClient) *store {
-	s := &store{name: name}
+	s := &store{name: name, poll: pollInterval}
 	pools := make([]redsyncredis.Pool, len(clients))
 	for i, client := range clients {
 		s.nodes = append(s.nodes, newNode(client))
@@ -46,6 +41,10 @@ func newStore(name string, clients []redis.UniversalClient) *store {
 	}
 	s.redsync = redsync.New(pools...)
 	return s
+}
+
+func (s *store) placeLifetime() time.Duration {
+	return placePolls * s.poll
 }
 
 // A tryResult has a nil err if the lock was taken, and otherwise ErrTimeout or ErrUnavailable.
@@ -64,7 +63,7 @@ func (s *store) try(c claim, since time.Time) tryResult {
 	if len(s.nodes) == 1 {
 		age = time.Since(since).Microseconds()
 	}
-	r := s.newRound(c, verb, millis(c.lease), placeLifetime.Milliseconds(), since.UnixMicro(), age)
+	r := s.newRound(c, verb, millis(c.lease), millis(s.placeLifetime()), since.UnixMicro(), age)
 	r.trying = true
 	defer r.finish()
 
@@ -80,11 +79,10 @@ func (s *store) try(c claim, since time.Time) tryResult {
 }
 
 // renew returns nil, ErrLost, or ErrUnavailable if it is worth another attempt.
-func (s *store) renew(c claim, lease time.Duration) error {
+func (s *store) renew(c claim, lease, timeout time.Duration) error {
 	r := s.newRound(c, "renew", millis(lease))
 	defer r.finish()
-	// Short enough that an attempt which is never answered leaves time for another.
-	ctx, cancel := context.WithTimeout(r, min(tryTimeout, c.lease/4))
+	ctx, cancel := context.WithTimeout(r, timeout)
 	defer cancel()
 	renewed, err := s.mutex(c.key, lease).ExtendContext(ctx)
 	switch {
@@ -121,11 +119,11 @@ func (s *store) mutex(key string, lease time.Duration) *redsync.Mutex {
 // noValue spares redsync a random value: the script is given the claim's id.
 func noValue() (string, error) { return "", nil }
 
-// command builds a call of the script, whose header says what the arguments are.
+// command builds the script's keys and arguments, which its header explains.
 func (s *store) command(c claim, counter, verb string, rest ...any) []any {
-	args := append(make([]any, 0, 9+len(rest)), "evalsha", scriptHash, 2, c.key, queueKey(c.key))
+	args := append(make([]any, 0, 7+len(rest)), 2, c.key, queueKey(c.key))
 	if counter != "" {
-		args[2] = 3
+		args[0] = 3
 		args = append(args, counter)
 	}
 	args = append(args, verb, s.name+":"+strconv.FormatInt(c.number, 10), c.first)

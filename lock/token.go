@@ -66,8 +66,8 @@ func (s *store) token(c claim, floor int64) (int64, error) {
 	switch {
 	case err != nil:
 		return 0, unavailable(err)
-	case token == 0:
+	case token.value == 0:
 		return 0, errLostGone
 	}
-	return token, nil
+	return token.value, nil
 }

@@ -25,7 +25,7 @@ type bufferedWriter struct {
 }
 
 func newBufferedWriter(to gin.ResponseWriter) *bufferedWriter {
-	w := writers.Get().(*bufferedWriter) //nolint:forcetypeassert // The pool holds nothing else.
+	w := writers.Get().(*bufferedWriter)
 	w.ResponseWriter = to
 	return w
 }

@@ -1,0 +1,111 @@
+package lock_test
+
+import (
+	"context"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/likelock/likelock/app/stack/stacktest"
+	"github.com/likelock/likelock/lock"
+)
+
+func TestLoneAcquireAndReleaseAreOneRoundTripEach(t *testing.T) {
+	r := newRig(t)
+	locker, tap := r.tapped()
+	held := take(t, locker, "k")
+	require.EqualValues(t, 1, tap.roundTrips.Load())
+	require.NoError(t, held.Release())
+	require.EqualValues(t, 2, tap.roundTrips.Load())
+}
+
+func TestHandOverWithinAProcessIsOneRoundTripForAllWhoShare(t *testing.T) {
+	r := newRig(t)
+	locker, tap := r.tapped(lock.WithSharedHold())
+	held := take(t, locker, "k")
+	var waiting []pending
+	for range 20 {
+		waiting = append(waiting, enqueue(t.Context(), t, locker, "k"))
+	}
+	require.NoError(t, held.Release())
+	for _, next := range waiting {
+		next.granted(t)
+	}
+	require.EqualValues(t, 2, tap.commands.Load())
+}
+
+func TestCommandsForDifferentKeysShareRoundTrips(t *testing.T) {
+	r := newRig(t)
+	locker, tap := r.tapped()
+	require.NoError(t, r.redis.ScriptFlush(t.Context()).Err())
+	const keys = 200
+	var wg sync.WaitGroup
+	for i := range keys {
+		wg.Go(func() {
+			assert.NoError(t, locker.Do(t.Context(), strconv.Itoa(i), func(context.Context) error { return nil }))
+		})
+	}
+	wg.Wait()
+	require.Less(t, tap.roundTrips.Load(), tap.commands.Load()/2)
+}
+
+func TestThousandIdleWaitersSendAFewCommandsASecond(t *testing.T) {
+	r := newRig(t)
+	take(t, r.locker(), "k")
+	locker, tap := r.tapped()
+	var wg sync.WaitGroup
+	for range 1000 {
+		wg.Go(func() {
+			_, err := locker.Acquire(t.Context(), "k")
+			assert.ErrorContains(t, err, "closed")
+		})
+	}
+	eventually(t, func() bool { return locker.Waiters("k") == 1000 })
+
+	start, before := time.Now(), tap.commands.Load()
+	eventually(t, func() bool { return tap.commands.Load() >= before+12 })
+	assert.Less(t, 12/time.Since(start).Seconds(), 6.0)
+	locker.Close()
+	wg.Wait()
+}
+
+// It is not parallel, so that every new goroutine is its own.
+func TestTenThousandKeysLeaveNothingBehind(t *testing.T) {
+	server := stacktest.Redis(t)
+	r := &rig{T: t, server: server, redis: stacktest.RedisClient(t, server)}
+	clients := r.client()
+	require.NoError(t, clients.Ping(t.Context()).Err())
+	before := goleak.IgnoreCurrent()
+	holder, rival := newLocker(t, clients), newLocker(t, clients)
+
+	modes := []lock.Option{lock.WithSpin(0), lock.WithSharedHold(), lock.WithRead()}
+	var wg sync.WaitGroup
+	for worker := range 50 {
+		wg.Go(func() {
+			for i := range 200 {
+				key := strconv.Itoa(worker*200 + i)
+				assert.NoError(t, holder.Do(t.Context(), key, func(context.Context) error {
+					if i%10 == 0 {
+						_, err := rival.Acquire(t.Context(), key, lock.WithWait(20*time.Millisecond))
+						assert.ErrorIs(t, err, lock.ErrTimeout)
+					}
+					return nil
+				}, modes[i%len(modes)]))
+			}
+		})
+	}
+	wg.Wait()
+
+	r.awaitEmpty()
+	eventually(t, func() bool { return holder.Lines()+rival.Lines() == 0 })
+	r.awaitSubscribers(1)
+	holder.Close()
+	rival.Close()
+	r.awaitSubscribers(0)
+	goleak.VerifyNone(t, before)
+}

@@ -1,0 +1,80 @@
+package lock_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/stack"
+	"github.com/likelock/likelock/lock"
+)
+
+// outages are the two ways in which a Redis goes away. Each returns its repair.
+var outages = map[string]func(*testing.T, *stack.Redis) (repair func()){
+	"dead": func(t *testing.T, server *stack.Redis) func() {
+		server.Kill()
+		return func() { require.NoError(t, server.Start(t.Context())) }
+	},
+	"frozen": func(_ *testing.T, server *stack.Redis) func() {
+		server.Freeze()
+		return server.Thaw
+	},
+}
+
+func TestOutageFailsTheHastyAndIsOutwaitedByThePatient(t *testing.T) {
+	t.Parallel()
+	for name, outage := range outages {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			// A try that reaches Redis after it was given up can take the key, for one lease.
+			locker := r.locker(lock.WithLease(lease), lock.WithWait(time.Hour))
+			held := take(t, locker, "held", lock.WithLease(time.Hour))
+			repair := outage(t, r.server)
+
+			patient := enqueue(t.Context(), t, locker, "k")
+			for _, hasty := range []pending{
+				enqueue(t.Context(), t, locker, "k", lock.WithFailFast()),
+				enqueue(t.Context(), t, locker, "k", lock.WithFailFast()),
+				enqueue(t.Context(), t, locker, "other", lock.WithWait(time.Millisecond)),
+			} {
+				err := receive(t, hasty).err
+				require.ErrorIs(t, err, lock.ErrUnavailable)
+				require.NotErrorIs(t, err, lock.ErrTimeout)
+				require.NotErrorIs(t, err, context.DeadlineExceeded)
+			}
+			require.ErrorIs(t, held.Release(), lock.ErrUnavailable)
+
+			repair()
+			require.NoError(t, patient.granted(t).Release())
+		})
+	}
+}
+
+func TestSlowAnswerIsNoOutage(t *testing.T) {
+	r := newRig(t)
+	locker, tap := r.tapped(lock.WithLease(3*time.Second), lock.WithFailFast())
+	tap.intercept(func(_ string, send func() error) error {
+		time.Sleep(250 * time.Millisecond) // redsync alone would stop at 150 ms
+		return send()
+	})
+	require.NoError(t, take(t, locker, "k").Release())
+}
+
+func TestFrozenRedisEndsTheHoldersContextAndDoesNotHangClose(t *testing.T) {
+	r := newRig(t)
+	locker := r.locker(lock.WithLease(lease))
+	held := take(t, locker, "k")
+	r.server.Freeze()
+	waiting := enqueue(t.Context(), t, locker, "other")
+	requireLost(t, held)
+
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		locker.Close()
+	}()
+	receive(t, closed)
+	require.ErrorIs(t, receive(t, waiting).err, lock.ErrUnavailable)
+}
