@@ -6,7 +6,7 @@ import (
 	"github.com/likelock/likelock/handler"
 )
 
-// Option changes a server in a way that no flag can, for the benchmark.
+// Option changes a server in a way that no flag can, for dev and the benchmark.
 type Option func(*handler.Config)
 
 // WithLikeRoute replaces what follows authentication and parsing on PUT
@@ -18,4 +18,9 @@ func WithLikeRoute(handlers ...gin.HandlerFunc) Option {
 // WithoutLock leaves the lock in Redis out of every route.
 func WithoutLock() Option {
 	return func(config *handler.Config) { config.Locker = nil }
+}
+
+// WithDemo serves the demo page at /.
+func WithDemo(demo handler.Demo) Option {
+	return func(config *handler.Config) { config.Demo = &demo }
 }

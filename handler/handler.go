@@ -30,6 +30,8 @@ type Config struct {
 	NeedsRedis bool
 	// Stopping ends the event streams when it is closed: a shutdown would wait for them.
 	Stopping <-chan struct{}
+	// Demo, unless nil, adds the demo page.
+	Demo *Demo
 	// OnReply, unless nil, is told of each finished request.
 	OnReply func(Outcome)
 

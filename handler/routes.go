@@ -10,6 +10,7 @@ import (
 func (h *handler) route(engine *gin.Engine) {
 	engine.GET("/healthz", h.step(healthy))
 	engine.GET("/readyz", h.step(h.ready))
+	h.routeBrowser(engine)
 
 	api := func(method, path string, mark mark, steps ...gin.HandlerFunc) {
 		engine.Handle(method, "/api/v1"+path, append([]gin.HandlerFunc{h.allow(mark)}, steps...)...)

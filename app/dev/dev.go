@@ -98,12 +98,13 @@ func (s *session) startStores(ctx context.Context, cfg Config) (err error) {
 
 func (s *session) startServers(ctx context.Context, cfg Config, log *slog.Logger) error {
 	stores := app.Stores{DatabaseURL: s.postgres.URL(), RedisURL: s.redis.URL()}
+	demo := newDemo()
 	for i := range cfg.Servers {
 		serverConfig, err := cfg.server(i)
 		if err != nil {
 			return err
 		}
-		server, err := app.Start(ctx, stores, serverConfig, log)
+		server, err := demo.start(ctx, stores, serverConfig, log)
 		if err != nil {
 			return err
 		}

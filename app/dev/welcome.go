@@ -45,6 +45,7 @@ func createSamples(ctx context.Context, url string) error {
 const welcomeText = `
 likelock is running.
 
+  Demo page   %[6]s/
   API         %[1]s
   API key     %[2]s
   PostgreSQL  %[3]s
