@@ -10,6 +10,7 @@ import (
 func (h *handler) route(engine *gin.Engine) {
 	engine.GET("/healthz", h.step(healthy))
 	engine.GET("/readyz", h.step(h.ready))
+	engine.GET("/openapi.yaml", describe)
 	h.routeBrowser(engine)
 
 	api := func(method, path string, mark mark, steps ...gin.HandlerFunc) {

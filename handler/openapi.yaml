@@ -1,0 +1,391 @@
+openapi: 3.0.3
+info:
+  title: likelock
+  version: "1"
+  license: {name: MIT}
+  description: >
+    Counts likes, views and popular searches. Where a route's security allows no credential, the server must
+    also list it in --public. Every reply has an X-Request-ID header, which is the request's own if it sent one.
+servers: [{url: /}]
+security: [{apiKey: []}]
+
+paths:
+  /api/v1/boards:
+    get:
+      operationId: listBoards
+      summary: List boards
+      parameters:
+        - {name: sort, in: query, description: "Counts go highest first.", schema: {type: string, enum: [id, likes, views], default: id}}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+        - {$ref: "#/components/parameters/memberHeader"}
+        - {$ref: "#/components/parameters/memberQuery"}
+      responses: {"200": {$ref: "#/components/responses/Boards"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/boards/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    put:
+      operationId: putBoard
+      summary: Create a board (201), or leave it as it is (200)
+      responses:
+        "200": {$ref: "#/components/responses/Board"}
+        "201": {$ref: "#/components/responses/Board"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: getBoard
+      summary: Read a board's counts
+      security: [{apiKey: []}, {token: []}, {}]
+      responses: {"200": {$ref: "#/components/responses/Board"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      operationId: deleteBoard
+      summary: Delete a board with its comments and all their likes
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/boards/{id}/like:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    put:
+      operationId: likeBoard
+      summary: Like a board
+      security: [{apiKey: []}, {token: []}]
+      responses: {"200": {$ref: "#/components/responses/LikeChange"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      operationId: unlikeBoard
+      summary: Take back a like of a board
+      security: [{apiKey: []}, {token: []}]
+      responses: {"200": {$ref: "#/components/responses/LikeChange"}, default: {$ref: "#/components/responses/Problem"}}
+    get:
+      operationId: getBoardLike
+      summary: Ask whether the member likes a board
+      security: [{apiKey: []}, {token: []}]
+      responses: {"200": {$ref: "#/components/responses/LikeState"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/boards/{id}/like/toggle:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    post:
+      operationId: toggleBoardLike
+      summary: Flip a like of a board; not safe to repeat
+      security: [{apiKey: []}, {token: []}]
+      responses: {"200": {$ref: "#/components/responses/LikeChange"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/boards/{id}/likes:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: listBoardLikes
+      summary: List who likes a board, newest first
+      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursor"}]
+      responses: {"200": {$ref: "#/components/responses/Likes"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/boards/{id}/views:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    post:
+      operationId: viewBoard
+      summary: Count a view and read the board; not safe to repeat
+      security: [{apiKey: []}, {token: []}, {}]
+      responses: {"200": {$ref: "#/components/responses/Board"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/boards/{id}/comments:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    get:
+      operationId: listComments
+      summary: List a board's comments
+      parameters:
+        - {name: sort, in: query, description: "Counts go highest first.", schema: {type: string, enum: [id, likes], default: id}}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses: {"200": {$ref: "#/components/responses/Comments"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/comments/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    put:
+      operationId: putComment
+      summary: Create a comment (201), or keep or move it (200)
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Placement"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Comment"}
+        "201": {$ref: "#/components/responses/Comment"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: getComment
+      summary: Read a comment's counts
+      security: [{apiKey: []}, {token: []}, {}]
+      responses: {"200": {$ref: "#/components/responses/Comment"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      operationId: deleteComment
+      summary: Delete a comment with its likes
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/comments/{id}/like:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    put:
+      operationId: likeComment
+      summary: Like a comment
+      security: [{apiKey: []}, {token: []}]
+      responses: {"200": {$ref: "#/components/responses/LikeChange"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      operationId: unlikeComment
+      summary: Take back a like of a comment
+      security: [{apiKey: []}, {token: []}]
+      responses: {"200": {$ref: "#/components/responses/LikeChange"}, default: {$ref: "#/components/responses/Problem"}}
+    get:
+      operationId: getCommentLike
+      summary: Ask whether the member likes a comment
+      security: [{apiKey: []}, {token: []}]
+      responses: {"200": {$ref: "#/components/responses/LikeState"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/comments/{id}/like/toggle:
+    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    post:
+      operationId: toggleCommentLike
+      summary: Flip a like of a comment; not safe to repeat
+      security: [{apiKey: []}, {token: []}]
+      responses: {"200": {$ref: "#/components/responses/LikeChange"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/comments/{id}/likes:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: listCommentLikes
+      summary: List who likes a comment, newest first
+      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursor"}]
+      responses: {"200": {$ref: "#/components/responses/Likes"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/counts:
+    get:
+      operationId: getCounts
+      summary: Read up to 200 boards and comments, in the order asked, without the unknown ones
+      security: [{apiKey: []}, {token: []}, {}]
+      parameters:
+        - {$ref: "#/components/parameters/boards"}
+        - {$ref: "#/components/parameters/comments"}
+        - {$ref: "#/components/parameters/memberHeader"}
+        - {$ref: "#/components/parameters/memberQuery"}
+      responses: {"200": {$ref: "#/components/responses/Counts"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/events:
+    get:
+      operationId: streamCounts
+      summary: Follow the counts of up to 200 boards and comments
+      security: [{apiKey: []}, {token: []}, {}]
+      parameters: [{$ref: "#/components/parameters/boards"}, {$ref: "#/components/parameters/comments"}]
+      responses: {"200": {$ref: "#/components/responses/Events"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/members/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    delete:
+      operationId: eraseMember
+      summary: Erase a member and lower the counts they raised; repeat it after a 504
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/members/{id}/likes:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: listMemberLikes
+      summary: List what a member likes, newest first
+      security: [{apiKey: []}, {token: []}]
+      parameters:
+        - {name: kind, in: query, schema: {$ref: "#/components/schemas/Kind"}}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses: {"200": {$ref: "#/components/responses/MemberLikes"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/searches:
+    post:
+      operationId: countSearch
+      summary: Count a search; not safe to repeat
+      security: [{apiKey: []}, {token: []}, {}]
+      parameters: [{$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [keyword], properties: {keyword: {type: string}}}}}
+      responses: {"200": {$ref: "#/components/responses/Search"}, default: {$ref: "#/components/responses/Problem"}}
+    get:
+      operationId: getKeyword
+      summary: Read a keyword's count of all time
+      parameters: [{$ref: "#/components/parameters/keyword"}]
+      responses: {"200": {$ref: "#/components/responses/Keyword"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      operationId: forgetKeyword
+      summary: Forget a keyword
+      parameters: [{$ref: "#/components/parameters/keyword"}]
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/searches/blocklist:
+    put:
+      operationId: blockKeyword
+      summary: Keep a keyword out of every ranking
+      parameters: [{$ref: "#/components/parameters/keyword"}]
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      operationId: unblockKeyword
+      summary: Let a keyword be ranked again
+      parameters: [{$ref: "#/components/parameters/keyword"}]
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+    get:
+      operationId: listBlockedKeywords
+      summary: List the blocked keywords
+      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursor"}]
+      responses: {"200": {$ref: "#/components/responses/Blocklist"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/rankings/searches:
+    get:
+      operationId: rankSearches
+      summary: Rank keywords by their searches in a rolling window
+      security: [{apiKey: []}, {token: []}, {}]
+      parameters:
+        - {name: window, in: query, schema: {$ref: "#/components/schemas/Window"}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 10}}
+      responses: {"200": {$ref: "#/components/responses/Ranking"}, default: {$ref: "#/components/responses/Problem"}}
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Ask whether the process lives
+      security: []
+      responses: {"200": {$ref: "#/components/responses/Health"}, default: {$ref: "#/components/responses/Problem"}}
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Ask whether the server can take likes
+      security: []
+      responses: {"200": {$ref: "#/components/responses/Health"}, default: {$ref: "#/components/responses/Problem"}}
+  /openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      summary: Fetch this description
+      security: []
+      responses:
+        "200": {description: An OpenAPI document., content: {application/yaml: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /like-button.js:
+    get:
+      operationId: getLikeButton
+      summary: Fetch the like-button web component
+      security: []
+      responses:
+        "200": {description: A script., content: {text/javascript: {}}}
+        "304": {description: The cached copy is current.}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    apiKey: {type: http, scheme: bearer, description: "The backend's key. It may do everything, for any member."}
+    token: {type: http, scheme: bearer, bearerFormat: JWT, description: "A member's token, with exp. It acts only for its sub."}
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/ID"}}
+    memberHeader: {name: X-Member-ID, in: header, description: The member that the backend acts for., schema: {$ref: "#/components/schemas/ID"}}
+    memberQuery: {name: member_id, in: query, description: "The same, for an id that cannot go in a header.", schema: {$ref: "#/components/schemas/ID"}}
+    boards: {name: board, in: query, schema: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/ID"}}}
+    comments: {name: comment, in: query, schema: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/ID"}}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 50}}
+    cursor: {name: cursor, in: query, description: The next_cursor of the page before., schema: {type: string}}
+    keyword: {name: keyword, in: query, required: true, description: At most 100 characters once normalized., schema: {type: string}}
+
+  responses:
+    Board: {description: "The board.", content: {application/json: {schema: {$ref: "#/components/schemas/Board"}}}}
+    Comment: {description: "The comment.", content: {application/json: {schema: {$ref: "#/components/schemas/Comment"}}}}
+    LikeChange: {description: "The like, and the count right after this write.", content: {application/json: {schema: {$ref: "#/components/schemas/LikeChange"}}}}
+    LikeState: {description: "The like, and the count.", content: {application/json: {schema: {$ref: "#/components/schemas/LikeState"}}}}
+    Counts: {description: "The targets that exist.", content: {application/json: {schema: {$ref: "#/components/schemas/Counts"}}}}
+    Boards: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Boards"}}}}
+    Comments: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Comments"}}}}
+    Likes: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Likes"}}}}
+    MemberLikes: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/MemberLikes"}}}}
+    Blocklist: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Blocklist"}}}}
+    Search: {description: "The keyword as normalized.", content: {application/json: {schema: {$ref: "#/components/schemas/Search"}}}}
+    Keyword: {description: "The keyword as normalized.", content: {application/json: {schema: {$ref: "#/components/schemas/Keyword"}}}}
+    Ranking: {description: "Highest first; ties go by keyword.", content: {application/json: {schema: {$ref: "#/components/schemas/Ranking"}}}}
+    Health: {description: "Yes.", content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+    Done: {description: "Done, or there was nothing to do."}
+    Events:
+      description: >
+        Server-sent events: the present counts, then each change. An event named board or comment holds a Board
+        or a Comment. One named deleted holds the target's kind and id.
+      content: {text/event-stream: {}}
+    Problem:
+      description: After a 4xx or a 503 nothing was applied. After a 500 or a 504 it may have been.
+      headers: {Retry-After: {description: Seconds to wait after a 429 or a 503., schema: {type: integer}}}
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+
+  schemas:
+    ID: {type: string, minLength: 1, maxLength: 255, description: "At most 255 bytes of UTF-8. No control character or outer space, and not . or .."}
+    Count: {type: integer, format: int64, minimum: 0}
+    Cursor: {type: string, nullable: true, description: Null on the last page.}
+    Kind: {type: string, enum: [board, comment]}
+    Window: {type: string, enum: [1h, 24h, 7d, all], default: 24h}
+    Board:
+      type: object
+      required: [id, like_count, view_count]
+      properties:
+        id: {$ref: "#/components/schemas/ID"}
+        like_count: {$ref: "#/components/schemas/Count"}
+        view_count: {$ref: "#/components/schemas/Count"}
+        liked: {type: boolean, description: Present when the request has a member.}
+        counted: {type: boolean, description: Present after a view. False for a repeat within the view window.}
+    Comment:
+      type: object
+      required: [id, board_id, like_count]
+      properties:
+        id: {$ref: "#/components/schemas/ID"}
+        board_id: {type: string, nullable: true}
+        like_count: {$ref: "#/components/schemas/Count"}
+        liked: {type: boolean, description: Present when the request has a member.}
+    Placement:
+      type: object
+      properties: {board_id: {description: "A string or an integer: the id of a board that exists. Null takes the comment off its board.", nullable: true}}
+    LikeChange:
+      type: object
+      required: [liked, changed, like_count]
+      properties: {liked: {type: boolean}, changed: {type: boolean}, like_count: {$ref: "#/components/schemas/Count"}}
+    LikeState:
+      type: object
+      required: [liked, like_count]
+      properties: {liked: {type: boolean}, like_count: {$ref: "#/components/schemas/Count"}}
+    Like:
+      type: object
+      required: [member_id, liked_at]
+      properties: {member_id: {$ref: "#/components/schemas/ID"}, liked_at: {type: string, format: date-time}}
+    MemberLike:
+      type: object
+      required: [kind, id, liked_at]
+      properties: {kind: {$ref: "#/components/schemas/Kind"}, id: {$ref: "#/components/schemas/ID"}, liked_at: {type: string, format: date-time}}
+    Counts:
+      type: object
+      required: [boards, comments]
+      properties: {boards: {type: array, items: {$ref: "#/components/schemas/Board"}}, comments: {type: array, items: {$ref: "#/components/schemas/Comment"}}}
+    Boards:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Board"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    Comments:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Comment"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    Likes:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Like"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    MemberLikes:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/MemberLike"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    Blocklist:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/BlockedKeyword"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    BlockedKeyword:
+      type: object
+      required: [keyword]
+      properties: {keyword: {type: string}}
+    Search:
+      type: object
+      required: [keyword, counted]
+      properties: {keyword: {type: string}, counted: {type: boolean}}
+    Keyword:
+      type: object
+      required: [keyword, count]
+      properties: {keyword: {type: string}, count: {$ref: "#/components/schemas/Count"}}
+    RankedKeyword:
+      type: object
+      required: [rank, keyword, count]
+      properties: {rank: {type: integer, minimum: 1}, keyword: {type: string}, count: {$ref: "#/components/schemas/Count"}}
+    Ranking:
+      type: object
+      required: [window, items]
+      properties: {window: {$ref: "#/components/schemas/Window"}, items: {type: array, items: {$ref: "#/components/schemas/RankedKeyword"}}}
+    Health:
+      type: object
+      required: [status]
+      properties: {status: {type: string, enum: [ok]}}
+    Problem:
+      type: object
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string, description: "The cause, for people."}
+        code:
+          type: string
+          enum: [invalid_request, member_required, unauthenticated, forbidden, board_not_found, comment_not_found, not_found,
+            method_not_allowed, too_large, rate_limited, internal, lock_timeout, overloaded, store_unavailable, outcome_unknown]
