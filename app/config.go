@@ -34,6 +34,9 @@ type Config struct {
 	ViewMode      string        `default:"durable" enum:"durable,buffered" help:"The same for views."`
 	FlushInterval time.Duration `default:"1s" help:"How often buffered counts and searches are written to PostgreSQL."`
 	IdleExpiry    time.Duration `default:"10m" help:"How long a buffered target stays in Redis without a change."`
+
+	ViewWindow   Window `default:"off" placeholder:"DURATION" help:"Count a member's views of a board once in this time (${default}). Callers without the API key are held to 1h where it is off."`
+	SearchWindow Window `default:"off" placeholder:"DURATION" help:"The same for a member's searches for a keyword (${default})."`
 }
 
 // UsageError is a mistake in the flags, as opposed to a failure of the work.

@@ -108,8 +108,9 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	api := handler.Config{
 		APIKeys: config.APIKey, AutoCreate: config.AutoCreate, Mode: config.mode(), Keys: redis.Keys,
 		LockWait: config.LockWait, LockLease: config.LockLease, NeedsRedis: needsRedis, Locker: locker,
+		ViewWindow: time.Duration(config.ViewWindow), SearchWindow: time.Duration(config.SearchWindow),
 		Stopping: s.done,
-		Access: access, OnReply: monitor.onReply,
+		Access:   access, OnReply: monitor.onReply,
 	}
 	for _, option := range options {
 		option(&api)

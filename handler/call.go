@@ -40,8 +40,9 @@ type call struct {
 	body   []byte
 	caller caller
 	// member is empty if the request names none.
-	member string
-	target repository.Target
+	member  string
+	target  repository.Target
+	keyword service.Keyword
 }
 
 type callKey struct{}

@@ -23,6 +23,8 @@ type Config struct {
 	APIKeys    []string
 	AutoCreate bool
 	Mode       repository.Mode
+	// ViewWindow and SearchWindow count a member once in that time. Zero is off.
+	ViewWindow, SearchWindow time.Duration
 
 	Keys                repository.Keys
 	LockWait, LockLease time.Duration

@@ -36,7 +36,7 @@ func (h *handler) route(engine *gin.Engine) {
 	}
 
 	board := do(parseTarget(repository.Board))
-	api("POST", "/boards/:id/views", markViews, board, h.admit, viewLock, do(h.view))
+	api("POST", "/boards/:id/views", markViews, board, do(h.viewOnce), h.admit, viewLock, do(h.view))
 	api("GET", "/boards", backendOnly, do(h.targets(repository.Board)))
 	api("GET", "/boards/:id/comments", backendOnly, board, do(h.targets(repository.Comment)))
 	api("GET", "/counts", markReads, do(h.counts))
@@ -44,4 +44,13 @@ func (h *handler) route(engine *gin.Engine) {
 
 	api("GET", "/members/:id/likes", markMember, do(parseMember), do(h.memberLikes))
 	api("DELETE", "/members/:id", backendOnly, do(parseMember), do(h.erase))
+
+	keyword := do(queryKeyword)
+	api("POST", "/searches", markSearches, do(bodyKeyword), do(h.searchOnce), do(h.search))
+	api("GET", "/searches", backendOnly, keyword, do(h.searchCount))
+	api("DELETE", "/searches", backendOnly, keyword, do(editKeyword(h.service.Forget)))
+	api("GET", "/searches/blocklist", backendOnly, do(h.blocklist))
+	api("PUT", "/searches/blocklist", backendOnly, keyword, do(editKeyword(h.service.Block)))
+	api("DELETE", "/searches/blocklist", backendOnly, keyword, do(editKeyword(h.service.Unblock)))
+	api("GET", "/rankings/searches", markReads, do(h.ranking))
 }

@@ -9,7 +9,7 @@ import (
 
 // Keys names everything that likelock keeps in Redis. A user's text always
 // comes after the hash tag, so braces in it cannot choose the Cluster slot of
-// anything but its own lock.
+// anything but its own lock or windows.
 type Keys struct {
 	Prefix string
 }
@@ -36,6 +36,34 @@ func (k Keys) probe() string { return k.Prefix + ":probe" }
 func (k Keys) rate(caller string) string {
 	digest := sha256.Sum256([]byte(caller))
 	return k.Prefix + ":rate:" + hex.EncodeToString(digest[:16])
+}
+
+// RankingLock is the mutex that keeps servers from building the same ranking.
+func (k Keys) RankingLock() string { return k.Prefix + ":lock:{rankings}" }
+
+// searches are the keys of every searchScript, which share one hash tag: the
+// log's state, the rankings' stamps, the open batch, the closed ones, the sum of
+// both by keyword, the blocklist, and then each window's ranking.
+func (k Keys) searches() []string {
+	keys := []string{k.search("state"), k.search("built"), k.search("open"), k.search("queue"), k.search("unflushed"), k.blocked()}
+	for _, window := range Windows() {
+		keys = append(keys, k.ranking(window))
+	}
+	return keys
+}
+
+func (k Keys) search(name string) string { return k.Prefix + ":{searches}:" + name }
+
+func (k Keys) blocked() string { return k.search("blocked") }
+
+func (k Keys) ranking(window Window) string { return k.search("ranking:" + window.Name) }
+
+// visits is the sorted set of a visitor's open windows. No script uses it beside another key.
+func (k Keys) visits(visitor Visitor) string {
+	if visitor.Member != "" {
+		return k.Prefix + ":visits:member:" + visitor.Member
+	}
+	return k.Prefix + ":visits:address:" + visitor.Address
 }
 
 // shardKeys are the keys of one kind of target in one shard.

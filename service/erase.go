@@ -27,6 +27,9 @@ func (s *Service) Erase(ctx context.Context, member string) error {
 			err = e.stored(ctx, kind)
 		}
 	}
+	if err == nil {
+		err = s.eraseVisits(ctx, member)
+	}
 	if err != nil && (e.begun || errors.Is(ctx.Err(), context.DeadlineExceeded)) {
 		return fmt.Errorf("%w: erasure cut short: %s", repository.ErrOutcomeUnknown, err.Error())
 	}

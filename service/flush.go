@@ -72,7 +72,7 @@ func (s *Service) flushInTurn(ctx context.Context) error {
 // that is held, or fails, is left for the next flush, and stops no other.
 func (s *Service) Flush(ctx context.Context) error {
 	start := time.Now()
-	if err := s.flushTargets(ctx); err != nil {
+	if err := errors.Join(s.flushTargets(ctx), s.flushSearches(ctx)); err != nil {
 		return fmt.Errorf("flush: %w", err)
 	}
 	s.flushedAt.Store(&start)

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/likelock/likelock/lock"
 	"github.com/likelock/likelock/repository"
 )
@@ -51,6 +53,10 @@ type Service struct {
 
 	watcher watcher
 
+	// building and reranking each admit one goroutine: see search_ranking.go.
+	building, reranking *semaphore.Weighted
+	lateReleases        chan repository.Visit
+
 	id         string
 	fenced     chan struct{}
 	flushedAt  atomic.Pointer[time.Time]
@@ -72,7 +78,7 @@ func Attach(ctx context.Context, db *repository.Postgres, redis *repository.Redi
 		}
 		redis.Keys.Prefix = regime.Prefix
 	}
-	s := &Service{config: config, log: log, db: db, redis: redis, regime: regime}
+	s := &Service{config: config, log: log, db: db, redis: redis, regime: regime, reranking: semaphore.NewWeighted(1)}
 	s.useRegime()
 	return s, nil
 }
@@ -91,6 +97,8 @@ func Start(ctx context.Context, db *repository.Postgres, redis *repository.Redis
 		Breaker: Breaker{redis: redis, log: log},
 		config:  config, log: log, db: db, redis: redis, locker: locker,
 		id: rand.Text(), fenced: make(chan struct{}),
+		building: semaphore.NewWeighted(1), reranking: semaphore.NewWeighted(1),
+		lateReleases: make(chan repository.Visit, maxLateReleases),
 	}
 	if err := s.checkStores(ctx); err != nil {
 		return nil, err
@@ -117,6 +125,8 @@ func Start(ctx context.Context, db *repository.Postgres, redis *repository.Redis
 	s.startCommitters(forever)
 	s.background.Go(func() { s.Breaker.watch(background) })
 	s.background.Go(func() { s.flushForever(background) })
+	s.background.Go(func() { s.tendSearches(background) })
+	s.background.Go(func() { s.releaseLate(background) })
 	s.background.Go(func() { s.watchForever(background) })
 	return s, nil
 }
