@@ -23,6 +23,10 @@ type edit struct {
 	claimed [2][]string
 	// load says that the copies are claimed to be refilled, not dropped.
 	load bool
+	// whole lists the taken targets whose copies agree with their rows.
+	whole []string
+	// onCommit, unless nil, runs after the commit, while the claims still stand.
+	onCommit func()
 }
 
 // transactor is Postgres.Transact or Postgres.Job.
@@ -52,13 +56,16 @@ func (s *Service) edit(ctx context.Context, transact transactor, fn func(context
 func (s *Service) editOnce(ctx context.Context, transact transactor, fn func(context.Context, *edit) error) error {
 	e := s.newEdit()
 	err := e.run(ctx, transact, fn)
+	if err == nil && e.onCommit != nil {
+		e.onCommit()
+	}
 	e.release(ctx, err == nil)
 	return err
 }
 
 func (e *edit) run(ctx context.Context, transact transactor, fn func(context.Context, *edit) error) error {
 	return transact(ctx, func(ctx context.Context, tx *repository.Tx) error {
-		e.Tx = tx
+		e.Tx, e.whole, e.onCommit = tx, nil, nil
 		// A run that was rolled back must not lend its claims to this one,
 		// which may not take those rows, and would then drop their logs.
 		e.release(ctx, false)
@@ -116,6 +123,9 @@ func (e *edit) take(ctx context.Context, kind repository.Kind, ids []string, pat
 func (e *edit) absorb(ctx context.Context, target repository.Target, version int64, closed repository.Closed) error {
 	if !closed.Continues(version, e.service.regime.ValidFrom) {
 		return nil
+	}
+	if closed.Epoch == e.service.regime.Epoch { // An older mode may have kept no members.
+		e.whole = append(e.whole, target.ID)
 	}
 	var offset int64
 	if version == closed.Next {

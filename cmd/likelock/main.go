@@ -27,6 +27,9 @@ type commandLine struct {
 	Dev     devCommand     `cmd:"" help:"Try it: run servers on a private PostgreSQL and Redis."`
 	Serve   serveCommand   `cmd:"" help:"Migrate, then serve until SIGTERM."`
 	Migrate migrateCommand `cmd:"" help:"Bring the database's schema up to date."`
+	Import  importCommand  `cmd:"" help:"Load likes, boards or comments from CSV, or restore a backup."`
+	Export  exportCommand  `cmd:"" help:"Print a backup of everything stored, as JSON Lines."`
+	Verify  verifyCommand  `cmd:"" help:"Compare each like count with its likes."`
 	Hammer  hammerCommand  `cmd:"" help:"Load running servers, and check that their counts are exact."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }

@@ -1,0 +1,137 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/likelock/likelock/service/transfer"
+	"github.com/likelock/likelock/service/transfer/table"
+)
+
+// Import is the arguments and flags of an import.
+type Import struct {
+	Kind string `arg:"" enum:"board-likes,comment-likes,boards,comments,backup" help:"What the file holds: ${enum}."`
+	File string `arg:"" help:"A table as CSV, or a backup. - is standard input."`
+	CommandStores
+
+	DryRun     bool     `help:"Only check the file. Needs no database."`
+	Column     []string `placeholder:"NAME=HEADER" help:"The file's header for a column, such as member_id=user_id. Repeatable."`
+	Encoding   string   `default:"utf-8" help:"Encoding of a table that has no byte-order mark, such as euc-kr or windows-1252."`
+	Timezone   string   `default:"UTC" help:"Zone of times that name none, such as Asia/Seoul or +09:00."`
+	DateFormat string   `placeholder:"FORMAT" help:"For dates that do not start with the year: DD.MM.YYYY, MM/DD/YYYY, unix or unix-ms."`
+	LiteralIDs bool     `name:"literal-ids" help:"Accept ids that look like a tool's work, such as NULL, 15.0 or 1.23E+17."`
+}
+
+// Load checks the whole file and then, unless this is a dry run, stores it.
+func (i *Import) Load(ctx context.Context, console Console) error {
+	read, err := i.reader(console)
+	if err != nil {
+		return UsageError{err}
+	}
+	if i.DryRun {
+		return i.check(ctx, read, console, func(transfer.Checked) (string, error) { return "nothing written (dry run)", nil })
+	}
+	// A wrong URL is better found before a long file than after it.
+	return i.with(ctx, func(c connection) error {
+		return i.check(ctx, read, console, func(checked transfer.Checked) (string, error) {
+			if _, err := c.db.Migrate(ctx); err != nil {
+				return "", err
+			}
+			store, err := c.attach(ctx, console.Log)
+			if err != nil {
+				return "", err
+			}
+			return checked.Write(ctx, store, console.Progress)
+		})
+	})
+}
+
+type fileReader func(io.Reader) (transfer.Checked, error)
+
+// check reads the file, hands it to then if it is good, and prints the result.
+func (i *Import) check(ctx context.Context, read fileReader, console Console, then func(transfer.Checked) (string, error)) (err error) {
+	file, name := os.Stdin, "standard input"
+	if i.File != "-" {
+		if file, err = os.Open(i.File); err != nil {
+			return err
+		}
+		defer file.Close()
+		name = i.File
+	}
+	var size int64
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		size = info.Size()
+	}
+	checked, err := read(transfer.Watch(ctx, file, "checking bytes", size, console.Progress))
+	if err != nil {
+		return fmt.Errorf("nothing was imported from %s:\n%w", name, err)
+	}
+	defer checked.Close()
+	result, err := then(checked)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(console.Out, "%s, %s\n", checked, result)
+	return err
+}
+
+// reader turns the flags into a way to read the file.
+func (i *Import) reader(console Console) (fileReader, error) {
+	kind, isTable := transfer.Kinds()[i.Kind]
+	if !isTable {
+		return func(file io.Reader) (transfer.Checked, error) { return transfer.ReadBackup(file) }, nil
+	}
+	options, err := i.options()
+	if err != nil {
+		return nil, err
+	}
+	if err := i.mapColumns(kind.Columns); err != nil {
+		return nil, err
+	}
+	return func(file io.Reader) (transfer.Checked, error) {
+		checked, err := transfer.ReadTable(file, kind, options)
+		if err == nil && len(checked.Absent) > 0 && len(checked.Ignored) > 0 {
+			console.Log.Warn(fmt.Sprintf("the file has no %[1]s column; if another holds it, give --column %[1]s=HEADER", checked.Absent[0]),
+				"ignored", strings.Join(checked.Ignored, ", "))
+		}
+		return checked, err
+	}, nil
+}
+
+func (i *Import) options() (options table.Options, err error) {
+	options.LiteralIDs = i.LiteralIDs
+	if options.Encoding, err = table.Encoding(i.Encoding); err != nil {
+		return options, fmt.Errorf("--encoding: %w", err)
+	}
+	if options.Dates.Format, err = table.DateFormat(i.DateFormat); err != nil {
+		return options, fmt.Errorf("--date-format: %w", err)
+	}
+	if offset, err := time.Parse("-07:00", i.Timezone); err == nil {
+		_, seconds := offset.Zone()
+		options.Dates.Zone = time.FixedZone("", seconds)
+	} else if options.Dates.Zone, err = time.LoadLocation(i.Timezone); err != nil {
+		return options, fmt.Errorf("--timezone: %q is not a zone such as Asia/Seoul, Europe/Berlin or +09:00", i.Timezone)
+	}
+	return options, nil
+}
+
+func (i *Import) mapColumns(columns []table.Column) error {
+	names := make([]string, len(columns))
+	for at, column := range columns {
+		names[at] = column.Name
+	}
+	for _, mapping := range i.Column {
+		name, header, _ := strings.Cut(mapping, "=")
+		at := slices.Index(names, strings.ToLower(strings.TrimSpace(name)))
+		if at < 0 || strings.TrimSpace(header) == "" {
+			return fmt.Errorf("--column %q: want NAME=HEADER, where NAME is one of %s", mapping, strings.Join(names, ", "))
+		}
+		columns[at].Header = header
+	}
+	return nil
+}

@@ -1,0 +1,17 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/likelock/likelock/app"
+)
+
+type verifyCommand struct {
+	app.CommandStores
+	Repair bool `help:"Set each count that differs to the number of its likes."`
+}
+
+func (c *verifyCommand) Run(ctx context.Context, log *slog.Logger) error {
+	return onConsole(ctx, log, func(console app.Console) error { return app.Verify(ctx, c.CommandStores, c.Repair, console) })
+}

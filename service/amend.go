@@ -1,0 +1,103 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/likelock/likelock/repository"
+)
+
+// amendPause is how long live writers have a buffered target between two
+// amendments. They poll, so without it they might never find it free.
+const amendPause = 5 * lanePause
+
+// Amendment changes the rows of ids, and removes no like. It returns, by id,
+// the members whose likes it may have added.
+type Amendment func(ctx context.Context, tx *repository.Tx, ids []string) (map[string][]string, error)
+
+// AmendEach is EditEach for changes that only add. It creates the targets that
+// do not exist, and it updates their copies in Redis instead of dropping them.
+// A hot post that was dropped after each part of a long import would spend
+// the whole import being loaded again.
+func (s *Service) AmendEach(ctx context.Context, kind repository.Kind, ids []string, amend Amendment) error {
+	live := false
+	err := s.editEach(ctx, ids, func(ctx context.Context, e *edit, ids []string, patience repository.Patience) ([]string, error) {
+		if _, err := e.Create(ctx, kind, ids); err != nil {
+			return nil, err
+		}
+		if err := e.spareLoads(ctx, kind, ids, patience); err != nil {
+			return nil, err
+		}
+		held, err := e.take(ctx, kind, ids, patience)
+		if err != nil || len(held) == 0 {
+			return nil, err
+		}
+		added, err := amend(ctx, e.Tx, held)
+		if err != nil || len(e.whole) == 0 {
+			return held, err
+		}
+		live = true
+		return held, e.keepCopies(ctx, kind, added)
+	})
+	if live {
+		time.Sleep(amendPause)
+	}
+	return err
+}
+
+// spareLoads fails with ErrBusy while one of ids is being loaded. Taking it
+// would end that load, and a long one would never finish between two takes.
+// A load begins under the row lock, so none begins after this check.
+func (e *edit) spareLoads(ctx context.Context, kind repository.Kind, ids []string, patience repository.Patience) error {
+	if e.service.cache == nil {
+		return nil
+	}
+	if _, err := e.Lock(ctx, kind, ids, patience); err != nil {
+		return err
+	}
+	err := e.service.cache.Unclaimed(ctx, kind, ids)
+	if err != nil {
+		time.Sleep(lanePause) // Redis has no way to wait for a claim.
+	}
+	return err
+}
+
+// keepCopies arranges that the whole copies take writes again after the commit.
+func (e *edit) keepCopies(ctx context.Context, kind repository.Kind, added map[string][]string) error {
+	states, err := e.Read(ctx, kind, lookupsOf(e.whole, ""))
+	if err != nil {
+		return err
+	}
+	if !e.service.regime.LikesBuffered {
+		added = nil
+	}
+	e.onCommit = func() {
+		// A copy that stays claimed is dropped, which costs only a load.
+		if err := e.service.cache.Reopen(ctx, kind, e.claim, states, added); err != nil {
+			e.service.log.Debug("could not update copies in Redis", "error", err)
+		}
+	}
+	return nil
+}
+
+// MiscountedCopies finds the targets whose like count in Redis is not the
+// number of members there.
+func (s *Service) MiscountedCopies(ctx context.Context) ([]repository.Tally, error) {
+	var wrong []repository.Tally
+	if !s.regime.LikesBuffered {
+		return nil, nil
+	}
+	for kind, shard := range s.shards() {
+		for ids, err := range s.cache.Loaded(ctx, kind, shard) {
+			if err != nil {
+				return nil, err
+			}
+			found, err := s.cache.Miscounted(ctx, kind, ids)
+			if err != nil {
+				return nil, err
+			}
+			wrong = append(wrong, found...)
+		}
+	}
+	return wrong, nil
+}

@@ -1,0 +1,100 @@
+package transfer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/likelock/likelock/repository"
+	"github.com/likelock/likelock/service"
+)
+
+// maxCount is the highest count in a backup. It leaves room for any that a
+// table has set to have grown, and for all to go on growing.
+const maxCount = 1 << 53
+
+// record is one line of a backup.
+type record map[string]json.RawMessage
+
+// parse replaces r's fields with those of line.
+func (r record) parse(line []byte) error {
+	clear(r)
+	if !utf8.Valid(line) { // encoding/json would repair it in silence.
+		return errors.New("the line is not valid UTF-8")
+	}
+	if json.Unmarshal(line, &r) != nil {
+		return errors.New("the line is not a whole JSON object")
+	}
+	return nil
+}
+
+// text is a field that is a string, or else empty.
+func (r record) text(name string) string {
+	var text string
+	_ = json.Unmarshal(r[name], &text) // The caller refuses an empty one.
+	return text
+}
+
+// appendRow checks r against its table, and appends it as a line of cells
+// between tabs. No value holds a tab or a newline, and an empty cell is NULL.
+func (r record) appendRow(row []byte, table repository.Table) ([]byte, error) {
+	for _, column := range table.Columns {
+		cell, err := r.cell(column, table)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", column.Name, err)
+		}
+		row = append(append(row, cell...), '\t')
+	}
+	if len(r) != 1+len(table.Columns) {
+		return nil, fmt.Errorf("it has a field that is not part of a %s", table.Record)
+	}
+	row[len(row)-1] = '\n'
+	return row, nil
+}
+
+func (r record) cell(column repository.Column, table repository.Table) (string, error) {
+	raw, found := r[column.Name]
+	switch {
+	case !found:
+		return "", errors.New("the field is missing")
+	case column.Type == repository.OptionalIDColumn && string(raw) == "null":
+		return "", nil
+	case column.Type == repository.CountColumn:
+		// A like count is worked out again, so a damaged one need not stop a restore.
+		n, err := strconv.ParseInt(string(raw), 10, 64)
+		if err != nil || (column.Name != "like_count" && (n < 0 || n >= maxCount)) {
+			return "", fmt.Errorf("%.60s is not a whole number from 0 to %d", raw, int64(maxCount-1))
+		}
+		return string(raw), nil
+	case raw[0] != '"':
+		return "", fmt.Errorf("%.60s is not a string", raw)
+	}
+
+	text := r.text(column.Name)
+	switch column.Type {
+	case repository.TimeColumn:
+		at, err := time.Parse(time.RFC3339, text)
+		if err != nil || at.UTC().Year() < 1 || at.UTC().Year() > 9999 {
+			return "", fmt.Errorf("%.60q is not a time in RFC 3339", text)
+		}
+		return at.UTC().Format(time.RFC3339Nano), nil
+	case repository.KeywordColumn:
+		// Not the whole rule for keywords, which a release may tighten without orphaning older backups.
+		if text == "" || utf8.RuneCountInString(text) > maxKeyword || strings.ContainsAny(text, "\x00\t\r\n") {
+			return "", fmt.Errorf("%.60q is not a keyword", text)
+		}
+		return text, nil
+	default:
+		what := strings.TrimSuffix(column.Name, "_id")
+		if what == "id" {
+			what = table.Record
+		}
+		return text, service.CheckID(what, text)
+	}
+}
+
+const maxKeyword = 100

@@ -1,0 +1,171 @@
+package transfer
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/likelock/likelock/repository"
+	"github.com/likelock/likelock/service/transfer/spool"
+	"github.com/likelock/likelock/service/transfer/table"
+)
+
+// Backup is a checked backup.
+type Backup struct {
+	// parts has the rows for each type of record.
+	parts        map[string]part
+	records      int64
+	begun, ended bool
+}
+
+type part struct {
+	table repository.Table
+	rows  *spool.File
+}
+
+var errNoBackup = errors.New("this is not what likelock export prints; unpack a compressed backup first, and give a table its own kind")
+
+// ReadBackup reads and checks a whole backup.
+func ReadBackup(file io.Reader) (*Backup, error) {
+	b := &Backup{parts: map[string]part{}}
+	if err := b.read(file); err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Backup) read(file io.Reader) error {
+	for _, table := range repository.Tables() {
+		rows, err := spool.New()
+		if err != nil {
+			return err
+		}
+		b.parts[table.Record] = part{table, rows}
+	}
+
+	// PowerShell saves what a program prints as UTF-16.
+	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	fields, number := record{}, 1
+	for ; lines.Scan(); number++ {
+		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
+			if err := b.add(line, fields); err != nil {
+				return table.LineError{Line: number, Err: err}
+			}
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return table.LineError{Line: number, Err: fmt.Errorf("the line has over %d KiB, which no line of a backup has", bufio.MaxScanTokenSize>>10)}
+	case err != nil:
+		return err
+	case !b.begun:
+		return errors.New("the file is empty")
+	case !b.ended:
+		return fmt.Errorf("the backup is truncated: it stops at line %d, without its end record", number-1)
+	}
+	return nil
+}
+
+// add takes one line. fields is scratch space.
+func (b *Backup) add(line []byte, fields record) error {
+	err := fields.parse(line)
+	switch {
+	case !b.begun:
+		return b.begin(fields)
+	case b.ended:
+		return errors.New("there is more after the end record; were two files joined?")
+	case err != nil:
+		return fmt.Errorf("the backup is truncated or damaged: %w", err)
+	}
+
+	name := fields.text("type")
+	if b.ended = name == endRecord; b.ended {
+		if said := string(fields["records"]); said != strconv.FormatInt(b.records, 10) {
+			return fmt.Errorf("the backup should have %.20s records, but has %d; lines were lost or added", said, b.records)
+		}
+		return nil
+	}
+	part, known := b.parts[name]
+	if !known {
+		return fmt.Errorf("%.60q is not a type of record", name)
+	}
+	row, err := fields.appendRow(nil, part.table)
+	if err != nil {
+		return err
+	}
+	b.records++
+	_, err = part.rows.Write(row)
+	return err
+}
+
+func (b *Backup) begin(fields record) error {
+	b.begun = true
+	if fields.text("format") != backupFormat {
+		return errNoBackup
+	}
+	if version := string(fields["version"]); version != strconv.Itoa(backupVersion) {
+		return fmt.Errorf("the backup is in version %.20s of the format, and this release reads version %d; use a newer likelock", version, backupVersion)
+	}
+	return nil
+}
+
+func (b *Backup) String() string { return fmt.Sprintf("records: %d", b.records) }
+
+// Close frees the backup's temporary files.
+func (b *Backup) Close() {
+	for _, part := range b.parts {
+		part.rows.Close()
+	}
+}
+
+// Write restores the backup into an empty store, all or nothing.
+func (b *Backup) Write(ctx context.Context, store Store, progress Progress) (string, error) {
+	// What Redis has yet to flush also makes a store not empty.
+	if err := store.Service.Flush(ctx); err != nil {
+		return "", err
+	}
+	var done int64
+	corrected, err := store.DB.Restore(ctx, func(table repository.Table) iter.Seq2[[]any, error] {
+		return b.parts[table.Record].each(func() {
+			done++
+			progress("restoring records", done, b.records)
+		})
+	})
+	if err != nil && !errors.Is(err, repository.ErrOutcomeUnknown) {
+		err = fmt.Errorf("nothing was restored: %w", err)
+	}
+	return fmt.Sprintf("counts corrected: %d", corrected), err
+}
+
+// each yields the part's rows, and calls tick after each.
+func (p part) each(tick func()) iter.Seq2[[]any, error] {
+	return func(yield func([]any, error) bool) {
+		text, err := p.rows.Reader()
+		lines := bufio.NewScanner(text)
+		for err == nil && lines.Scan() {
+			row := make([]any, len(p.table.Columns))
+			for i, cell := range strings.Split(lines.Text(), "\t") {
+				if cell != "" {
+					row[i] = cell
+				}
+			}
+			if !yield(row, nil) {
+				return
+			}
+			tick()
+		}
+		if err := errors.Join(err, lines.Err()); err != nil {
+			yield(nil, err)
+		}
+	}
+}
