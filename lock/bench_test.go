@@ -24,13 +24,11 @@ import (
 // A guard runs work under a lock, on one library's client.
 type guard func(ctx context.Context, key string, work func()) error
 
-var libraries = []struct {
-	name    string
-	connect func(b *testing.B, addr string) guard
-}{
-	{"lock", func(b *testing.B, addr string) guard { return connectLock(b, addr) }},
-	{"redsync", connectRedsync},
-	{"rueidislock", connectRueidis},
+var libraries = map[string]func(b *testing.B, addr string) guard{
+	"lock":        func(b *testing.B, addr string) guard { return connectLock(b, addr) },
+	"shared":      func(b *testing.B, addr string) guard { return connectLock(b, addr, lock.WithSharedHold()) },
+	"redsync":     connectRedsync,
+	"rueidislock": connectRueidis,
 }
 
 func connectLock(b *testing.B, addr string, opts ...lock.Option) guard {
@@ -78,12 +76,12 @@ func connectRueidis(b *testing.B, addr string) guard {
 	}
 }
 
-func forEachLibrary(b *testing.B, run func(b *testing.B, connect func() guard)) {
-	for _, library := range libraries {
-		b.Run(library.name, func(b *testing.B) {
+func compare(b *testing.B, names []string, run func(b *testing.B, connect func() guard)) {
+	for _, name := range names {
+		b.Run(name, func(b *testing.B) {
 			addr := stacktest.Redis(b).Addr()
 			b.ReportAllocs()
-			run(b, func() guard { return library.connect(b, addr) })
+			run(b, func() guard { return libraries[name](b, addr) })
 		})
 	}
 }
@@ -93,12 +91,14 @@ func contend(b *testing.B, clients []guard, workers int, key func(n int) string,
 	waits, errs := make([]time.Duration, b.N), make([]error, workers)
 	var next atomic.Int64
 	var wg sync.WaitGroup
+	ctx, cancel := context.WithTimeout(b.Context(), time.Minute)
+	defer cancel()
 	b.ResetTimer()
 	for w := range workers {
 		wg.Go(func() {
 			for n := int(next.Add(1)) - 1; n < b.N && errs[w] == nil; n = int(next.Add(1)) - 1 {
 				start := time.Now()
-				errs[w] = clients[w%len(clients)](context.Background(), key(n), func() {
+				errs[w] = clients[w%len(clients)](ctx, key(n), func() {
 					waits[n] = time.Since(start)
 					work()
 				})
@@ -117,14 +117,14 @@ func contend(b *testing.B, clients []guard, workers int, key func(n int) string,
 func oneKey(int) string { return "k" }
 
 func BenchmarkUncontended(b *testing.B) {
-	forEachLibrary(b, func(b *testing.B, connect func() guard) {
+	compare(b, []string{"lock", "redsync", "rueidislock"}, func(b *testing.B, connect func() guard) {
 		contend(b, []guard{connect()}, 1, oneKey, func() {})
 	})
 }
 
 // BenchmarkContended has 64 contenders on four clients, with 1 ms of work.
 func BenchmarkContended(b *testing.B) {
-	forEachLibrary(b, func(b *testing.B, connect func() guard) {
+	compare(b, []string{"lock", "redsync", "rueidislock"}, func(b *testing.B, connect func() guard) {
 		total := 0
 		contend(b, []guard{connect(), connect(), connect(), connect()}, 64, oneKey, func() {
 			read := total
@@ -137,7 +137,7 @@ func BenchmarkContended(b *testing.B) {
 
 // BenchmarkManyKeys has 256 callers on one client, spread over 10,000 keys.
 func BenchmarkManyKeys(b *testing.B) {
-	forEachLibrary(b, func(b *testing.B, connect func() guard) {
+	compare(b, []string{"lock", "shared", "redsync"}, func(b *testing.B, connect func() guard) {
 		contend(b, []guard{connect()}, 256, func(n int) string { return strconv.Itoa(n % 10_000) }, func() {})
 	})
 }

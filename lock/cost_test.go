@@ -2,6 +2,8 @@ package lock_test
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -39,19 +41,43 @@ func TestHandOverWithinAProcessIsOneRoundTripForAllWhoShare(t *testing.T) {
 	require.EqualValues(t, 2, tap.commands.Load())
 }
 
-func TestCommandsForDifferentKeysShareRoundTrips(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped()
-	require.NoError(t, r.redis.ScriptFlush(t.Context()).Err())
-	const keys = 200
+// burst locks 200 keys at once.
+func burst(t *testing.T, locker *lock.Locker) []error {
+	errs := make([]error, 200)
 	var wg sync.WaitGroup
-	for i := range keys {
+	for i := range errs {
 		wg.Go(func() {
-			assert.NoError(t, locker.Do(t.Context(), strconv.Itoa(i), func(context.Context) error { return nil }))
+			errs[i] = locker.Do(t.Context(), strconv.Itoa(i), func(context.Context) error { return nil },
+				lock.WithFailFast())
 		})
 	}
 	wg.Wait()
+	return errs
+}
+
+func TestRequestsForDifferentKeysShareRoundTrips(t *testing.T) {
+	r := newRig(t)
+	locker, tap := r.tapped()
+	require.NoError(t, r.redis.ScriptFlush(t.Context()).Err())
+	require.NoError(t, errors.Join(burst(t, locker)...))
 	require.Less(t, tap.roundTrips.Load(), tap.commands.Load()/2)
+}
+
+func TestKeyThatRedisRefusesDoesNotFailThoseSentWithIt(t *testing.T) {
+	r := newRig(t)
+	require.NoError(t, r.redis.SAdd(t.Context(), "100", "member").Err())
+	errs := burst(t, r.locker())
+	require.ErrorContains(t, errs[100], "WRONGTYPE")
+	require.NoError(t, errors.Join(slices.Delete(errs, 100, 101)...))
+}
+
+func TestPlainClientWorksWhereKeysMayNotCrossSlots(t *testing.T) {
+	t.Parallel()
+	client := stacktest.RedisClient(t, stacktest.Redis(t, "cluster-enabled yes",
+		"cluster-port "+strconv.Itoa(stacktest.Port(t).Number)))
+	require.NoError(t, client.ClusterAddSlotsRange(t.Context(), 0, 16383).Err())
+	eventually(t, func() bool { return client.Set(t.Context(), "up", 1, 0).Err() == nil })
+	require.NoError(t, errors.Join(burst(t, newLocker(t, client))...))
 }
 
 func TestThousandIdleWaitersSendAFewCommandsASecond(t *testing.T) {

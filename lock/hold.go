@@ -155,6 +155,7 @@ func (h *hold) end(confirm bool) (answer func() error) {
 	if confirm || closed {
 		return func() error { return lr.store.release(h.claim) }
 	}
-	lr.work.Go(func() { _ = lr.store.release(h.claim) }) // if it fails, the lease ends
+	lr.work.Add(1)
+	lr.store.startRelease(h.claim, func(error) { lr.work.Done() }) // if it fails, the lease ends
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -11,6 +12,7 @@ import (
 
 const (
 	maxBatch  = 512
+	maxMerged = 128 // Redis serves nobody else during a script
 	maxQueued = 1 << 16
 	// A pipeline that has been out for overtakeAfter may be on a dead connection, so the
 	// next call does not wait for it. At most maxSenders are out at once.
@@ -23,21 +25,24 @@ var errBacklog = errors.New("too many commands are waiting to be sent")
 // A lane pipelines calls to one server. A call that finds it idle leaves at once, and
 // those that come while a pipeline is out leave together in the next.
 type lane struct {
-	client redis.UniversalClient
+	node *node
+	// merge puts many calls in one run of the script, which costs Redis half as much. It
+	// is off where keys may be on different servers.
+	merge atomic.Bool
 
 	mu       sync.Mutex
-	queued   []*call
+	queued   []call
 	senders  int
 	lastSent time.Time
 }
 
-func (la *lane) add(c *call) {
+func (la *lane) add(c call) {
 	now := time.Now()
 	la.mu.Lock()
 	defer la.mu.Unlock()
 	la.dropOverdue(now)
 	if len(la.queued) >= maxQueued {
-		c.finish(0, errBacklog)
+		c.answer(reply{err: errBacklog})
 		return
 	}
 	la.queued = append(la.queued, c)
@@ -52,7 +57,7 @@ func (la *lane) add(c *call) {
 // comes back is not asked for locks that nobody wants.
 func (la *lane) dropOverdue(now time.Time) {
 	for len(la.queued) > 0 && now.Sub(la.queued[0].deadline) > stallGrace {
-		la.queued[0].finish(0, errSilent)
+		la.queued[0].answer(reply{err: errSilent})
 		la.queued = la.queued[1:]
 	}
 }
@@ -64,7 +69,7 @@ func (la *lane) drain() {
 }
 
 // take returns the next batch, or nil when the sender should stop.
-func (la *lane) take() []*call {
+func (la *lane) take() []call {
 	la.mu.Lock()
 	defer la.mu.Unlock()
 	now := time.Now()
@@ -82,30 +87,53 @@ func (la *lane) take() []*call {
 	return batch
 }
 
-func (la *lane) send(batch []*call) {
+func (la *lane) send(batch []call) {
 	ctx, cancel := context.WithTimeout(context.Background(), tryTimeout+stallGrace)
 	defer cancel()
-	var again []*call
-	for i, cmd := range la.pipeline(ctx, batch, (*call).byHash) {
-		if lacksScript(cmd) {
-			again = append(again, batch[i])
-		} else {
-			batch[i].finish(cmd.(*redis.IntCmd).Result())
+	var runs []*scriptRun
+	for merge := la.merge.Load(); len(batch) > 0; {
+		n := 1
+		for merge && n < min(len(batch), maxMerged) && batch[0].counter == "" && batch[n].counter == "" {
+			n++
+		}
+		runs, batch = append(runs, newScriptRun(ctx, la.node.locker, batch[:n])), batch[n:]
+	}
+	la.execute(ctx, runs)
+
+	// One key that Redis refuses must not fail those merged with it.
+	var apart []*scriptRun
+	for _, run := range runs {
+		if len(run.calls) == 1 || !run.failedWith("") {
+			run.answer()
+			continue
+		}
+		if run.failedWith("CROSSSLOT") {
+			la.merge.Store(false) // the one address is a proxy for a cluster
+		}
+		for i := range run.calls {
+			alone := newScriptRun(ctx, la.node.locker, run.calls[i:i+1])
+			alone.repeated = true
+			apart = append(apart, alone)
 		}
 	}
-	for i, cmd := range la.pipeline(ctx, again, (*call).bySource) {
-		again[i].finish(cmd.(*redis.IntCmd).Result())
+	la.execute(ctx, apart)
+	for _, run := range apart {
+		run.answer()
 	}
 }
 
-func (la *lane) pipeline(ctx context.Context, calls []*call, as func(*call, context.Context) *redis.IntCmd) []redis.Cmder {
-	if len(calls) == 0 {
-		return nil
+// execute makes one round trip, and a second if Redis does not have the script.
+func (la *lane) execute(ctx context.Context, runs []*scriptRun) {
+	cmds := make([]redis.Cmder, len(runs))
+	for i, run := range runs {
+		cmds[i] = run.cmd
 	}
-	cmds := make([]redis.Cmder, len(calls))
-	for i, c := range calls {
-		cmds[i] = as(c, ctx)
+	send(ctx, la.node.client, cmds...)
+	var again []redis.Cmder
+	for _, run := range runs {
+		if run.failedWith("NOSCRIPT") {
+			again = append(again, run.withSource(ctx))
+		}
 	}
-	send(ctx, la.client, cmds...)
-	return cmds
+	send(ctx, la.node.client, again...)
 }

@@ -17,7 +17,7 @@ type listener struct {
 	channel string
 	once    sync.Once
 	stop    context.CancelFunc
-	stopped []chan struct{}
+	running sync.WaitGroup
 }
 
 func newListener(lr *Locker, name string) *listener {
@@ -29,29 +29,15 @@ func (li *listener) start() {
 		var ctx context.Context
 		ctx, li.stop = context.WithCancel(context.Background())
 		for _, n := range li.locker.store.nodes {
-			stopped := make(chan struct{})
-			li.stopped = append(li.stopped, stopped)
-			go func() {
-				defer close(stopped)
-				li.listen(ctx, n.client)
-			}()
+			li.running.Go(func() { li.listen(ctx, n.client) })
 		}
 	})
 }
 
-// close waits for the subscriptions to end, but not for a handshake with a silent Redis,
-// which only the client's own timeout can interrupt.
 func (li *listener) close() {
-	li.once.Do(func() {})
+	li.once.Do(func() {}) // it can no longer start
 	li.stop()
-	ctx, cancel := context.WithTimeout(context.Background(), tryTimeout)
-	defer cancel()
-	for _, stopped := range li.stopped {
-		select {
-		case <-stopped:
-		case <-ctx.Done():
-		}
-	}
+	li.running.Wait()
 }
 
 func (li *listener) listen(ctx context.Context, client redis.UniversalClient) {

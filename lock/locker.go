@@ -114,7 +114,7 @@ func (lr *Locker) Do(ctx context.Context, key string, fn func(context.Context) e
 }
 
 // Close fails all waiters with [ErrUnavailable], waits for releases on their way to Redis
-// and ends the subscription. It takes a few seconds at most, even if Redis is silent.
+// and ends the subscription. It takes about two seconds at most, even if Redis is silent.
 // A lock that is still held is no longer renewed and its context ends with [ErrLost], but
 // it stays in Redis until it is released or its lease ends.
 func (lr *Locker) Close() {
@@ -128,8 +128,19 @@ func (lr *Locker) Close() {
 		}
 	})
 	reportLost(lost, errLostClosed)
-	lr.work.Wait()
-	lr.listener.close()
+
+	// Only the client's own timeout can end a command to a silent Redis, and it may have
+	// none. The limit leaves a pursuit the time for its try and then its withdrawal.
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		lr.listener.close()
+		lr.work.Wait()
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(2 * (tryTimeout + stallGrace)):
+	}
 }
 
 // acquire takes one key, with a wait that began at start.

@@ -23,95 +23,100 @@ var errSilent = errors.New("no answer in time")
 // A node is one Redis deployment. Commands run on goroutines of its own, since go-redis
 // ignores a context's deadline unless the client was set up to heed it.
 type node struct {
+	locker  string
 	client  redis.UniversalClient
 	cluster *redis.ClusterClient // nil unless client is one
 	lane    lane
 	lanes   sync.Map // on a Cluster, a *lane for each master's address
 }
 
-func newNode(client redis.UniversalClient) *node {
-	n := &node{client: client, lane: lane{client: client}}
+func newNode(locker string, client redis.UniversalClient) *node {
+	n := &node{locker: locker, client: client}
 	n.cluster, _ = client.(*redis.ClusterClient)
+	n.lane.node = n
+	_, oneServer := client.(*redis.Client)
+	n.lane.merge.Store(oneServer)
 	return n
 }
 
-// run calls the script for key, and waits for its reply while ctx lasts. The call is sent
-// even if ctx is cancelled first, so that a quorum's slowest node is not left out.
-func (n *node) run(ctx context.Context, key string, args []any, replicas int) (reply, error) {
-	c := &call{args: args, done: make(chan struct{})}
-	c.deadline, _ = ctx.Deadline()
-	switch {
-	case replicas > 0:
-		go func() { c.finish(n.runReplicated(key, c, replicas)) }()
-	case n.cluster != nil:
-		go n.route(key, c)
-	default:
+// submit sends a call without waiting for it.
+func (n *node) submit(c call) {
+	if n.cluster == nil && c.replicas == 0 {
 		n.lane.add(c)
+	} else {
+		go n.route(c)
 	}
+}
 
+// ask waits for the reply to a request while ctx lasts. The request is sent even if ctx
+// is cancelled first, so that a quorum's slowest node is not left out.
+func (n *node) ask(ctx context.Context, r *request) reply {
+	answered := make(chan reply, 1)
+	deadline, _ := ctx.Deadline()
+	n.submit(call{request: r, deadline: deadline, answer: func(got reply) { answered <- got }})
 	select {
-	case <-c.done:
-		return c.reply, c.err
+	case got := <-answered:
+		return got
 	case <-ctx.Done():
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		select {
-		case <-c.done:
-			return c.reply, c.err
+		case got := <-answered:
+			return got
 		case <-time.After(stallGrace):
 		}
 	}
-	return reply{}, errSilent
+	return reply{err: errSilent}
 }
 
 // route gives each master of a Cluster its own lane, so that one which is frozen delays
 // only its own keys. The lane still sends through the Cluster client, which follows slots.
-func (n *node) route(key string, c *call) {
+func (n *node) route(c call) {
 	ctx, cancel := context.WithDeadline(context.Background(), c.deadline)
 	defer cancel()
-	master, err := n.cluster.MasterForKey(ctx, key)
-	if err != nil {
-		c.finish(0, err)
+	if n.cluster == nil {
+		n.sendReplicated(ctx, n.client, c)
 		return
 	}
-	found, _ := n.lanes.LoadOrStore(master.Options().Addr, &lane{client: n.client})
-	found.(*lane).add(c)
+	master, err := n.cluster.MasterForKey(ctx, c.key)
+	switch {
+	case err != nil:
+		c.answer(reply{err: err})
+	case c.replicas > 0:
+		n.sendReplicated(ctx, master, c)
+	default:
+		found, _ := n.lanes.LoadOrStore(master.Options().Addr, &lane{node: n})
+		found.(*lane).add(c)
+	}
 }
 
-// runReplicated sends a call and WAIT in a pipeline of their own: WAIT speaks only for
+// sendReplicated sends a call and WAIT in a pipeline of their own: WAIT speaks only for
 // the connection that wrote, and holds up whatever follows it there.
-func (n *node) runReplicated(key string, c *call, replicas int) (int64, error) {
-	ctx, cancel := context.WithDeadline(context.Background(), c.deadline)
-	defer cancel()
-	client := n.client
-	if n.cluster != nil {
-		master, err := n.cluster.MasterForKey(ctx, key)
-		if err != nil {
-			return 0, err
-		}
-		client = master
+func (n *node) sendReplicated(ctx context.Context, master redis.UniversalClient, c call) {
+	run := newScriptRun(ctx, n.locker, []call{c})
+	wait := redis.NewIntCmd(ctx, "wait", c.replicas, replicaTimeout.Milliseconds())
+	send(ctx, master, run.cmd, wait)
+	if run.failedWith("NOSCRIPT") {
+		send(ctx, master, run.withSource(ctx), wait)
 	}
-	script := c.byHash(ctx)
-	wait := redis.NewIntCmd(ctx, "wait", replicas, replicaTimeout.Milliseconds())
-	send(ctx, client, script, wait)
-	if lacksScript(script) {
-		script = c.bySource(ctx)
-		send(ctx, client, script, wait)
-	}
-	if err := errors.Join(script.Err(), wait.Err()); err != nil {
+	switch confirmed, err := wait.Result(); {
+	case run.cmd.Err() != nil:
 		if n.cluster != nil {
 			n.cluster.ReloadState(ctx) // the slot may have moved
 		}
-		return 0, err
+	case err != nil:
+		run.cmd.SetErr(err)
+	case confirmed < int64(c.replicas):
+		run.cmd.SetErr(fmt.Errorf("%d of %d replicas confirmed within %v", confirmed, c.replicas, replicaTimeout))
 	}
-	if script.Val() != 0 && wait.Val() < int64(replicas) {
-		return 0, fmt.Errorf("%d of %d replicas confirmed within %v", wait.Val(), replicas, replicaTimeout)
-	}
-	return script.Val(), nil
+	run.answer()
 }
 
 // send runs the commands in one round trip, and leaves each its own result.
 func send(ctx context.Context, client redis.UniversalClient, cmds ...redis.Cmder) {
+	if len(cmds) == 0 {
+		return
+	}
 	if len(cmds) == 1 {
 		_ = client.Process(ctx, cmds[0])
 		return

@@ -22,35 +22,29 @@ const splitGrace = 10 * time.Millisecond
 // context because that is all that redsync passes on to a pool.
 type round struct {
 	context.Context
-	cancel   context.CancelFunc // nil on a single node
-	started  time.Time
-	key      string
-	args     []any
-	replicas int
-	trying   bool
-	nodes    int32
+	cancel  context.CancelFunc // set only for a try on a quorum
+	started time.Time
+	request
+	nodes int32
 
 	answered atomic.Int32
 	granted  atomic.Int32
+	failed   atomic.Int32
 	unknown  atomic.Int32 // nodes on which the Locker had no hold
 }
 
 type currentRound struct{}
 
-func (s *store) newRound(c claim, verb string, rest ...any) *round {
-	r := &round{
-		Context:  context.Background(),
-		key:      c.key,
-		args:     s.command(c, "", verb, rest...),
-		replicas: c.replicas,
-		nodes:    int32(len(s.nodes)),
-	}
-	if r.nodes > 1 {
+func (s *store) newRound(req request) *round {
+	r := &round{Context: context.Background(), request: req, nodes: int32(len(s.nodes))}
+	if r.nodes > 1 && r.trying() {
 		r.Context, r.cancel = context.WithCancel(r.Context)
 		r.started = time.Now()
 	}
 	return r
 }
+
+func (r *round) trying() bool { return r.verb == "write" || r.verb == "read" }
 
 func (r *round) Value(key any) any {
 	if _, ok := key.(currentRound); ok {
@@ -73,7 +67,7 @@ func (r *round) heard() bool { return r.answered.Load() >= r.quorum() }
 // disowned reports whether so many nodes knew of no hold that it cannot have had a quorum.
 func (r *round) disowned() bool { return r.unknown.Load() > r.nodes-r.quorum() }
 
-// holdError is the outcome of a round that ended a hold, given redsync's error.
+// holdError is the outcome of a round that ended a hold, given its last error.
 func (r *round) holdError(err error) error {
 	switch {
 	case r.disowned():
@@ -85,7 +79,12 @@ func (r *round) holdError(err error) error {
 	}
 }
 
-func (r *round) count(got reply) {
+// count takes in a node's reply. It returns true for the one reply that settles the
+// round: with it a quorum has answered, or no longer can.
+func (r *round) count(got reply) (settled bool) {
+	if got.err != nil {
+		return r.failed.Add(1) == r.nodes-r.quorum()+1
+	}
 	if got.value&replyHas != 0 {
 		r.granted.Add(1)
 	}
@@ -93,13 +92,14 @@ func (r *round) count(got reply) {
 	if got.value&replyHad == 0 && !got.repeated {
 		r.unknown.Add(1)
 	}
-	answered := r.answered.Add(1)
-	granted := r.granted.Load()
-	split := r.trying && granted > 0 && granted < answered
-	if answered == r.quorum() && split {
-		// redsync would wait out a frozen node to settle a split vote. Asking again is quicker.
-		time.AfterFunc(max(splitGrace, 2*time.Since(r.started)), r.finish)
+	if r.answered.Add(1) != r.quorum() {
+		return false
 	}
+	if granted := r.granted.Load(); r.cancel != nil && granted > 0 && granted < r.quorum() {
+		// redsync would wait out a frozen node to settle a split vote. Asking again is quicker.
+		time.AfterFunc(max(splitGrace, 2*time.Since(r.started)), r.cancel)
+	}
+	return true
 }
 
 // Get makes a node a redsync pool.
@@ -111,7 +111,7 @@ func (n *node) Get(ctx context.Context) (redsyncredis.Conn, error) {
 	return &roundConn{ctx: ctx, node: n, round: r}, nil
 }
 
-// A roundConn answers redsync's commands with the round's. To lock, extend and unlock,
+// A roundConn answers redsync's commands with the round's. To lock and extend,
 // redsync calls only the three methods below.
 type roundConn struct {
 	redsyncredis.Conn
@@ -126,7 +126,7 @@ func (c *roundConn) SetNX(string, string, time.Duration) (bool, error) {
 }
 
 func (c *roundConn) Eval(*redsyncredis.Script, ...any) (any, error) {
-	if c.round.trying {
+	if c.round.trying() {
 		// redsync releases after a failed try, which would give up the place in the queue.
 		// The pursuit's next command takes back whatever this one got.
 		return int64(1), nil
@@ -138,9 +138,7 @@ func (c *roundConn) Eval(*redsyncredis.Script, ...any) (any, error) {
 func (c *roundConn) Close() error { return nil }
 
 func (c *roundConn) ask() (int64, error) {
-	got, err := c.node.run(c.ctx, c.round.key, c.round.args, c.round.replicas)
-	if err == nil {
-		c.round.count(got)
-	}
-	return got.value, err
+	got := c.node.ask(c.ctx, &c.round.request)
+	c.round.count(got)
+	return got.value, got.err
 }

@@ -3,7 +3,9 @@ package lock
 import (
 	"context"
 	_ "embed" // for the script
+	"fmt"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -15,19 +17,94 @@ var scriptSource string
 
 var scriptHash = []byte(redis.NewScript(scriptSource).Hash())
 
-// A call is one run of the script. Its reply and err may be read once done is closed.
+// A request is one thing asked of the script, whose header explains the fields.
+type request struct {
+	claim
+	verb       string
+	amount     int64
+	place      time.Duration
+	since, age int64
+	counter    string
+}
+
+func (r *request) words(locker string) string {
+	var room [128]byte
+	b := append(append(append(room[:0], r.verb...), ' '), locker...)
+	b = strconv.AppendInt(append(b, ':'), r.number, 10)
+	for _, n := range [...]int64{r.amount, r.first, millis(r.place), r.since, r.age} {
+		b = strconv.AppendInt(append(b, ' '), n, 10)
+	}
+	return string(b)
+}
+
+// millis rounds up, so that Redis never ends a lease before its holder does.
+func millis(d time.Duration) int64 {
+	return (d + time.Millisecond - 1).Milliseconds()
+}
+
+// A call is a request on its way to one node. Its answer is called once, perhaps under a
+// mutex, so it must not block.
 type call struct {
-	args     []any // the number of keys, the keys, the arguments
+	*request
 	deadline time.Time
-	hash     countedHash
-	done     chan struct{}
-	reply    reply
-	err      error
+	answer   func(reply)
 }
 
 type reply struct {
 	value    int64
-	repeated bool // go-redis sent the command more than once, and this is the last answer
+	repeated bool // the request was sent more than once, and this is the last answer
+	err      error
+}
+
+// A scriptRun is one command, which serves one call or several.
+type scriptRun struct {
+	calls    []call
+	hash     countedHash
+	args     []any
+	cmd      *redis.IntSliceCmd
+	repeated bool
+}
+
+func newScriptRun(ctx context.Context, locker string, calls []call) *scriptRun {
+	run := &scriptRun{calls: calls}
+	args := append(make([]any, 0, 4+3*len(calls)), "evalsha", &run.hash, nil)
+	for _, c := range calls {
+		args = append(args, c.key, queueKey(c.key))
+	}
+	if counter := calls[0].counter; counter != "" {
+		args = append(args, counter)
+	}
+	args[2] = len(args) - 3
+	for _, c := range calls {
+		args = append(args, c.words(locker))
+	}
+	run.args, run.cmd = args, redis.NewIntSliceCmd(ctx, args...)
+	return run
+}
+
+// failedWith reports whether Redis itself answered with an error that begins so.
+func (run *scriptRun) failedWith(prefix string) bool {
+	return run.cmd.Err() != nil && redis.HasErrorPrefix(run.cmd.Err(), prefix)
+}
+
+// withSource restates the command for a Redis that does not have the script yet.
+func (run *scriptRun) withSource(ctx context.Context) *redis.IntSliceCmd {
+	run.cmd = redis.NewIntSliceCmd(ctx, slices.Concat([]any{"eval", scriptSource}, run.args[2:])...)
+	return run.cmd
+}
+
+func (run *scriptRun) answer() {
+	values, err := run.cmd.Result()
+	if err == nil && len(values) != len(run.calls) {
+		err = fmt.Errorf("%d replies to %d requests", len(values), len(run.calls))
+	}
+	got := reply{repeated: run.repeated || run.hash.writes.Load() > 1, err: err}
+	for i, c := range run.calls {
+		if err == nil {
+			got.value = values[i]
+		}
+		c.answer(got)
+	}
 }
 
 // A countedHash is the script's hash as an argument that counts how often go-redis writes
@@ -40,21 +117,3 @@ func (h *countedHash) MarshalBinary() ([]byte, error) {
 }
 
 func (h *countedHash) String() string { return string(scriptHash) }
-
-func (c *call) byHash(ctx context.Context) *redis.IntCmd {
-	return redis.NewIntCmd(ctx, slices.Concat([]any{"evalsha", &c.hash}, c.args)...)
-}
-
-// bySource restates the call for a Redis that does not have the script yet.
-func (c *call) bySource(ctx context.Context) *redis.IntCmd {
-	return redis.NewIntCmd(ctx, slices.Concat([]any{"eval", scriptSource}, c.args)...)
-}
-
-func lacksScript(cmd redis.Cmder) bool {
-	return cmd.Err() != nil && redis.HasErrorPrefix(cmd.Err(), "NOSCRIPT")
-}
-
-func (c *call) finish(value int64, err error) {
-	c.reply, c.err = reply{value: value, repeated: c.hash.writes.Load() > 1}, err
-	close(c.done)
-}

@@ -3,7 +3,6 @@ package lock
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/go-redsync/redsync/v4"
@@ -22,21 +21,20 @@ type claim struct {
 	first, number int64
 }
 
-// A store takes, renews and releases claims through redsync, which asks the nodes and
+// A store takes and renews claims through redsync, which asks the nodes and
 // judges the quorum and the time left. Each node is a redsync pool that runs script.lua
 // in place of redsync's own commands.
 type store struct {
-	name    string
 	poll    time.Duration
 	nodes   []*node
 	redsync *redsync.Redsync
 }
 
 func newStore(name string, clients []redis.UniversalClient) *store {
-	s := &store{name: name, poll: pollInterval}
+	s := &store{poll: pollInterval}
 	pools := make([]redsyncredis.Pool, len(clients))
 	for i, client := range clients {
-		s.nodes = append(s.nodes, newNode(client))
+		s.nodes = append(s.nodes, newNode(name, client))
 		pools[i] = s.nodes[i]
 	}
 	s.redsync = redsync.New(pools...)
@@ -56,15 +54,16 @@ type tryResult struct {
 
 // try takes the lock, or else a place in its queue for a caller who has waited since then.
 func (s *store) try(c claim, since time.Time) tryResult {
-	verb, age := "write", int64(-1)
+	req := request{
+		claim: c, verb: "write", amount: millis(c.lease), place: s.placeLifetime(), since: since.UnixMicro(), age: -1,
+	}
 	if c.mode == modeRead {
-		verb = "read"
+		req.verb = "read"
 	}
 	if len(s.nodes) == 1 {
-		age = time.Since(since).Microseconds()
+		req.age = time.Since(since).Microseconds()
 	}
-	r := s.newRound(c, verb, millis(c.lease), millis(s.placeLifetime()), since.UnixMicro(), age)
-	r.trying = true
+	r := s.newRound(req)
 	defer r.finish()
 
 	err := s.mutex(c.key, c.lease).TryLockContext(r)
@@ -80,8 +79,7 @@ func (s *store) try(c claim, since time.Time) tryResult {
 
 // renew returns nil, ErrLost, or ErrUnavailable if it is worth another attempt.
 func (s *store) renew(c claim, lease, timeout time.Duration) error {
-	r := s.newRound(c, "renew", millis(lease))
-	defer r.finish()
+	r := s.newRound(request{claim: c, verb: "renew", amount: millis(lease)})
 	ctx, cancel := context.WithTimeout(r, timeout)
 	defer cancel()
 	renewed, err := s.mutex(c.key, lease).ExtendContext(ctx)
@@ -95,21 +93,39 @@ func (s *store) renew(c claim, lease, timeout time.Duration) error {
 	}
 }
 
-// release gives up whatever the claim's pursuit has in Redis: the lock, or a place.
-func (s *store) release(c claim) error {
+// startRelease gives up whatever the claim's pursuit has in Redis: the lock, or a place.
+// It calls done, which must not block, once the outcome is known. It goes round redsync,
+// whose Unlock would cost a release that nobody waits for two goroutines.
+func (s *store) startRelease(c claim, done func(error)) {
 	c.replicas = 0 // a release that is lost in a failover only makes others wait
-	r := s.newRound(c, "release")
-	defer r.finish()
-	ctx, cancel := context.WithTimeout(r, tryTimeout)
-	defer cancel()
-	_, err := s.mutex(c.key, c.lease).UnlockContext(ctx)
-	return r.holdError(err)
+	r := s.newRound(request{claim: c, verb: "release"})
+	release := call{request: &r.request, deadline: time.Now().Add(tryTimeout), answer: func(got reply) {
+		if r.count(got) {
+			done(r.holdError(got.err))
+		}
+	}}
+	for _, n := range s.nodes {
+		n.submit(release)
+	}
+}
+
+func (s *store) release(c claim) error {
+	outcome := make(chan error, 1)
+	s.startRelease(c, func(err error) { outcome <- err })
+	timer := time.NewTimer(tryTimeout + stallGrace)
+	defer timer.Stop()
+	select {
+	case err := <-outcome:
+		return err
+	case <-timer.C:
+		return unavailable(errSilent)
+	}
 }
 
 func (s *store) mutex(key string, lease time.Duration) *redsync.Mutex {
 	m := s.redsync.NewMutex(key)
 	redsync.WithExpiry(lease).Apply(m)
-	redsync.WithTimeoutFactor(float64(tryTimeout) / float64(max(lease, 1))).Apply(m)
+	redsync.WithTimeoutFactor(float64(tryTimeout) / float64(lease)).Apply(m)
 	redsync.WithDriftFactor(0.1).Apply(m) // the tenth that a hold keeps in hand
 	redsync.WithFailFast(true).Apply(m)   // a frozen minority delays nobody
 	redsync.WithGenValueFunc(noValue).Apply(m)
@@ -118,22 +134,6 @@ func (s *store) mutex(key string, lease time.Duration) *redsync.Mutex {
 
 // noValue spares redsync a random value: the script is given the claim's id.
 func noValue() (string, error) { return "", nil }
-
-// command builds the script's keys and arguments, which its header explains.
-func (s *store) command(c claim, counter, verb string, rest ...any) []any {
-	args := append(make([]any, 0, 7+len(rest)), 2, c.key, queueKey(c.key))
-	if counter != "" {
-		args[0] = 3
-		args = append(args, counter)
-	}
-	args = append(args, verb, s.name+":"+strconv.FormatInt(c.number, 10), c.first)
-	return append(args, rest...)
-}
-
-// millis rounds up, so that Redis never ends a lease before its holder does.
-func millis(d time.Duration) int64 {
-	return (d + time.Millisecond - 1).Milliseconds()
-}
 
 // unavailable keeps only the text of cause. A try's own deadline must not match
 // context.DeadlineExceeded, which tells callers that their context ended.

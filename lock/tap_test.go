@@ -3,6 +3,7 @@ package lock_test
 import (
 	"context"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -35,7 +36,7 @@ func (r *rig) tapped(opts ...lock.Option) (*lock.Locker, *tap) {
 	return newLocker(r, client, opts...), tp
 }
 
-// intercept has around send, or not send, each command that goes out alone.
+// intercept has around send, or not send, each command that is not in a pipeline.
 func (tp *tap) intercept(around func(verb string, send func() error) error) {
 	tp.mu.Lock()
 	defer tp.mu.Unlock()
@@ -57,6 +58,19 @@ func (tp *tap) sent(verb string) int {
 	return tp.verbs[verb]
 }
 
+// count notes each request in a run of the script, and returns the last one's verb.
+func (tp *tap) count(cmd redis.Cmder) (verb string) {
+	tp.mu.Lock()
+	defer tp.mu.Unlock()
+	args := cmd.Args()
+	for _, request := range args[3+args[2].(int):] {
+		verb, _, _ = strings.Cut(request.(string), " ")
+		tp.verbs[verb]++
+		tp.commands.Add(1)
+	}
+	return verb
+}
+
 func (tp *tap) DialHook(next redis.DialHook) redis.DialHook {
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		tp.mu.Lock()
@@ -75,11 +89,8 @@ func (tp *tap) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 			return next(ctx, cmd)
 		}
 		tp.roundTrips.Add(1)
-		tp.commands.Add(1)
-		args := cmd.Args()
-		verb := args[3+args[2].(int)].(string)
+		verb := tp.count(cmd)
 		tp.mu.Lock()
-		tp.verbs[verb]++
 		around := tp.around
 		tp.mu.Unlock()
 		if around == nil {
@@ -93,7 +104,9 @@ func (tp *tap) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Process
 	return func(ctx context.Context, cmds []redis.Cmder) error {
 		if cmds[0].Name() == "evalsha" {
 			tp.roundTrips.Add(1)
-			tp.commands.Add(int64(len(cmds)))
+			for _, cmd := range cmds {
+				tp.count(cmd)
+			}
 		}
 		return next(ctx, cmds)
 	}

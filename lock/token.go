@@ -62,10 +62,10 @@ func (s *store) token(c claim, floor int64) (int64, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), tryTimeout)
 	defer cancel()
-	token, err := n.run(ctx, c.key, s.command(c, counter, "token", floor), c.replicas)
+	token := n.ask(ctx, &request{claim: c, verb: "token", amount: floor, counter: counter})
 	switch {
-	case err != nil:
-		return 0, unavailable(err)
+	case token.err != nil:
+		return 0, unavailable(token.err)
 	case token.value == 0:
 		return 0, errLostGone
 	}
