@@ -31,7 +31,7 @@ const (
 // starve the others.
 type Postgres struct {
 	writes, reads, edits, jobs *pool
-	config              pq.Config
+	config                     pq.Config
 	// lease is how long a transaction may sit idle before PostgreSQL ends it,
 	// which frees the rows of a server that has stalled.
 	lease time.Duration

@@ -1,0 +1,62 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"time"
+)
+
+// Run races the chosen strategies on stores of its own, and writes a line to
+// progress for each measurement. The program must call strategy.ServeIfAsked
+// first thing, because the servers are copies of it.
+func Run(ctx context.Context, o Options, progress io.Writer) (_ *Report, err error) {
+	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	if o.CPUProfile != "" {
+		if err := os.MkdirAll(o.CPUProfile, 0o750); err != nil {
+			return nil, err
+		}
+	}
+	stores, err := startStores(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, stores.close()) }()
+	versions, err := stores.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{Setting: fmt.Sprintf("%s/%s, %d cores, %s, %s. Rounds: %d, of %s",
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), versions, o.Rounds, o.Duration)}
+
+	start, heats := time.Now(), o.heats()
+	for i, h := range heats {
+		say := func(format string, args ...any) {
+			_, _ = fmt.Fprintf(progress, "[%d/%d %3.0fs] %-11s %s\n", // Progress that is lost costs nothing.
+				i+1, len(heats), time.Since(start).Seconds(), h.strategy.Name, fmt.Sprintf(format, args...))
+		}
+		if _, err := exec.LookPath(wrk); err != nil && h.cells[0].name == wrk {
+			say("wrk is not installed, so the generator is not checked against it")
+			continue
+		}
+		h.options, h.stores = o, stores
+		err := h.run(ctx, func(c cell, s Sample) {
+			report.add(h.strategy, c, s)
+			say("%-10s on %d: %6.0f/s, p50 %.2f ms, p99 %.1f ms, %d failed", c.name, c.servers, s.PerSecond, s.P50, s.P99, s.Failed)
+		})
+		if ctx.Err() != nil {
+			return nil, errors.New("interrupted")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", h.strategy.Name, err)
+		}
+	}
+	report.Targets = report.targets()
+	return report, nil
+}

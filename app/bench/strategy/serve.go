@@ -1,0 +1,155 @@
+package strategy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"runtime"
+	"runtime/pprof"
+
+	"github.com/alecthomas/kong"
+	"github.com/jmoiron/sqlx"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/likelock/likelock/app"
+	"github.com/likelock/likelock/lock"
+)
+
+// APIKey is the key that the servers accept.
+const APIKey = "likebench"
+
+// serverEnv marks a process as one of the servers.
+const serverEnv = "LIKEBENCH_SERVER"
+
+// Spec says what a server is to run.
+type Spec struct {
+	Name   string
+	Stores app.Stores
+}
+
+// Order is an instruction to a running server. Every order ends the CPU profile
+// that the one before it began.
+type Order struct {
+	// Pool, if set, sizes a rival's pool of PostgreSQL connections.
+	Pool int
+	// Collect asks for a garbage collection before the usage is read.
+	Collect bool
+	// Profile, if set, names the file for a new CPU profile.
+	Profile string
+}
+
+// ServeIfAsked never returns in a process made by [Start], and does nothing in any other.
+func ServeIfAsked() {
+	if os.Getenv(serverEnv) == "" {
+		return
+	}
+	if err := serve(context.Background(), json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)); err != nil {
+		fmt.Fprintln(os.Stderr, "server:", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// serve runs the real server, with at most its like route replaced. The rival's
+// connections end with the process.
+func serve(ctx context.Context, orders *json.Decoder, answers *json.Encoder) (err error) {
+	var spec Spec
+	if err := orders.Decode(&spec); err != nil {
+		return err
+	}
+	p, err := newParts(spec.Stores)
+	if err != nil {
+		return err
+	}
+	server, err := Named(spec.Name).start(ctx, spec.Stores, p)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, server.Stop()) }()
+	if err := p.db.prepare(ctx); err != nil {
+		return err
+	}
+	if err := answers.Encode("http://" + server.Addr()); err != nil {
+		return err
+	}
+	return obey(orders, answers, p.db)
+}
+
+func newParts(stores app.Stores) (parts, error) {
+	db, dbErr := sqlx.Open("postgres", stores.DatabaseURL)
+	options, redisErr := redis.ParseURL(stores.RedisURL)
+	if err := errors.Join(dbErr, redisErr); err != nil {
+		return parts{}, err
+	}
+	client := redis.NewClient(options)
+	return parts{db: &database{db: db}, redis: client, locker: lock.New(client)}, nil
+}
+
+func (s Strategy) start(ctx context.Context, stores app.Stores, p parts) (*app.Server, error) {
+	flags := []string{"--listen=127.0.0.1:0", "--api-key=" + APIKey}
+	var options []app.Option
+	switch {
+	case s.Name == Buffered:
+		flags = append(flags, "--like-mode=buffered")
+	case s.Name == Group:
+		options = append(options, app.WithoutLock())
+	case !s.Ours():
+		options = append(options, app.WithLikeRoute(s.route(p)...))
+	}
+	// Parsing gives every other setting the default that `serve` has.
+	var config app.Config
+	if _, err := kong.Must(&config).Parse(flags); err != nil {
+		return nil, err
+	}
+	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	return app.Start(ctx, stores, config, log, options...)
+}
+
+// obey answers each order with the process's usage, until there are no more.
+func obey(orders *json.Decoder, answers *json.Encoder, db *database) error {
+	stopProfile := func() error { return nil }
+	for {
+		var order Order
+		if err := orders.Decode(&order); errors.Is(err, io.EOF) {
+			return stopProfile()
+		} else if err = errors.Join(err, stopProfile()); err != nil {
+			return err
+		}
+		if order.Pool > 0 {
+			db.resize(order.Pool)
+		}
+		if order.Collect {
+			runtime.GC()
+			runtime.GC() // The first only moves what a sync.Pool holds to its second list.
+		}
+		usage, err := OwnUsage()
+		if err != nil {
+			return err
+		}
+		if stopProfile, err = startProfile(order.Profile); err != nil {
+			return err
+		}
+		if err := answers.Encode(usage); err != nil {
+			return err
+		}
+	}
+}
+
+// startProfile does nothing for an empty path.
+func startProfile(path string) (stop func() error, err error) {
+	if path == "" {
+		return func() error { return nil }, nil
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return func() error {
+		pprof.StopCPUProfile()
+		return file.Close()
+	}, pprof.StartCPUProfile(file)
+}

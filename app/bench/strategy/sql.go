@@ -1,0 +1,115 @@
+package strategy
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+)
+
+const (
+	readCount  = `SELECT like_count FROM likelock.boards WHERE id = $1`
+	lockCount  = readCount + ` FOR UPDATE`
+	addLike    = `INSERT INTO likelock.board_likes (board_id, member_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`
+	writeCount = `UPDATE likelock.boards SET like_count = $2 WHERE id = $1`
+
+	likeAtOnce = `WITH added AS (` + addLike + ` RETURNING 1)
+		UPDATE likelock.boards SET like_count = like_count + (SELECT count(*) FROM added)
+		WHERE id = $1 RETURNING like_count, EXISTS (SELECT FROM added)`
+
+	readVersion = `SELECT like_count, version,
+			EXISTS (SELECT FROM likelock.board_likes WHERE board_id = $1 AND member_id = $2)
+		FROM likelock.boards WHERE id = $1`
+	likeIfUnchanged = `WITH won AS (
+			UPDATE likelock.boards SET like_count = $3, version = version + 1
+			WHERE id = $1 AND version = $4 RETURNING id)
+		INSERT INTO likelock.board_likes (board_id, member_id) SELECT id, $2 FROM won`
+)
+
+// maxBackoff caps the optimistic strategy's pause between attempts.
+const maxBackoff = 200 * time.Millisecond
+
+// database is a pool with every statement prepared, so that each takes one round trip.
+type database struct {
+	db         *sqlx.DB
+	statements map[string]*sql.Stmt
+}
+
+// prepare needs the tables, so it runs once the server has migrated.
+func (d *database) prepare(ctx context.Context) (err error) {
+	d.statements = map[string]*sql.Stmt{}
+	for _, query := range []string{readCount, lockCount, addLike, writeCount, likeAtOnce, readVersion, likeIfUnchanged} {
+		if d.statements[query], err = d.db.PrepareContext(ctx, query); err != nil {
+			return fmt.Errorf("preparing a statement: %w", err)
+		}
+	}
+	return nil
+}
+
+// resize keeps every connection open, so that none is prepared twice.
+func (d *database) resize(pool int) {
+	d.db.SetMaxOpenConns(pool)
+	d.db.SetMaxIdleConns(pool)
+}
+
+// transaction reads the count with the given query, inserts the like, and
+// writes the count back one higher, as an ORM does. Unless the query or the
+// caller locks, two at once write the same number.
+func (d *database) transaction(read string) liker {
+	return func(ctx context.Context, board, member string) (r reply, err error) {
+		tx, err := d.db.BeginTx(ctx, nil)
+		if err != nil {
+			return r, err
+		}
+		defer func() { _ = tx.Rollback() }() // It fails only after a commit, or with the connection.
+		if err := tx.StmtContext(ctx, d.statements[read]).QueryRowContext(ctx, board).Scan(&r.Count); err != nil {
+			return r, err
+		}
+		if r.Changed, err = changed(tx.StmtContext(ctx, d.statements[addLike]).ExecContext(ctx, board, member)); !r.Changed {
+			return r, err
+		}
+		r.Count++
+		if _, err := tx.StmtContext(ctx, d.statements[writeCount]).ExecContext(ctx, board, r.Count); err != nil {
+			return r, err
+		}
+		return r, tx.Commit()
+	}
+}
+
+// rowLock does it all in one statement, under the row lock that UPDATE takes.
+func (d *database) rowLock(ctx context.Context, board, member string) (r reply, err error) {
+	err = d.statements[likeAtOnce].QueryRowContext(ctx, board, member).Scan(&r.Count, &r.Changed)
+	return r, err
+}
+
+// optimistic writes only if the version is still the one that it read, and
+// otherwise tries again, with exponential backoff and full jitter.
+func (d *database) optimistic(ctx context.Context, board, member string) (r reply, err error) {
+	deadline := time.Now().Add(wait)
+	for backoff := 2 * time.Millisecond; time.Now().Before(deadline); backoff = min(2*backoff, maxBackoff) {
+		var version int64
+		var liked bool
+		err = d.statements[readVersion].QueryRowContext(ctx, board, member).Scan(&r.Count, &version, &liked)
+		if err != nil || liked {
+			return r, err
+		}
+		r.Count++
+		r.Changed, err = changed(d.statements[likeIfUnchanged].ExecContext(ctx, board, member, r.Count, version))
+		if err != nil || r.Changed {
+			return r, err
+		}
+		time.Sleep(rand.N(backoff))
+	}
+	return r, errBusy
+}
+
+func changed(result sql.Result, err error) (bool, error) {
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
+}
