@@ -189,3 +189,15 @@ func TestCloseFailsWaitersTellsHoldersAndFinishesReleases(t *testing.T) {
 	require.ErrorIs(t, held.Release(), lock.ErrLost)
 	r.awaitEmpty()
 }
+
+func TestPanicInAHookLeavesNoLockBehind(t *testing.T) {
+	r := newRig(t)
+	for _, hooks := range []lock.Hooks{
+		{Waited: func(string, time.Duration, error) { panic("waited") }},
+		{Held: func(string, time.Duration) { panic("held") }},
+	} {
+		locker := r.locker(lock.WithHooks(hooks))
+		require.Panics(t, func() { _ = locker.Do(t.Context(), "k", func(context.Context) error { return nil }) })
+		r.awaitEmpty()
+	}
+}

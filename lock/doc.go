@@ -7,9 +7,11 @@
 // the same name and is excluded by one.
 //
 // A lease can run out under a paused process, and a failover can forget a lock. Where
-// two holders at once would do harm, have the guarded store check [Lock.Token].
+// two holders at once would do harm, have the guarded store check [Lock.NextToken].
 //
 // # Protocol
+//
+// None of this is API: the timings may change, and so may the keys beside the lock's own.
 //
 // A Locker's callers line up in memory, one line for each key. Only the head of a line
 // is known to Redis, where the Lockers that wait for a key stand in a queue beside it,

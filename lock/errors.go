@@ -18,6 +18,7 @@ var (
 
 	// ErrUnavailable means that Redis could not be reached, was silent or refused the
 	// command, that too few nodes or replicas answered, or that the Locker is closed.
+	// A try that went unanswered may still take the lock, for nobody, until its lease ends.
 	ErrUnavailable = errors.New("lock: Redis is unavailable")
 )
 
@@ -29,7 +30,7 @@ var (
 	errLostTimeIsUp = fmt.Errorf("%w: its fixed lease or longest hold is ending", ErrLost)
 
 	errNoKey    = errors.New("lock: the key is missing or empty")
-	errReleased = errors.New("lock: already released")
+	errReleased = fmt.Errorf("%w: it has been released", ErrLost)
 	errUpgrade  = errors.New("lock: the context holds this key in a weaker mode, and would wait for itself")
 )
 

@@ -107,7 +107,7 @@ func ExampleLocker_AcquireAll() {
 	// <nil>
 }
 
-func ExampleLock_Token() {
+func ExampleLock_NextToken() {
 	locker, disconnect := connect()
 	defer disconnect()
 
@@ -124,7 +124,7 @@ func ExampleLock_Token() {
 		if err != nil {
 			log.Panic(err)
 		}
-		token, err := held.Token()
+		token, err := held.NextToken()
 		if err := errors.Join(err, held.Release()); err != nil {
 			log.Panic(err)
 		}

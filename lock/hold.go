@@ -32,7 +32,11 @@ func newHold(ln *line, c claim, sent time.Time, lease time.Duration) *hold {
 	if c.maxHold > 0 {
 		h.limit = sent.Add(c.maxHold)
 	}
-	h.timer = time.AfterFunc(h.extend(sent, lease), h.onTimer)
+	next := h.extend(sent, lease)
+	if lease < c.lease/2 {
+		next = 0 // a grant is short, and this holder has asked to outlast a longer outage
+	}
+	h.timer = time.AfterFunc(next, h.onTimer)
 	return h
 }
 
@@ -140,6 +144,10 @@ func (h *hold) end(confirm bool) (answer func() error) {
 	closed := lr.closed.Load()
 
 	if h.mode != modeRead {
+		if confirm && len(ln.waiters) == 0 {
+			ln.obstacle = nil
+			return h.releaseThenReopen
+		}
 		ln.writing = false
 		if len(ln.waiters) > 0 && !closed {
 			if !confirm {
@@ -158,4 +166,19 @@ func (h *hold) end(confirm bool) (answer func() error) {
 	lr.work.Add(1)
 	lr.store.startRelease(h.claim, func(error) { lr.work.Done() }) // if it fails, the lease ends
 	return nil
+}
+
+// releaseThenReopen keeps the line shut until Redis has answered. A newcomer's try could
+// otherwise overtake the release, which would then find no hold and report a loss.
+func (h *hold) releaseThenReopen() error {
+	ln := h.line
+	err := ln.locker.store.release(h.claim)
+	ln.shard.mu.Lock()
+	defer ln.shard.mu.Unlock()
+	ln.writing = false
+	if len(ln.waiters) > 0 && !ln.locker.closed.Load() {
+		ln.pursue(nil, nil)
+	}
+	ln.forgetIfIdle()
+	return err
 }

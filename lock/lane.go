@@ -34,6 +34,7 @@ type lane struct {
 	queued   []call
 	senders  int
 	lastSent time.Time
+	watched  bool // a timer will call dispatch
 }
 
 func (la *lane) add(c call) {
@@ -46,10 +47,27 @@ func (la *lane) add(c call) {
 		return
 	}
 	la.queued = append(la.queued, c)
-	if la.senders == 0 || la.senders < maxSenders && now.Sub(la.lastSent) > overtakeAfter {
+	la.dispatch(now)
+}
+
+// dispatch starts a sender if the queued calls need one, or else looks again later.
+func (la *lane) dispatch(now time.Time) {
+	switch {
+	case len(la.queued) == 0:
+	case la.senders == 0 || la.senders < maxSenders && now.Sub(la.lastSent) > overtakeAfter:
 		la.senders++
 		la.lastSent = now
 		go la.drain()
+	case !la.watched:
+		la.watched = true
+		time.AfterFunc(overtakeAfter, func() {
+			la.mu.Lock()
+			defer la.mu.Unlock()
+			now := time.Now()
+			la.watched = false
+			la.dropOverdue(now)
+			la.dispatch(now)
+		})
 	}
 }
 

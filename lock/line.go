@@ -15,7 +15,7 @@ type line struct {
 
 	waiters []*Lock
 	holds   []*hold // one that writes, or any number that read
-	writing bool    // one of holds is not a read
+	writing bool    // a hold that is not a read is in force, or is being released
 	pursuit *pursuit
 
 	// obstacle is the error for a waiter whose time is up. It is nil while a first try is
@@ -76,6 +76,7 @@ func (ln *line) dismiss(err error, match func(*Lock) bool) {
 		return true
 	})
 	if len(ln.waiters) == 0 && ln.pursuit != nil {
+		ln.obstacle = nil // a newcomer is owed a try of its own
 		ln.pursuit.poke() // to give up the place in Redis
 	}
 }
@@ -148,7 +149,7 @@ func (ln *line) onDue() {
 
 // forgetIfIdle drops a line that nobody needs, so that memory follows the keys in use.
 func (ln *line) forgetIfIdle() {
-	if len(ln.waiters) > 0 || len(ln.holds) > 0 || ln.pursuit != nil {
+	if len(ln.waiters) > 0 || len(ln.holds) > 0 || ln.writing || ln.pursuit != nil {
 		return
 	}
 	if ln.timer != nil {

@@ -85,21 +85,19 @@ func (l *Lock) releaseKey(confirm bool) error {
 	mu.Unlock()
 
 	l.cancel(nil)
-	reportLost(lost, err)
 	if l.hooks.Held != nil && !l.taken.IsZero() {
-		l.hooks.Held(l.line.key, time.Since(l.taken))
+		held := time.Since(l.taken)
+		defer l.hooks.Held(l.line.key, held) // last, so that it cannot hold up the release
 	}
-	if answer == nil {
-		return err
+	if answer != nil {
+		if late := answer(); err == nil {
+			if err = late; errors.Is(late, ErrLost) {
+				lost = []*Lock{l}
+			}
+		}
 	}
-	late := answer()
-	if errors.Is(late, ErrLost) {
-		reportLost([]*Lock{l}, late)
-	}
-	if err != nil {
-		return err
-	}
-	return late
+	reportLost(lost, err)
+	return err
 }
 
 // reenter joins the hold that the caller's context has on key, if there is one.
@@ -138,10 +136,16 @@ func (l *Lock) await(lr *Locker, key string) error {
 	if l.hooks.Waited == nil && l.hooks.Held == nil {
 		return err
 	}
-	l.taken = time.Now()
+	defer func() {
+		if err == nil && l.taken.IsZero() {
+			_ = l.releaseKey(false) // The hook has panicked, so the caller will never get the lock.
+		}
+	}()
+	now := time.Now()
 	if l.hooks.Waited != nil {
-		l.hooks.Waited(key, l.taken.Sub(l.since), err)
+		l.hooks.Waited(key, now.Sub(l.since), err)
 	}
+	l.taken = now
 	return err
 }
 

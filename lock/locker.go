@@ -36,8 +36,9 @@ type shard struct {
 	lines map[string]*line
 }
 
-// New returns a Locker on one Redis, a Sentinel group or a Cluster. The options are the
-// defaults of every acquire. The client stays the caller's, to close after the Locker.
+// New returns a Locker on one Redis or a Sentinel group, given a [*redis.Client], or on a
+// Cluster, given a [*redis.ClusterClient]. The options are the defaults of every acquire.
+// The client stays the caller's, to close after the Locker.
 func New(client redis.UniversalClient, opts ...Option) *Locker {
 	return NewQuorum([]redis.UniversalClient{client}, opts...)
 }
@@ -65,8 +66,9 @@ func NewQuorum(clients []redis.UniversalClient, opts ...Option) *Locker {
 }
 
 // Acquire waits for the lock named key, which is its Redis key. It fails with
-// [ErrTimeout], [ErrUnavailable] or the error of ctx. The caller must release the lock,
-// even after ctx has ended: until then it is renewed.
+// [ErrTimeout], [ErrUnavailable] or the error of ctx, which is [ErrLost] if ctx is that of
+// a lost lock. The caller must release the lock, even after ctx has ended: until then it
+// is renewed.
 //
 // If ctx comes from the context of a lock that this Locker still holds on key, Acquire
 // re-enters that lock at once, and the key is free when both have been released.

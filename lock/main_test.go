@@ -6,6 +6,8 @@ import (
 	"os"
 	"testing"
 
+	"github.com/redis/go-redis/v9/logging"
+
 	"github.com/likelock/likelock/app/stack/stacktest"
 )
 
@@ -20,5 +22,6 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", "8"); err != nil {
 		log.Fatal(err)
 	}
+	logging.Disable() // go-redis reports each failed dial of the outage tests.
 	stacktest.RunExamples(m)
 }

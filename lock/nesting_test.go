@@ -39,6 +39,7 @@ func TestContextReentersOnlyAHoldThatIsStillItsOwn(t *testing.T) {
 	ctx := context.WithoutCancel(held.Context())
 	_, err := r.locker(lock.WithWait(0)).Acquire(ctx, "k")
 	require.ErrorIs(t, err, lock.ErrTimeout, "another Locker re-entered")
+	r.awaitPlaces("k", 0)
 
 	require.NoError(t, held.Release())
 	next := take(t, locker, "k")

@@ -2,6 +2,7 @@ package lock_test
 
 import (
 	"context"
+	"runtime"
 	"testing"
 	"time"
 
@@ -77,4 +78,39 @@ func TestFrozenRedisEndsTheHoldersContextAndDoesNotHangClose(t *testing.T) {
 	}()
 	receive(t, closed)
 	require.ErrorIs(t, receive(t, waiting).err, lock.ErrUnavailable)
+}
+
+func TestSlowReleaseIsNotOvertakenAndTakenForALoss(t *testing.T) {
+	r := newRig(t)
+	locker, tap := r.tapped()
+	held := take(t, locker, "k")
+	tap.intercept(func(verb string, send func() error) error {
+		if verb == "release" {
+			time.Sleep(300 * time.Millisecond) // long enough for a later command to go round it
+		}
+		return send()
+	})
+	released := make(chan error, 1)
+	go func() { released <- held.Release() }()
+	eventually(t, func() bool { return tap.sent("release") == 1 })
+	take(t, locker, "k", lock.WithWait(0))
+	require.NotErrorIs(t, receive(t, released), lock.ErrLost)
+}
+
+func TestReleaseBehindAStalledCommandGoesRoundIt(t *testing.T) {
+	r := newRig(t)
+	locker, tap := r.tapped(lock.WithSharedHold())
+	first, second := take(t, locker, "first"), take(t, locker, "second")
+	tap.intercept(func(_ string, send func() error) error {
+		if tap.sent("release") == 1 {
+			<-t.Context().Done()
+		}
+		return send()
+	})
+	require.NoError(t, first.Release())
+	for tap.sent("release") == 0 {
+		runtime.Gosched()
+	}
+	require.NoError(t, second.Release())
+	eventually(t, func() bool { return r.redis.Exists(t.Context(), "second").Val() == 0 })
 }

@@ -50,18 +50,23 @@ func (p *pursuit) poke() {
 func (p *pursuit) run() {
 	ln, lr := p.line, p.line.locker
 	ln.shard.mu.Lock()
-	for len(ln.waiters) > 0 {
-		if p.attempt(ln.waiters[0]) {
-			ln.shard.mu.Unlock()
-			return
+	defer ln.shard.mu.Unlock()
+	for withdrawn := false; !withdrawn || len(ln.waiters) > 0; {
+		if withdrawn = len(ln.waiters) == 0; !withdrawn {
+			if p.attempt(ln.waiters[0]) {
+				return
+			}
+			continue
 		}
+		// Newcomers wait for the answer, so that no try of theirs overtakes this.
+		last := claim{key: ln.key, first: p.first, number: lr.numbers.Add(1)}
+		ln.obstacle = nil
+		ln.shard.mu.Unlock()
+		p.reportRelease(lr.store.release(last))
+		ln.shard.mu.Lock()
 	}
-	// Numbered under the mutex, so that it cannot undo a try of the next pursuit.
-	last := claim{key: ln.key, first: p.first, number: lr.numbers.Add(1)}
 	ln.pursuit = nil
 	ln.forgetIfIdle()
-	ln.shard.mu.Unlock()
-	p.reportRelease(lr.store.release(last))
 }
 
 // attempt tries once for head, and pauses if that fails. It reports whether it admitted
@@ -79,7 +84,7 @@ func (p *pursuit) attempt(head *Lock) bool {
 	}
 	ln.shard.mu.Unlock()
 	sent := time.Now()
-	result := lr.store.try(c, since)
+	result := lr.store.try(c, since, p.backoff)
 	p.reportRelease(result.release)
 	ln.shard.mu.Lock()
 

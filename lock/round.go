@@ -24,6 +24,7 @@ type round struct {
 	context.Context
 	cancel  context.CancelFunc // set only for a try on a quorum
 	started time.Time
+	grace   time.Duration
 	request
 	nodes int32
 
@@ -97,7 +98,7 @@ func (r *round) count(got reply) (settled bool) {
 	}
 	if granted := r.granted.Load(); r.cancel != nil && granted > 0 && granted < r.quorum() {
 		// redsync would wait out a frozen node to settle a split vote. Asking again is quicker.
-		time.AfterFunc(max(splitGrace, 2*time.Since(r.started)), r.cancel)
+		time.AfterFunc(max(r.grace, 2*time.Since(r.started)), r.cancel)
 	}
 	return true
 }

@@ -1,5 +1,5 @@
--- Everything that changes a lock, for any number of requests. Each request is safe to
--- repeat and to arrive late.
+-- Everything that changes a lock, for any number of requests. No request undoes a newer
+-- one, however often or late it arrives.
 --
 -- KEYS, two for each request, and after them the counter if a token is asked for:
 --   the lock: a writer's id, READERS, or a stock redsync value
@@ -78,7 +78,7 @@ local function serve(key, side, value, packed, request)
   if verb == 'token' then
     if not held then return 0 end
     local token = math.max((tonumber(redis.call('GET', KEYS[#KEYS])) or 0) + 1, micros, amount)
-    redis.call('SET', KEYS[#KEYS], string.format('%.0f', token))
+    redis.call('SET', KEYS[#KEYS], string.format('%.0f', token), 'EX', 7 * 86400) -- by then the clock has passed it
     return token
   elseif held and verb ~= 'release' then -- a renewal, or a try that is repeated
     held.expires = now + amount

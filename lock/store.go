@@ -53,7 +53,8 @@ type tryResult struct {
 }
 
 // try takes the lock, or else a place in its queue for a caller who has waited since then.
-func (s *store) try(c claim, since time.Time) tryResult {
+// If a quorum's vote is split, the last nodes get at least grace to settle it.
+func (s *store) try(c claim, since time.Time, grace time.Duration) tryResult {
 	req := request{
 		claim: c, verb: "write", amount: millis(c.lease), place: s.placeLifetime(), since: since.UnixMicro(), age: -1,
 	}
@@ -64,13 +65,14 @@ func (s *store) try(c claim, since time.Time) tryResult {
 		req.age = time.Since(since).Microseconds()
 	}
 	r := s.newRound(req)
+	r.grace = max(grace, splitGrace)
 	defer r.finish()
 
 	err := s.mutex(c.key, c.lease).TryLockContext(r)
 	result := tryResult{release: r.holdError(err)}
 	if err != nil {
 		result.err, result.partial = ErrTimeout, r.granted.Load() > 0
-		if !r.heard() {
+		if !r.heard() || r.granted.Load() >= r.quorum() { // the second: too late for the lease
 			result.err = unavailable(err)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 var errNoTokens = fmt.Errorf("lock: the nodes of a quorum share no counter, so they issue no fencing tokens: %w",
 	errors.ErrUnsupported)
 
-// Token asks Redis for a fencing token: a number above every one issued before for the
+// NextToken asks Redis for a fencing token: a number above every one issued before for the
 // lock's keys. Send it with each write, and have the store refuse a lower one than it has
 // seen. That shuts out a holder that was paused past its lease.
 //
@@ -17,9 +17,9 @@ var errNoTokens = fmt.Errorf("lock: the nodes of a quorum share no counter, so t
 // loses its data or fails over, provided that the clock which then takes over is not
 // behind the old one by more than the outage lasted.
 //
-// Token fails with [ErrLost] if the lock is no longer held, with [ErrUnavailable], and on
-// a quorum of several nodes with [errors.ErrUnsupported].
-func (l *Lock) Token() (int64, error) {
+// It waits about a second at most. It fails with [ErrLost] if the lock is no longer held,
+// with [ErrUnavailable], and on a quorum of several nodes with [errors.ErrUnsupported].
+func (l *Lock) NextToken() (int64, error) {
 	token, err := l.tokenAbove(0)
 	if err == nil && l.previous != nil {
 		// On a Cluster the keys have different counters, and each must pass the token.
@@ -44,7 +44,13 @@ func (l *Lock) tokenAbove(floor int64) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		if floor, err = h.line.locker.store.token(h.claim, floor); err != nil {
+		if floor, err = h.line.locker.store.token(h.claim, floor); errors.Is(err, ErrLost) {
+			h.line.shard.mu.Lock()
+			told := h.lose(err)
+			h.line.shard.mu.Unlock()
+			reportLost(told, err)
+		}
+		if err != nil {
 			return 0, err
 		}
 	}

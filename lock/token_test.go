@@ -1,6 +1,7 @@
 package lock_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -15,7 +16,7 @@ func drawToken(t *testing.T, locker *lock.Locker, keys ...string) int64 {
 	t.Helper()
 	held, err := locker.AcquireAll(t.Context(), keys)
 	require.NoError(t, err)
-	token, err := held.Token()
+	token, err := held.NextToken()
 	require.NoError(t, err)
 	require.NoError(t, held.Release())
 	return token
@@ -54,17 +55,18 @@ func TestOnlyTheHolderGetsAToken(t *testing.T) {
 	stale := take(t, r.locker(), "k")
 	require.NoError(t, r.redis.Del(t.Context(), "k").Err())
 	successor := take(t, r.locker(), "k")
-	_, err := stale.Token()
+	_, err := stale.NextToken()
 	require.ErrorIs(t, err, lock.ErrLost)
+	require.ErrorIs(t, context.Cause(stale.Context()), lock.ErrLost)
 
 	require.NoError(t, successor.Release())
-	_, err = successor.Token()
+	_, err = successor.NextToken()
 	require.ErrorContains(t, err, "released")
 }
 
 func TestQuorumRefusesToIssueTokens(t *testing.T) {
 	_, clients := threeNodes(t)
-	_, err := take(t, newQuorum(t, clients), "k").Token()
+	_, err := take(t, newQuorum(t, clients), "k").NextToken()
 	require.ErrorIs(t, err, errors.ErrUnsupported)
 }
 

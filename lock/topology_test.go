@@ -27,7 +27,7 @@ func TestSentinelFailsOverUnderLoad(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		if token, err := held.Token(); err == nil {
+		if token, err := held.NextToken(); err == nil {
 			assert.Greater(t, token, lastToken.Swap(token))
 			_ = total.increment(held.Context())
 			worked.Add(1)

@@ -87,6 +87,7 @@ func New(locker *lock.Locker, cfg Config) gin.HandlerFunc {
 func runLocked(c *gin.Context, held *lock.Lock, reply *bufferedWriter) {
 	request, writer := c.Request, c.Writer
 	defer func() {
+		request.MultipartForm = c.Request.MultipartForm // so that net/http removes its temporary files
 		// Earlier middleware gets back a context that the release has not ended.
 		c.Request, c.Writer = request, writer
 		if err := held.Release(); err != nil {
