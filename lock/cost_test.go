@@ -30,6 +30,7 @@ func TestHandOverWithinAProcessIsOneRoundTripForAllWhoShare(t *testing.T) {
 	r := newRig(t)
 	locker, tap := r.tapped(lock.WithSharedHold())
 	held := take(t, locker, "k")
+	time.Sleep(lock.OpenFor)
 	var waiting []pending
 	for range 20 {
 		waiting = append(waiting, enqueue(t.Context(), t, locker, "k"))

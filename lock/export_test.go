@@ -22,6 +22,9 @@ func (lr *Locker) Lines() (n int) {
 	return n
 }
 
+// OpenFor is how long a shared hold admits latecomers.
+const OpenFor = openFor
+
 // WithoutPolling leaves a new Locker nothing but pub/sub to wake it.
 func (lr *Locker) WithoutPolling() *Locker {
 	lr.store.poll = time.Hour

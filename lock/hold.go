@@ -15,6 +15,9 @@ type hold struct {
 	members []*Lock
 	inside  int // members that have not released
 
+	// openUntil is how long a shared hold lets latecomers in.
+	openUntil time.Time
+
 	timer    *time.Timer
 	current  time.Duration // the lease in force: a grant or a last renewal may be short
 	limit    time.Time     // of the whole hold, or zero
@@ -38,6 +41,16 @@ func newHold(ln *line, c claim, sent time.Time, lease time.Duration) *hold {
 	}
 	h.timer = time.AfterFunc(next, h.onTimer)
 	return h
+}
+
+func (h *hold) open() bool {
+	return !h.openUntil.IsZero() && h.lost == nil && time.Until(h.openUntil) > 0
+}
+
+func (h *hold) enter(l *Lock) {
+	l.hold = h
+	h.members = append(h.members, l)
+	h.inside++
 }
 
 // extend records a lease, and returns the time until the timer is next needed.

@@ -27,7 +27,7 @@ type line struct {
 	armed bool
 }
 
-// join puts l at the back of the key's line.
+// join puts l at the back of the key's line, or straight into a hold that is open to it.
 func (lr *Locker) join(key string, l *Lock) error {
 	s := lr.shardOf(key)
 	s.mu.Lock()
@@ -41,6 +41,11 @@ func (lr *Locker) join(key string, l *Lock) error {
 		s.lines[key] = ln
 	}
 	l.line = ln
+	if len(ln.waiters) == 0 && len(ln.holds) == 1 && ln.holds[0].terms == l.terms && ln.holds[0].open() {
+		ln.holds[0].enter(l)
+		return nil
+	}
+	l.ready = make(chan struct{})
 	ln.waiters = append(ln.waiters, l)
 	if deadline := l.deadline(); ln.due.IsZero() || deadline.Before(ln.due) {
 		ln.due, ln.armed = deadline, false
@@ -87,7 +92,11 @@ func (ln *line) admit(h *hold) {
 	for h.mode != modeExclusive && n < len(ln.waiters) && ln.waiters[n].terms == h.terms {
 		n++
 	}
-	h.members, h.inside = slices.Clone(ln.waiters[:n]), n
+	h.members = make([]*Lock, 0, n)
+	for _, w := range ln.waiters[:n] {
+		h.enter(w)
+		close(w.ready)
+	}
 	clear(ln.waiters[:n])
 	if n == len(ln.waiters) {
 		ln.waiters = ln.waiters[:0]
@@ -95,10 +104,6 @@ func (ln *line) admit(h *hold) {
 		ln.waiters = ln.waiters[n:]
 	}
 	ln.holds = append(ln.holds, h)
-	for _, w := range h.members {
-		w.hold = h
-		close(w.ready)
-	}
 
 	ln.pursuit = nil
 	if h.mode != modeRead {

@@ -3,6 +3,7 @@ package lock
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -13,11 +14,11 @@ type Lock struct {
 	ctx      lockContext
 	cancel   context.CancelCauseFunc
 	line     *line
-	outer    *Lock     // the lock that the caller's context carried
-	previous *Lock     // the key before this one, in AcquireAll
-	since    time.Time // when the wait began
-	taken    time.Time // when it ended; set only for the hooks
-	ready    chan struct{}
+	outer    *Lock         // the lock that the caller's context carried
+	previous *Lock         // the key before this one, in AcquireAll
+	since    time.Time     // when the wait began
+	taken    time.Time     // when it ended; set only for the hooks
+	ready    chan struct{} // nil if it never stood in line
 
 	// Guarded by the line's mutex. One of hold and refusal is set before ready is closed.
 	hold      *hold
@@ -82,9 +83,15 @@ func (l *Lock) releaseKey(confirm bool) error {
 	if h.inside--; h.inside == 0 {
 		answer = h.end(confirm && err == nil)
 	}
+	crowded := h.mode == modeShared && h.inside > 0 && !h.open()
 	mu.Unlock()
 
 	l.cancel(nil)
+	if crowded {
+		// The others may be done too, and only waiting for a CPU. Letting them leave first
+		// keeps what each caller does next, such as writing a reply, out of the hold.
+		defer runtime.Gosched()
+	}
 	if l.hooks.Held != nil && !l.taken.IsZero() {
 		held := time.Since(l.taken)
 		defer l.hooks.Held(l.line.key, held) // last, so that it cannot hold up the release
@@ -124,9 +131,8 @@ func (l *Lock) joinOuter(outer *Lock) (stillHeld bool, err error) {
 	case l.mode < h.mode:
 		return true, errUpgrade
 	}
-	l.line, l.hold, l.reentered = h.line, h, true
-	h.members = append(h.members, l)
-	h.inside++
+	l.line, l.reentered = h.line, true
+	h.enter(l)
 	return true, nil
 }
 
@@ -153,8 +159,7 @@ func (l *Lock) standInLine(lr *Locker, key string) error {
 	if l.ctx.Err() != nil {
 		return contextError(&l.ctx)
 	}
-	l.ready = make(chan struct{})
-	if err := lr.join(key, l); err != nil {
+	if err := lr.join(key, l); err != nil || l.ready == nil {
 		return err
 	}
 	select {

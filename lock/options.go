@@ -76,9 +76,10 @@ func WithMaxHold(d time.Duration) Option {
 }
 
 // WithSharedHold admits, on one acquisition, all of this Locker's callers who then wait
-// for the key with this option. Later arrivals wait for the next acquisition. Other
-// Lockers are kept out, but those admitted run at the same time, so something else must
-// order their work. Release does not wait for Redis.
+// for the key with this option. If no other Locker was waiting, latecomers may join for a
+// moment, 50 ms at most; otherwise they wait for the next acquisition. Other Lockers
+// are kept out, but those admitted run at the same time, so something else must order
+// their work. Release does not wait for Redis.
 func WithSharedHold() Option {
 	return func(c *config) { c.mode = modeShared }
 }

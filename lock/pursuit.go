@@ -13,6 +13,9 @@ const (
 	placePolls = 8
 	// firstBackoff is the pause after a try that failed or split a quorum. It doubles.
 	firstBackoff = 4 * time.Millisecond
+	// openFor is how long a shared hold that nobody else wanted lets latecomers in. Their
+	// work then overlaps the others', and a Locker that comes meanwhile waits this long more.
+	openFor = 50 * time.Millisecond
 )
 
 // A pursuit is the goroutine that gets one hold for the head of a line. It belongs to no
@@ -89,7 +92,7 @@ func (p *pursuit) attempt(head *Lock) bool {
 	ln.shard.mu.Lock()
 
 	if result.err == nil {
-		return p.admit(c, sent, c.lease)
+		return p.admit(c, sent, c.lease, result.rivals)
 	}
 	failed := errors.Is(result.err, ErrUnavailable)
 	if failed {
@@ -107,16 +110,20 @@ func (p *pursuit) attempt(head *Lock) bool {
 	// kinds of lock need an answer from Redis: for the exact lease, or for the count.
 	lease := min(c.lease, lr.store.placeLifetime())
 	trusted := c.maxHold == 0 && c.replicas == 0 && len(lr.store.nodes) == 1
-	return p.granted == c.number && trusted && time.Since(sent) < lease/4 && p.admit(c, sent, lease)
+	return p.granted == c.number && trusted && time.Since(sent) < lease/4 && p.admit(c, sent, lease, true)
 }
 
 // admit makes a hold of a claim that Redis granted, unless those it was for have gone.
-func (p *pursuit) admit(c claim, sent time.Time, lease time.Duration) bool {
+func (p *pursuit) admit(c claim, sent time.Time, lease time.Duration, rivals bool) bool {
 	ln := p.line
 	if len(ln.waiters) == 0 || ln.waiters[0].terms != c.terms {
 		return false
 	}
-	ln.admit(newHold(ln, c, sent, lease))
+	h := newHold(ln, c, sent, lease)
+	if c.mode == modeShared && !rivals {
+		h.openUntil = sent.Add(min(openFor, lease/10))
+	}
+	ln.admit(h)
 	return true
 }
 

@@ -13,6 +13,7 @@ import (
 const (
 	replyHas = 1 << iota
 	replyHad
+	replyRivals
 )
 
 // splitGrace is the least time that the last nodes get to settle a split vote.
@@ -32,6 +33,7 @@ type round struct {
 	granted  atomic.Int32
 	failed   atomic.Int32
 	unknown  atomic.Int32 // nodes on which the Locker had no hold
+	rivals   atomic.Bool
 }
 
 type currentRound struct{}
@@ -88,6 +90,9 @@ func (r *round) count(got reply) (settled bool) {
 	}
 	if got.value&replyHas != 0 {
 		r.granted.Add(1)
+	}
+	if got.value&replyRivals != 0 {
+		r.rivals.Store(true)
 	}
 	// A release that ran twice finds no hold the second time, which proves no loss.
 	if got.value&replyHad == 0 && !got.repeated {

@@ -14,7 +14,8 @@
 --   age     how many microseconds ago that was, or -1 to rank the caller by since
 --
 -- Returns a number for each request: the token, or 0 if the lock is not the caller's. For
--- the other verbs, the sum of 1 if the caller has the lock now and 2 if it had it before.
+-- the other verbs, the sum of 1 if the caller has the lock now, 2 if it had it before, and
+-- 4 if anyone waits for it.
 local READERS = 'readers'
 
 local function serve(key, side, value, packed, request)
@@ -83,7 +84,7 @@ local function serve(key, side, value, packed, request)
   elseif held and verb ~= 'release' then -- a renewal, or a try that is repeated
     held.expires = now + amount
     save()
-    return 3
+    return #queue > 0 and 7 or 3
   elseif verb == 'renew' then
     return 0
   end
@@ -142,7 +143,7 @@ local function serve(key, side, value, packed, request)
     if head.read then readers[#readers + 1] = grant else writer = grant end
   end
   save()
-  return (holding() and 1 or 0) + (had and 2 or 0)
+  return (holding() and 1 or 0) + (had and 2 or 0) + (#queue > 0 and 4 or 0)
 end
 
 local replies = {}

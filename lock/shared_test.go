@@ -21,6 +21,7 @@ func TestSharedHoldAdmitsThoseWhoWaitAndEndsWithTheLastOfThem(t *testing.T) {
 	require.NoError(t, blocker.Release())
 	a, b := first.granted(t), second.granted(t)
 
+	time.Sleep(lock.OpenFor)
 	late := enqueue(t.Context(), t, server, "k")
 	require.NoError(t, a.Release())
 	require.NoError(t, b.Context().Err())
@@ -36,6 +37,7 @@ func TestSharedHoldGoesBehindAProcessThatWaits(t *testing.T) {
 	r := newRig(t)
 	a, b := r.locker(lock.WithSharedHold()), r.locker(lock.WithSharedHold())
 	held := take(t, a, "k")
+	time.Sleep(lock.OpenFor)
 	again := enqueue(t.Context(), t, a, "k")
 	theirs := r.enqueue(b, "k", 1)
 
@@ -88,4 +90,48 @@ func TestExclusiveHoldersNeverOverlap(t *testing.T) {
 	r := newRig(t)
 	requireExclusion(t, "k", 30, r.locker(), r.locker(), r.locker(lock.WithFixedLease(patience)))
 	r.awaitEmpty()
+}
+
+func TestLatecomersJoinASharedHoldOnlyIfNoOtherProcessWasWaiting(t *testing.T) {
+	r := newRig(t)
+	server := r.locker(lock.WithSharedHold(), lock.WithSpin(time.Millisecond))
+	// A busy machine can make a latecomer too late, so it gets many tries.
+	eventually(t, func() bool {
+		held := take(t, server, "quiet")
+		late, err := server.Acquire(t.Context(), "quiet", lock.WithWait(0))
+		if err == nil {
+			assert.NoError(t, late.Release())
+		}
+		return assert.NoError(t, held.Release()) && err == nil
+	})
+
+	blocker := take(t, r.locker(), "wanted")
+	first := r.enqueue(server, "wanted", 1)
+	r.enqueue(r.locker(), "wanted", 2)
+	require.NoError(t, blocker.Release())
+	first.granted(t)
+	requireBusy(t, server, "wanted")
+}
+
+func TestStreamOfLatecomersDoesNotKeepAnotherProcessOut(t *testing.T) {
+	r := newRig(t)
+	server := r.locker(lock.WithSharedHold())
+	theirs := make(pending, 1)
+	// Each caller enters before the last one leaves, so the hold never empties by itself.
+	held := take(t, server, "k")
+	go func() {
+		got, err := r.locker().Acquire(t.Context(), "k")
+		theirs <- outcome{got, err}
+	}()
+	for {
+		next, err := server.Acquire(t.Context(), "k", lock.WithWait(0))
+		require.NoError(t, held.Release())
+		if held = next; err != nil {
+			require.ErrorIs(t, err, lock.ErrTimeout)
+			break
+		}
+		require.Empty(t, theirs)
+		time.Sleep(time.Millisecond)
+	}
+	theirs.granted(t)
 }

@@ -49,6 +49,7 @@ func (s *store) placeLifetime() time.Duration {
 type tryResult struct {
 	err     error
 	partial bool  // some nodes granted it, but too few or too late
+	rivals  bool  // other Lockers wait for it
 	release error // the outcome of releasing the Locker's previous hold, if it had one
 }
 
@@ -69,7 +70,7 @@ func (s *store) try(c claim, since time.Time, grace time.Duration) tryResult {
 	defer r.finish()
 
 	err := s.mutex(c.key, c.lease).TryLockContext(r)
-	result := tryResult{release: r.holdError(err)}
+	result := tryResult{rivals: r.rivals.Load(), release: r.holdError(err)}
 	if err != nil {
 		result.err, result.partial = ErrTimeout, r.granted.Load() > 0
 		if !r.heard() || r.granted.Load() >= r.quorum() { // the second: too late for the lease
