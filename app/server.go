@@ -5,11 +5,9 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -20,16 +18,9 @@ import (
 	"github.com/likelock/likelock/service"
 )
 
-const (
-	// The time a client has to send its headers, and its whole request.
-	headLimit    = 10 * time.Second
-	requestLimit = 20 * time.Second
-	// replyLimit, on top of the lock wait, is the time to do the work and for the client to take the reply.
-	replyLimit = 90 * time.Second
-	idleLimit  = 2 * time.Minute
-	// drainLimit, on top of the lock wait, is how long a stop waits for requests in flight.
-	drainLimit = 15 * time.Second
-)
+// ballastBytes puts a floor under the collector's goal. With only a few megabytes
+// live it would run many times a second, at a tenth of a busy server's CPU.
+const ballastBytes = 16 << 20
 
 // Server is a running likelock server.
 type Server struct {
@@ -42,6 +33,9 @@ type Server struct {
 	failOnce sync.Once
 	failure  error
 	done     chan struct{}
+
+	// ballast is never touched, so it takes no memory itself.
+	ballast []byte
 }
 
 // Start migrates the database and serves the API. ctx bounds only the start.
@@ -49,7 +43,7 @@ func Start(ctx context.Context, stores Stores, config Config, log *slog.Logger, 
 	if err := config.check(); err != nil {
 		return nil, UsageError{err}
 	}
-	s := &Server{log: log, done: make(chan struct{})}
+	s := &Server{log: log, done: make(chan struct{}), ballast: make([]byte, ballastBytes)}
 	if err := s.start(ctx, stores, config, options); err != nil {
 		_ = s.Stop() // It has not served, so it has no failure of its own.
 		return nil, err
@@ -141,34 +135,6 @@ func (s *Server) watch(svc *service.Service) {
 		}
 	})
 	s.onStop(watching.Wait)
-}
-
-func (s *Server) serve(listener net.Listener, h http.Handler, lockWait time.Duration) *http.Server {
-	server := &http.Server{
-		Handler:           h,
-		MaxHeaderBytes:    2 * handler.MaxHeadBytes,
-		ReadHeaderTimeout: headLimit,
-		ReadTimeout:       requestLimit,
-		WriteTimeout:      replyLimit + lockWait,
-		IdleTimeout:       idleLimit,
-		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-	}
-	var serving sync.WaitGroup
-	serving.Go(func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			s.fail(fmt.Errorf("serve: %w", err))
-		}
-	})
-	s.onStop(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), lockWait+drainLimit)
-		defer cancel()
-		if err := server.Shutdown(ctx); err != nil {
-			s.log.Warn("cut off requests that were still in flight", "after", lockWait+drainLimit)
-			_ = server.Close() // The listener is closed already.
-		}
-		serving.Wait()
-	})
-	return server
 }
 
 // fail ends the server's life with err, which is nil for a stop that was asked for.
