@@ -39,14 +39,14 @@ $$;
 -- ids and new_views have one element for each target. slots (a position in
 -- ids), members, effects and times have one for each member of each target.
 -- An effect is 0 to keep, 1 to like, 2 to unlike and 3 to flip. A missing time
--- is the present.
+-- is the present. new_version, unless 0, goes to every target.
 --
--- In likes, -1 is a target that someone else holds and -2 one that does not
--- exist. Nothing is applied to either.
+-- An outcome is 0 if the target was written, 1 if someone else holds it, and 2
+-- if it does not exist.
 CREATE FUNCTION likelock.write_{kind}s(
-    server_epoch bigint, ids text[], new_views bigint[],
+    server_epoch bigint, new_version bigint, ids text[], new_views bigint[],
     slots int[], members text[], effects int[], times timestamptz[],
-    OUT likes bigint[], OUT views bigint[], OUT parents text[], OUT liked boolean[])
+    OUT outcomes int[], OUT likes bigint[], OUT views bigint[], OUT parents text[], OUT liked boolean[])
 LANGUAGE plpgsql {settings} AS $$
 DECLARE
     target_rows tid[];
@@ -58,10 +58,12 @@ DECLARE
 BEGIN
     -- A lateral join can only be a nested loop, which keeps the order of ids.
     SELECT array_agg(held.ctid),
-           array_agg(coalesce(held.like_count, (SELECT -1 FROM likelock.{kind}s WHERE id = asked.id), -2)),
+           array_agg(CASE WHEN held.ctid IS NOT NULL THEN 0
+                     ELSE coalesce((SELECT 1 FROM likelock.{kind}s WHERE id = asked.id), 2) END),
+           array_agg(coalesce(held.like_count, 0)),
            array_agg(coalesce(held.view_count, 0)),
            array_agg(coalesce(held.parent, ''))
-    INTO target_rows, likes, views, parents
+    INTO target_rows, outcomes, likes, views, parents
     FROM unnest(ids) AS asked(id)
     LEFT JOIN LATERAL (
         SELECT ctid, like_count, {views} AS view_count, {parent} AS parent
@@ -82,7 +84,7 @@ BEGIN
     liked := '{}';
     FOR i IN 1 .. cardinality(members) LOOP
         liked[i] := like_rows[i] IS NOT NULL;
-        IF likes[slots[i]] < 0 THEN
+        IF outcomes[slots[i]] <> 0 THEN
             CONTINUE;
         ELSIF NOT liked[i] AND effects[i] & 1 <> 0 THEN
             added := added || i;
@@ -94,7 +96,7 @@ BEGIN
     END LOOP;
 
     FOR i IN 1 .. cardinality(ids) LOOP
-        IF likes[i] >= 0 AND (new_likes[i] <> 0 OR new_views[i] <> 0) THEN
+        IF outcomes[i] = 0 AND (new_likes[i] <> 0 OR new_views[i] <> 0 OR new_version <> 0) THEN
             changed := changed || target_rows[i];
         END IF;
     END LOOP;
@@ -108,7 +110,8 @@ BEGIN
     END IF;
     IF changed IS NOT NULL THEN
         UPDATE likelock.{kind}s
-        SET like_count = like_count + new_likes[array_position(target_rows, ctid)] {add_views}
+        SET version = coalesce(nullif(new_version, 0), version),
+            like_count = like_count + new_likes[array_position(target_rows, ctid)] {add_views}
         WHERE ctid = ANY (changed);
     END IF;
 END

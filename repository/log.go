@@ -52,9 +52,9 @@ func (l Log) changes(id string) (removed, added *Change, err error) {
 	return removed, added, nil
 }
 
-// Replay applies logs, by id, to targets whose rows are locked. Counts move by
-// the likes that really changed.
-func (tx *Tx) Replay(ctx context.Context, kind Kind, logs map[string]Log) error {
+// Replay applies logs, by id, to targets whose rows are locked, and gives them
+// version. Counts move by the likes that really changed.
+func (tx *Tx) Replay(ctx context.Context, kind Kind, logs map[string]Log, version int64) error {
 	var removals, additions []*Change
 	for id, log := range logs {
 		removed, added, err := log.changes(id)
@@ -70,7 +70,7 @@ func (tx *Tx) Replay(ctx context.Context, kind Kind, logs map[string]Log) error 
 		if len(changes) == 0 {
 			continue
 		}
-		if err := tx.Write(ctx, kind, changes); err != nil {
+		if err := (batch{kind, tx.epoch, version, changes}).write(ctx, tx.conn, ""); err != nil {
 			return err
 		}
 	}

@@ -57,9 +57,10 @@ func (r *Redis) send(ctx context.Context, command, body string, calls []*scriptC
 	}
 	_, pipeErr := pipe.Exec(ctx)
 	for i, call := range calls {
-		// A pipeline that fails also puts its error on commands that were answered.
+		// A pipeline that fails also puts its error on commands that were
+		// answered. A list that was cut short is left as a nil slice.
 		call.reply, call.err = cmds[i].Val(), nil
-		if call.reply != nil {
+		if list, isList := call.reply.([]any); call.reply != nil && (!isList || list != nil) {
 			continue
 		}
 		err := cmds[i].Err()

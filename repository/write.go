@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -12,18 +11,20 @@ import (
 	"github.com/lib/pq"
 )
 
-// What likelock.write_boards and write_comments give in place of a like count.
-const (
-	countBusy    = -1
-	countMissing = -2
-)
+// batch is one call of likelock.write_boards or write_comments.
+type batch struct {
+	kind Kind
+	// version, unless 0, goes to every target.
+	epoch, version int64
+	changes        []*Change
+}
 
 // Write commits changes to different targets in one transaction of two round
 // trips. It never waits for a row: a target that is held gets ErrBusy, one
 // that does not exist ErrMissing, and the rest are applied.
 func (p *Postgres) Write(ctx context.Context, kind Kind, changes []*Change) {
 	err := p.writes.transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
-		return write(ctx, conn, p.begin(statementLimit), p.epoch, kind, changes)
+		return batch{kind: kind, epoch: p.epoch, changes: changes}.write(ctx, conn, p.begin(statementLimit))
 	})
 	if err != nil {
 		Fail(changes, err)
@@ -52,44 +53,37 @@ func (p *Postgres) WriteAlone(ctx context.Context, kind Kind, change *Change, cr
 
 // Write applies changes as part of the transaction.
 func (tx *Tx) Write(ctx context.Context, kind Kind, changes []*Change) error {
-	return write(ctx, tx.conn, "", tx.epoch, kind, changes)
+	return batch{kind: kind, epoch: tx.epoch, changes: changes}.write(ctx, tx.conn, "")
 }
 
-func write(ctx context.Context, conn *sqlx.Conn, prefix string, epoch int64, kind Kind, changes []*Change) error {
+func (b batch) write(ctx context.Context, conn *sqlx.Conn, prefix string) error {
 	var (
-		likes, views pq.Int64Array
-		parents      pq.StringArray
-		liked        pq.BoolArray
+		outcomes, likes, views pq.Int64Array
+		parents                pq.StringArray
+		liked                  pq.BoolArray
 	)
-	query, err := writeQuery(prefix, epoch, kind, changes)
+	query, err := b.query(prefix)
 	if err != nil {
 		return err
 	}
-	if err := conn.QueryRowContext(ctx, query).Scan(&likes, &views, &parents, &liked); err != nil {
+	if err := conn.QueryRowContext(ctx, query).Scan(&outcomes, &likes, &views, &parents, &liked); err != nil {
 		return err
 	}
-	for i, change := range changes {
+	for i, change := range b.changes {
 		change.Before = State{ID: change.ID, Likes: likes[i], Views: views[i], Parent: parents[i]}
 		for j := range change.Members {
 			change.Members[j].Liked = liked[j]
 		}
 		liked = liked[len(change.Members):]
-		switch likes[i] {
-		case countBusy:
-			change.Err = ErrBusy
-		case countMissing:
-			change.Err = ErrMissing
-		default:
-			change.Err = nil
-		}
+		change.Err = [...]error{nil, ErrBusy, ErrMissing}[outcomes[i]]
 	}
 	return nil
 }
 
-// writeQuery spells out the call with quoted literals. Only a query without
+// query spells out the call with quoted literals. Only a query without
 // parameters can share its round trip with the BEGIN in prefix.
-func writeQuery(prefix string, epoch int64, kind Kind, changes []*Change) (string, error) {
-	total := 0
+func (b batch) query(prefix string) (string, error) {
+	changes, total := b.changes, 0
 	for _, change := range changes {
 		total += len(change.Members)
 	}
@@ -113,11 +107,11 @@ func writeQuery(prefix string, epoch int64, kind Kind, changes []*Change) (strin
 		}
 	}
 	if len(times) != 0 && len(times) != total {
-		return "", fmt.Errorf("write %ss: %d of %d members have a time", kind, len(times), total)
+		return "", fmt.Errorf("write %ss: %d of %d members have a time", b.kind, len(times), total)
 	}
 
 	var query strings.Builder
-	query.WriteString(prefix + "SELECT * FROM likelock.write_" + kind.String() + "s(" + strconv.FormatInt(epoch, 10))
+	fmt.Fprintf(&query, "%sSELECT * FROM likelock.write_%ss(%d,%d", prefix, b.kind, b.epoch, b.version)
 	for _, array := range []driver.Valuer{ids, views, slots, members, effects, times} {
 		value, err := array.Value()
 		if err != nil {

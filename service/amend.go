@@ -11,19 +11,21 @@ import (
 // amendments. They poll, so without it they might never find it free.
 const amendPause = 5 * lanePause
 
-// Amendment changes the rows of ids, and removes no like. It returns, by id,
-// the members whose likes it may have added.
+// Amendment changes the rows of ids. It returns, by id, the members whose likes it may have changed.
 type Amendment func(ctx context.Context, tx *repository.Tx, ids []string) (map[string][]string, error)
 
-// AmendEach is EditEach for changes that only add. It creates the targets that
-// do not exist, and it updates their copies in Redis instead of dropping them.
-// A hot post that was dropped after each part of a long import would spend
-// the whole import being loaded again.
-func (s *Service) AmendEach(ctx context.Context, kind repository.Kind, ids []string, amend Amendment) error {
+// AmendEach is EditEach for changes that only add likes, with effect Like, or
+// only remove them. The first sort creates the targets that do not exist.
+//
+// It updates the copies in Redis instead of dropping them. A hot post that was
+// dropped after each erasure, or each part of an import, would never finish loading.
+func (s *Service) AmendEach(ctx context.Context, kind repository.Kind, ids []string, effect repository.Effect, amend Amendment) error {
 	live := false
 	err := s.editEach(ctx, ids, func(ctx context.Context, e *edit, ids []string, patience repository.Patience) ([]string, error) {
-		if _, err := e.Create(ctx, kind, ids); err != nil {
-			return nil, err
+		if effect == repository.Like {
+			if _, err := e.Create(ctx, kind, ids); err != nil {
+				return nil, err
+			}
 		}
 		if err := e.spareLoads(ctx, kind, ids, patience); err != nil {
 			return nil, err
@@ -32,12 +34,12 @@ func (s *Service) AmendEach(ctx context.Context, kind repository.Kind, ids []str
 		if err != nil || len(held) == 0 {
 			return nil, err
 		}
-		added, err := amend(ctx, e.Tx, held)
+		members, err := amend(ctx, e.Tx, held)
 		if err != nil || len(e.whole) == 0 {
 			return held, err
 		}
 		live = true
-		return held, e.keepCopies(ctx, kind, added)
+		return held, e.keepCopies(ctx, kind, effect, members)
 	})
 	if live {
 		time.Sleep(amendPause)
@@ -63,17 +65,17 @@ func (e *edit) spareLoads(ctx context.Context, kind repository.Kind, ids []strin
 }
 
 // keepCopies arranges that the whole copies take writes again after the commit.
-func (e *edit) keepCopies(ctx context.Context, kind repository.Kind, added map[string][]string) error {
+func (e *edit) keepCopies(ctx context.Context, kind repository.Kind, effect repository.Effect, members map[string][]string) error {
 	states, err := e.Read(ctx, kind, lookupsOf(e.whole, ""))
 	if err != nil {
 		return err
 	}
 	if !e.service.regime.LikesBuffered {
-		added = nil
+		members = nil
 	}
 	e.onCommit = func() {
 		// A copy that stays claimed is dropped, which costs only a load.
-		if err := e.service.cache.Reopen(ctx, kind, e.claim, states, added); err != nil {
+		if err := e.service.cache.Reopen(ctx, kind, e.claim, states, effect, members); err != nil {
 			e.service.log.Debug("could not update copies in Redis", "error", err)
 		}
 	}

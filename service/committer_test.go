@@ -102,7 +102,7 @@ func TestALikeNeverScansThePostsOtherLikes(t *testing.T) {
 			return n
 		}
 		before := scans()
-		tx.MustExec(`SELECT likelock.write_boards($1, '{hot}', '{0}', '{1}', '{bob}', '{3}', '{}') FROM generate_series(1, 2)`, n.regime.Epoch)
+		tx.MustExec(`SELECT likelock.write_boards($1, 0, '{hot}', '{0}', '{1}', '{bob}', '{3}', '{}') FROM generate_series(1, 2)`, n.regime.Epoch)
 		tx.MustExec(`SELECT likelock.read_boards($1, '{hot}', '{bob}')`, n.regime.Epoch)
 		assert.Equal(t, before, scans(), "with %d rows analyzed", rows)
 		require.NoError(t, tx.Rollback())
@@ -125,4 +125,12 @@ func TestAdmissionRefusesAtEachLimitAndForgetsIdleTargets(t *testing.T) {
 	}
 	assert.Len(t, a.byTarget, 1)
 	assert.NoError(t, a.Enter(board("c")))
+}
+
+func TestACountThatOthersHaveDamagedStopsNoLike(t *testing.T) {
+	w := newWorld(t)
+	n := w.start(durable)
+	w.sql.MustExec(`INSERT INTO likelock.boards (id, like_count) VALUES ('b', -2)`)
+	assert.EqualValues(t, -1, n.like("b", "ann").Likes)
+	assert.EqualValues(t, 0, n.like("b", "bob").Likes)
 }

@@ -33,7 +33,7 @@ type edit struct {
 type transactor func(context.Context, func(context.Context, *repository.Tx) error) error
 
 // newVersion is never 0. Versions only have to differ, not to be hard to guess.
-func newVersion() int64 { return 1 + rand.Int64N(math.MaxInt64) } //nolint:gosec // See above.
+func newVersion() int64 { return 1 + rand.Int64N(math.MaxInt64) }
 
 func (s *Service) newEdit() *edit {
 	return &edit{service: s, claim: repository.Claim{Version: newVersion(), Lease: s.config.LockLease}}
@@ -136,7 +136,7 @@ func (e *edit) absorb(ctx context.Context, target repository.Target, version int
 		if err != nil || log == "" {
 			return err
 		}
-		if err := e.Replay(ctx, target.Kind, map[string]repository.Log{target.ID: log}); err != nil {
+		if err := e.Replay(ctx, target.Kind, map[string]repository.Log{target.ID: log}, e.claim.Version); err != nil {
 			return err
 		}
 		offset += int64(len(log))

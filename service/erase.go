@@ -19,6 +19,11 @@ func (s *Service) Erase(ctx context.Context, member string) error {
 	ctx, cancel := context.WithTimeout(ctx, eraseLimit)
 	defer cancel()
 
+	// A like that was given and taken back is still in a log, where an older copy
+	// of Redis could revive it. A target that fails here is none of this member's business.
+	if err := s.flushTargets(ctx); hopeless(err) {
+		return notApplied(err)
+	}
 	e := erasure{service: s, member: member}
 	// Redis comes first: a like that is flushed in between is then found in PostgreSQL.
 	err := e.pending(ctx)
@@ -82,12 +87,13 @@ func (e *erasure) stored(ctx context.Context, kind repository.Kind) error {
 }
 
 func (e *erasure) unlike(ctx context.Context, kind repository.Kind, ids []string) error {
-	return e.service.EditEach(ctx, kind, ids, false, func(ctx context.Context, tx *repository.Tx, ids []string) error {
+	return e.service.AmendEach(ctx, kind, ids, repository.Unlike, func(ctx context.Context, tx *repository.Tx, ids []string) (map[string][]string, error) {
 		e.begun = true
-		changes := make([]*repository.Change, len(ids))
+		changes, members := make([]*repository.Change, len(ids)), map[string][]string{}
 		for i, id := range ids {
 			changes[i] = &repository.Change{ID: id, Members: []repository.MemberChange{{ID: e.member, Effect: repository.Unlike}}}
+			members[id] = []string{e.member}
 		}
-		return tx.Write(ctx, kind, changes)
+		return members, tx.Write(ctx, kind, changes)
 	})
 }

@@ -1,11 +1,15 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/likelock/likelock/lock"
 	"github.com/likelock/likelock/repository"
@@ -19,6 +23,8 @@ const (
 	// flushRounds bounds how often one flush goes back to the same targets.
 	// That is enough for a full shard.
 	flushRounds = 256
+	// flushWorkers is how many shards are flushed at once, so that both stores work at the same time.
+	flushWorkers = 3
 )
 
 // FlushAge is the time since this server last flushed everything without an error.
@@ -80,24 +86,38 @@ func (s *Service) Flush(ctx context.Context) error {
 }
 
 func (s *Service) flushTargets(ctx context.Context) error {
-	var failure error
+	var (
+		shards  errgroup.Group
+		givenUp atomic.Bool
+	)
+	shards.SetLimit(flushWorkers)
 	for kind, shard := range s.shards() {
-		for ids, err := range s.cache.Dirty(ctx, kind, shard) {
-			if err == nil {
-				err = s.flushSome(ctx, kind, ids)
+		shards.Go(func() error {
+			if givenUp.Load() {
+				return nil
 			}
-			if err != nil {
-				failure = err
-			}
+			err := s.flushShard(ctx, kind, shard)
 			if hopeless(err) || ctx.Err() != nil {
-				return errors.Join(err, ctx.Err())
+				givenUp.Store(true)
 			}
-		}
-		if err := s.cache.Expire(ctx, kind, shard, s.config.IdleExpiry); err != nil {
-			failure = err
-		}
+			return err
+		})
 	}
-	return failure
+	return errors.Join(shards.Wait(), ctx.Err())
+}
+
+func (s *Service) flushShard(ctx context.Context, kind repository.Kind, shard int) error {
+	var failure error
+	for ids, err := range s.cache.Dirty(ctx, kind, shard) {
+		if err == nil {
+			err = s.flushSome(ctx, kind, ids)
+		}
+		if hopeless(err) || ctx.Err() != nil {
+			return err
+		}
+		failure = cmp.Or(failure, err)
+	}
+	return cmp.Or(failure, s.cache.Expire(ctx, kind, shard, s.config.IdleExpiry))
 }
 
 // shards yields every shard of the cache, if there is one.
@@ -206,11 +226,15 @@ func (s *Service) save(ctx context.Context, kind repository.Kind, seals []reposi
 		for _, row := range rows {
 			versions[row.ID] = row.Version
 		}
-		logs, byNext := map[string]repository.Log{}, map[int64][]string{}
+		// Seals that an earlier flush left behind lead to other versions.
+		logsByNext := map[int64]map[string]repository.Log{}
 		for _, seal := range seals {
 			switch versions[seal.ID] {
 			case seal.Base:
-				logs[seal.ID], byNext[seal.Next] = seal.Log, append(byNext[seal.Next], seal.ID)
+				if logsByNext[seal.Next] == nil {
+					logsByNext[seal.Next] = map[string]repository.Log{}
+				}
+				logsByNext[seal.Next][seal.ID] = seal.Log
 				saved = append(saved, seal)
 			case seal.Next:
 				saved = append(saved, seal)
@@ -218,12 +242,12 @@ func (s *Service) save(ctx context.Context, kind repository.Kind, seals []reposi
 				unsaved = append(unsaved, seal.ID)
 			}
 		}
-		for next, ids := range byNext {
-			if err := tx.SetVersion(ctx, kind, ids, next); err != nil {
+		for next, logs := range logsByNext {
+			if err := tx.Replay(ctx, kind, logs, next); err != nil {
 				return err
 			}
 		}
-		return tx.Replay(ctx, kind, logs)
+		return nil
 	})
 	return saved, unsaved, err
 }

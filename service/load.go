@@ -8,8 +8,14 @@ import (
 	"github.com/likelock/likelock/repository"
 )
 
-// loadPage is how many members go to Redis at once: a few milliseconds of its time.
-const loadPage = 2000
+const (
+	// loadPage is how many members go to Redis at once: a few milliseconds of its time.
+	loadPage = 2000
+	// A target with more than largeLoad likes is filled by one of largeLoaders.
+	// In a lane it would keep its writers past their wait, and small targets out.
+	largeLoad    = 10 * loadPage
+	largeLoaders = 2
+)
 
 // bufferStore applies changes in Redis, and loads the targets that it lacks.
 type bufferStore struct {
@@ -36,7 +42,7 @@ func (b bufferStore) WriteAlone(ctx context.Context, kind repository.Kind, chang
 	}
 }
 
-// load gives Redis an open copy of a target.
+// load gives Redis an open copy of a target. A large one stays claimed, and so ErrBusy, for a while.
 func (s *Service) load(ctx context.Context, target repository.Target, create bool) error {
 	var (
 		state *repository.State
@@ -54,13 +60,38 @@ func (s *Service) load(ctx context.Context, target repository.Target, create boo
 		state, err = e.takeOne(ctx, target, "", nil)
 		return err
 	})
-	if err == nil {
-		err = s.fill(ctx, target, e.claim, state)
-	}
 	if err != nil {
 		e.release(ctx, false)
+		return err
 	}
-	return err
+	fill := func(ctx context.Context) error {
+		err := s.fill(ctx, target, e.claim, state)
+		if err != nil {
+			e.release(ctx, false)
+		}
+		return err
+	}
+	if state.Likes <= largeLoad || !s.regime.LikesBuffered {
+		return fill(ctx)
+	}
+	select {
+	case s.largeLoads <- fill:
+	default: // The claim runs out, and a writer who still waits then tries again.
+	}
+	return repository.ErrBusy
+}
+
+func (s *Service) loadLarge(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case fill := <-s.largeLoads:
+			if err := fill(ctx); err != nil && ctx.Err() == nil {
+				s.log.Warn("could not load a target into Redis; its next write will try again", "error", err)
+			}
+		}
+	}
 }
 
 // fill copies a claimed target to Redis, page by page and outside any

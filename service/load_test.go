@@ -4,10 +4,12 @@ import (
 	"context"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/likelock/likelock/app/stack/stacktest"
 	"github.com/likelock/likelock/repository"
 )
 
@@ -128,7 +130,10 @@ func TestALoadThatWasOvertakenInstallsNothing(t *testing.T) {
 
 	claim, state := n.claim("b")
 	w.snapshotRedis()
-	require.NoError(t, n.Erase(t.Context(), "m0"))
+	require.NoError(t, n.EditEach(t.Context(), repository.Board, []string{"b"}, false, func(ctx context.Context, tx *repository.Tx, _ []string) error {
+		unlike := repository.MemberChange{ID: "m0", Effect: repository.Unlike}
+		return tx.Write(ctx, repository.Board, []*repository.Change{{ID: "b", Members: []repository.MemberChange{unlike}}})
+	}))
 	require.ErrorIs(t, n.fill(t.Context(), board("b"), claim, state), repository.ErrBusy)
 
 	// Nor does the claim come back to life with the snapshot that holds it.
@@ -186,4 +191,44 @@ func TestAFullRedisRefusesWritesAndStillFlushes(t *testing.T) {
 	assert.Equal(t, both(5), n.counts("b"))
 	require.NoError(t, n.flushTargets(t.Context()))
 	assert.Equal(t, both(5), w.stored("b"))
+}
+
+func TestAWriteToABoardThatIsStillLoadingKeepsToItsDeadline(t *testing.T) {
+	w := newWorld(t)
+	n := w.start(buffered)
+	const likes = largeLoad + 1
+	w.sql.MustExec(`INSERT INTO likelock.boards (id, like_count) VALUES ('big', $1)`, likes)
+	w.sql.MustExec(`INSERT INTO likelock.board_likes SELECT 'big', 'm' || i FROM generate_series(1, $1::int) AS i`, likes)
+	// With both loaders at work, the load lasts for as long as the test wants.
+	done := make(chan struct{})
+	for range largeLoaders - 1 {
+		n.largeLoads <- func(context.Context) error { <-done; return nil }
+	}
+	taken := make(chan func(context.Context) error, 1)
+	n.largeLoads <- func(ctx context.Context) error {
+		fill := <-n.largeLoads
+		taken <- fill
+		<-done
+		return fill(ctx)
+	}
+
+	_, err := n.try(Write{Target: board("big"), Member: "early", Effect: repository.Like, Deadline: time.Now().Add(2 * time.Second)})
+	assert.ErrorIs(t, err, ErrWaitedTooLong)
+	assert.True(t, n.like("other", "ann").Changed)
+	assert.Len(t, taken, 1)
+	close(done)
+	assert.EqualValues(t, likes+1, n.like("big", "late").Likes)
+}
+
+func TestCopiesThatAnotherDatabaseLeftInRedisAreNotBelieved(t *testing.T) {
+	w := newWorld(t)
+	old := w.start(buffered)
+	old.add("b", 0, 5)
+	old.stop()
+
+	w.url = stacktest.Database(t)
+	n := w.start(buffered)
+	_, err := n.Get(t.Context(), board("b"), "")
+	require.ErrorAs(t, err, new(NotFoundError))
+	assert.EqualValues(t, 1, n.like("b", "m0").Likes)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/likelock/likelock/repository"
@@ -63,7 +64,8 @@ func (s *Service) succeed(old repository.Regime) (repository.Regime, error) {
 	regime := old
 	regime.Prefix = s.redis.Keys.Prefix
 	if old.Mode != s.config.Mode {
-		regime.Mode, regime.Epoch = s.config.Mode, old.Epoch+1
+		// The step is random so that copies which another database left in this Redis are not taken for ours.
+		regime.Mode, regime.Epoch = s.config.Mode, old.Epoch+1+rand.Int64N(1<<32)
 		if !pending {
 			regime.ValidFrom = regime.Epoch
 		}

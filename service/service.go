@@ -51,6 +51,8 @@ type Service struct {
 	likes [2]*committer
 	views *committer
 
+	largeLoads chan func(context.Context) error
+
 	watcher watcher
 
 	// building and reranking each admit one goroutine: see search_ranking.go.
@@ -98,7 +100,7 @@ func Start(ctx context.Context, db *repository.Postgres, redis *repository.Redis
 		config:  config, log: log, db: db, redis: redis, locker: locker,
 		id: rand.Text(), fenced: make(chan struct{}),
 		building: semaphore.NewWeighted(1), reranking: semaphore.NewWeighted(1),
-		lateReleases: make(chan repository.Visit, maxLateReleases),
+		lateReleases: make(chan repository.Visit, maxLateReleases), largeLoads: make(chan func(context.Context) error),
 	}
 	if err := s.checkStores(ctx); err != nil {
 		return nil, err
@@ -126,8 +128,11 @@ func Start(ctx context.Context, db *repository.Postgres, redis *repository.Redis
 	s.background.Go(func() { s.Breaker.watch(background) })
 	s.background.Go(func() { s.flushForever(background) })
 	s.background.Go(func() { s.tendSearches(background) })
-	s.background.Go(func() { s.releaseLate(background) })
+	s.background.Go(func() { every(background, probeInterval, func() { s.releaseLate(background) }) })
 	s.background.Go(func() { s.watchForever(background) })
+	for range largeLoaders {
+		s.background.Go(func() { s.loadLarge(background) })
+	}
 	return s, nil
 }
 
@@ -179,6 +184,7 @@ func (s *Service) Stop() {
 	if err := s.Flush(ctx); err != nil && !errors.Is(err, repository.ErrFenced) {
 		s.log.Warn("the last flush failed; what is pending in Redis is left to the next server", "error", err)
 	}
+	s.releaseLate(ctx)
 	s.leave(context.Background())
 }
 

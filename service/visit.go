@@ -47,14 +47,12 @@ func (s *Service) releaseLater(visit repository.Visit) {
 
 // releaseLate gives back the windows that Redis could not be told of.
 func (s *Service) releaseLate(ctx context.Context) {
-	every(ctx, probeInterval, func() {
-		for range len(s.lateReleases) {
-			if s.Breaker.Err() != nil || ctx.Err() != nil {
-				return
-			}
-			s.ReleaseVisit(ctx, <-s.lateReleases)
+	for range len(s.lateReleases) {
+		if s.Breaker.Err() != nil || ctx.Err() != nil {
+			return
 		}
-	})
+		s.ReleaseVisit(ctx, <-s.lateReleases)
+	}
 }
 
 // eraseVisits removes what the windows keep about a member.

@@ -69,7 +69,7 @@ func (s *Service) Write(ctx context.Context, w Write) (Result, error) {
 // touches it, so a request cannot give up on a write that is being applied.
 type op struct {
 	Write
-	ctx context.Context //nolint:containedctx // The committer asks it whether the caller is still there.
+	ctx context.Context // The committer asks it whether the caller is still there.
 	// slot is the member's position in the batch's Change.
 	slot int
 

@@ -26,8 +26,11 @@ type mode struct {
 
 var (
 	durable = mode{name: "durable"}
-	modes   = []mode{durable}
-	kinds   = []string{"board", "comment"}
+	modes   = []mode{
+		durable,
+		{name: "buffered", flags: []string{"--like-mode=buffered", "--view-mode=buffered", "--flush-interval=100ms"}, lags: true},
+	}
+	kinds = []string{"board", "comment"}
 )
 
 const pollInterval = 50 * time.Millisecond

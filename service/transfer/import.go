@@ -149,7 +149,7 @@ func (w *tableWriter) writeAll(ctx context.Context) error {
 func (w *tableWriter) flush(ctx context.Context) error {
 	// A transaction that is rolled back runs again, and must then not count twice.
 	changed := map[string]int64{}
-	err := w.store.Service.AmendEach(ctx, w.kind.target, slices.Sorted(maps.Keys(w.batch)),
+	err := w.store.Service.AmendEach(ctx, w.kind.target, slices.Sorted(maps.Keys(w.batch)), repository.Like,
 		func(ctx context.Context, tx *repository.Tx, ids []string) (members map[string][]string, err error) {
 			var entries []entry
 			for _, id := range ids {
