@@ -8,7 +8,7 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
 	@echo
-	@echo 'run, hammer, test and bench pass on more flags: make run ARGS="--servers 2"'
+	@echo 'run, hammer, test, chaos and bench pass on more flags: make run ARGS="--servers 2"'
 
 run: stores build ## Start likelock with a private PostgreSQL and Redis
 	@exec bin/likelock dev $(ARGS)
@@ -25,7 +25,7 @@ test-compat: ## Run the behaviour tests on Cluster, Sentinel, PgBouncer, Valkey 
 	@.ci/compat
 
 chaos: stores ## Check the promises under injected faults, at length
-	LIKELOCK_CHAOS=long go test -count=1 -timeout 2h -v ./app/chaos
+	go test -tags long -count=1 -parallel 2 -timeout 2h -v ./app/chaos $(ARGS)
 
 bench: stores ## Race the locking strategies against each other
 	go run ./cmd/likebench $(ARGS)

@@ -1,0 +1,59 @@
+package chaos
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/stretchr/testify/require"
+)
+
+func (e *episode) deleteAndCreate() func() {
+	return e.repeat(func() {
+		target, since := e.hot[e.random.IntN(len(e.hot))], e.now()
+		e.insist(call{Verb: remove, Target: target})
+		e.await("a client to miss the target", func() bool {
+			return len(e.where(func(c call) bool { return c.Began > since && c.Target == target && c.Status == 404 })) > 0
+		})
+		e.insist(call{Verb: create, Target: target})
+	})
+}
+
+func (e *episode) eraseMembers() func() {
+	return e.repeat(func() {
+		e.await("an erasure", func() bool {
+			c := e.send(call{Verb: erase, Member: e.random.IntN(members)})
+			done := c.Verdict == answered
+			if done && e.buffered {
+				// It goes through Redis and then PostgreSQL, so it may also remove a like given in between.
+				c.Verdict = maybe
+				e.add(c)
+			}
+			return done
+		})
+	})
+}
+
+func (e *episode) importLikes() func() {
+	file := filepath.Join(e.t.TempDir(), "likes.csv")
+	return e.repeat(func() {
+		c := call{Verb: load, Target: e.hot[e.random.IntN(len(e.hot))], Member: e.random.IntN(members), Status: 200}
+		table := fmt.Sprintf("%s_id,member_id\n%s,%s\n", c.Target.Kind, c.Target.ID, e.memberID(c.Member))
+		require.NoError(e.t, os.WriteFile(file, []byte(table), 0o600))
+		c.Began = e.now()
+		result := e.direct.Command(e.t, "import", c.Target.Kind+"-likes", file)
+		c.Ended = e.now()
+		require.Zero(e.t, result.Status, result.Stderr)
+		e.add(c)
+	})
+}
+
+// damageAndRepair spoils the ledger's count, which no check of replies reads.
+// No other count may be found wrong, whatever is being written.
+func (e *episode) damageAndRepair() func() {
+	e.db.MustExec(`UPDATE likelock.boards SET like_count = like_count + 1000 WHERE id = $1`, e.ledger.ID)
+	result := e.direct.Command(e.t, "verify", "--repair")
+	require.Zero(e.t, result.Status, result.Stderr)
+	require.Contains(e.t, result.Stdout, "differences: 1, repaired: 1")
+	return over
+}
