@@ -99,7 +99,8 @@ func (r *Reader) Count(column int, most int64) (int64, error) {
 }
 
 var (
-	wholeNumber = regexp.MustCompile(`^\+?(\d+|\d{1,3}(?:,\d{3})+|\d{1,3}(?:\.\d{3})+|\d{1,3}(?:[\p{Zs}'’]\d{3})+)(?:[.,]0+)?$`)
+	// The grouped forms come first, or 1,000 would be 1 with three decimals.
+	wholeNumber = regexp.MustCompile(`^\+?(\d{1,3}(?:,\d{3})+|\d{1,3}(?:\.\d{3})+|\d{1,3}(?:[\p{Zs}'’]\d{3})+|\d+)(?:[.,]0+)?$`)
 	oneMark     = regexp.MustCompile(`^\+?\d{1,3}([.,])\d{3}$`)
 	nonDigits   = regexp.MustCompile(`\D`)
 )
