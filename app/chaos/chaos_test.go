@@ -6,12 +6,14 @@ import (
 	"testing"
 
 	"github.com/Shopify/toxiproxy/v2/toxics"
+	"github.com/redis/go-redis/v9/logging"
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/apptest"
 )
 
 func TestMain(m *testing.M) {
+	logging.Disable() // go-redis reports each failed dial.
 	toxics.Register("cut_commit", new(commitCutter))
 	os.Exit(apptest.Run(m))
 }

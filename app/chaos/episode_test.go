@@ -67,6 +67,9 @@ func (w *world) play(faults ...fault) *episode {
 	}
 	for i, f := range slices.Backward(faults) {
 		heals[i]()
+		if i > 0 && faults[i-1].part == partPostgres {
+			continue // No write can be expected yet.
+		}
 		healed := e.now()
 		if resumed := e.awaitWrites(); f.part == partPostgres || f.part == partRedis {
 			e.figures.afterStore = max(e.figures.afterStore, resumed-healed)
