@@ -21,8 +21,13 @@ func garbled(text string) bool { return strings.ContainsRune(text, utf8.RuneErro
 // nulls are how database tools write a missing value.
 var nulls = []string{"NULL", `\N`, "(null)", "[NULL]", "<null>", "#N/A"}
 
-func isNull(cell string) bool {
-	return slices.ContainsFunc(nulls, func(null string) bool { return len(cell) == len(null) && strings.EqualFold(cell, null) })
+// totals are how spreadsheets label a row that adds up the others.
+var totals = []string{"Total", "Totals", "Grand Total", "Sum", "Summe", "Ergebnis", "Gesamtergebnis", "합계", "총합계"}
+
+func isNull(cell string) bool { return spelledAs(cell, nulls) }
+
+func spelledAs(cell string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return len(cell) == len(word) && strings.EqualFold(cell, word) })
 }
 
 func (r *Reader) cell(column int) string {
@@ -51,15 +56,17 @@ func (r *Reader) ID(column int, what string) (string, error) {
 	if garbled(id) {
 		return "", r.fault(column, fmt.Errorf("%.60q is not valid UTF-8, or not in the encoding given; %s", id, encodingAdvice))
 	}
-	if doubt := r.doubt(id); doubt != "" && !r.options.LiteralIDs {
+	if doubt := r.doubt(column, id); doubt != "" && !r.options.LiteralIDs {
 		return "", r.fault(column, fmt.Errorf("%.60q %s (if it really is the id, give --literal-ids)", id, doubt))
 	}
 	return id, r.fault(column, service.CheckID(what, id))
 }
 
 // doubt says why id is more likely a tool's work than the application's.
-func (r *Reader) doubt(id string) string {
+func (r *Reader) doubt(column int, id string) string {
 	switch {
+	case column == 0 && spelledAs(id, totals):
+		return "looks like a row of totals; remove it"
 	case isNull(id):
 		return "stands for a missing value; remove the row"
 	case strings.ContainsAny(id, ".,+#") && mangled.MatchString(id):

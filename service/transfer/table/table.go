@@ -125,8 +125,8 @@ func trim(row []string) []string {
 	return row[:end]
 }
 
-// footer is the count that psql, mysql and sqlcmd print under a result.
-var footer = regexp.MustCompile(`^(\(\d+ ?(rows?|rows? affected|Zeilen?|개 행)\)|\d+ rows? in set.*)$`)
+// footer is the count that psql, mysql and sqlcmd print under a result, or the end of a Markdown code block.
+var footer = regexp.MustCompile(`^(\x60{3}|\(\d+ ?(rows?|rows? affected|Zeilen?|개 행)\)|\d+ rows? in set.*)$`)
 
 // decoration says whether the row is a rule, a footer, or the header again, as
 // in files that were joined.
