@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -90,7 +91,7 @@ func (e *episode) callsTo(target apptest.Target) []call {
 func (e *episode) operationsOn(target apptest.Target) []porcupine.Operation {
 	calls := e.callsTo(target)
 	if e.flushed != nil {
-		calls = withLoss(calls, e.struck, e.recovered, e.flushed[target].Views)
+		calls = withLoss(calls, e.struck, cmp.Or(e.recovered, e.now()), e.flushed[target].Views)
 	}
 	return operations(calls)
 }
