@@ -2,8 +2,8 @@ package repository
 
 import (
 	"context"
+	"fmt"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -125,26 +125,33 @@ var cacheFill = claimScript("", `
 	redis.call('ZADD', loaded, now, id)
 	return 'ok'`)
 
-// Fill adds a page of members to a claimed copy. The first page replaces what
-// was there. The last brings the target's state, and opens the copy. A lost
-// claim is ErrBusy.
-func (c *Cache) Fill(ctx context.Context, target Target, claim Claim, first bool, page []LikeRow, last *State) error {
-	var arg strings.Builder
-	if first {
-		arg.WriteString("first\n")
-	} else {
-		arg.WriteString("next\n")
+// Filling is a page of members for a claimed copy.
+type Filling struct {
+	ID      string
+	Members []LikeRow
+	// First replaces what was there.
+	First bool
+	// Last, unless nil, is the target's state, and opens the copy.
+	Last *State
+}
+
+// Fill adds a page to each of some copies. A lost claim is ErrBusy.
+func (c *Cache) Fill(ctx context.Context, kind Kind, claim Claim, pages ...Filling) error {
+	items := make([]item, len(pages))
+	for i, page := range pages {
+		arg := []byte("next\n")
+		if page.First {
+			arg = []byte("first\n")
+		}
+		if last := page.Last; last != nil {
+			arg = fmt.Appendf(arg, "%d\t%d\t%s", last.Likes, last.Views, last.Parent)
+		}
+		for _, like := range page.Members {
+			arg = append(append(arg, '\n'), like.Member...)
+		}
+		items[i] = item{id: page.ID, arg: string(append(arg, '\n'))}
 	}
-	if last != nil {
-		arg.WriteString(strconv.FormatInt(last.Likes, 10) + "\t" + strconv.FormatInt(last.Views, 10) + "\t" + last.Parent)
-	}
-	arg.WriteByte('\n')
-	for _, like := range page {
-		arg.WriteString(like.Member)
-		arg.WriteByte('\n')
-	}
-	items := []item{{id: target.ID, arg: arg.String()}}
-	c.each(ctx, cacheFill, target.Kind, claim.arg(), items)
+	c.each(ctx, cacheFill, kind, claim.arg(), items)
 	return firstError(items)
 }
 

@@ -39,6 +39,8 @@ func (e Effect) Then(next Effect) Effect {
 type Change struct {
 	ID    string
 	Views int64
+	// Create asks WriteAside to make the target if it does not exist.
+	Create bool
 	// Members names each member at most once.
 	Members []MemberChange
 
@@ -63,4 +65,14 @@ func Fail(changes []*Change, err error) {
 	for _, change := range changes {
 		change.Err = err
 	}
+}
+
+// IDs lists the targets of changes, and those of them that may be created.
+func IDs(changes []*Change) (all, creatable []string) {
+	for _, change := range changes {
+		if all = append(all, change.ID); change.Create {
+			creatable = append(creatable, change.ID)
+		}
+	}
+	return all, creatable
 }

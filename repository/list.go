@@ -80,6 +80,18 @@ func (p *Postgres) Likes(ctx context.Context, target Target, after Position, lim
 		ORDER BY liked_at DESC, member_id DESC LIMIT $4`), target.ID, after.time(), after.ID, limit)
 }
 
+// SomeLikes lists up to limit likes of each of ids, by id.
+func (p *Postgres) SomeLikes(ctx context.Context, kind Kind, ids []string, limit int) (map[string][]LikeRow, error) {
+	rows, err := selectAll[LikeRow](ctx, p.reads, kind.sql(`
+		SELECT asked.id, member_id FROM unnest($1::text[]) AS asked(id), LATERAL (
+			SELECT member_id FROM likelock.{kind}_likes WHERE {kind}_id = asked.id ORDER BY liked_at LIMIT $2) AS likes`), ids, limit)
+	likes := map[string][]LikeRow{}
+	for _, row := range rows {
+		likes[row.ID] = append(likes[row.ID], row)
+	}
+	return likes, err
+}
+
 // MemberLikes lists the targets of the given kinds that a member likes, newest first.
 func (p *Postgres) MemberLikes(ctx context.Context, member string, kinds []Kind, after Position, limit int) ([]LikeRow, error) {
 	wanted := make([]int64, len(kinds))

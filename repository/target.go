@@ -45,6 +45,9 @@ func (tx *Tx) Read(ctx context.Context, kind Kind, lookups []Lookup) ([]*State, 
 
 // Create adds those of ids that do not exist, and returns them.
 func (tx *Tx) Create(ctx context.Context, kind Kind, ids []string) ([]string, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
 	// An insert that meets a row being updated waits for it, so rows that are
 	// plainly there are left out first.
 	var created []string

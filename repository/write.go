@@ -31,23 +31,23 @@ func (p *Postgres) Write(ctx context.Context, kind Kind, changes []*Change) {
 	}
 }
 
-// WriteAlone is Write for one target. It waits briefly for the row, and can
-// create it first; that too may wait, for someone else's uncommitted insert.
-func (p *Postgres) WriteAlone(ctx context.Context, kind Kind, change *Change, create bool) {
+// WriteAside is Write after creating the targets that ask for it, which may wait
+// briefly for someone else's uncommitted insert. A lone target also waits for its row.
+func (p *Postgres) WriteAside(ctx context.Context, kind Kind, changes []*Change) {
+	ids, creatable := IDs(changes)
 	err := p.transact(ctx, p.writes, func(ctx context.Context, tx *Tx) error {
-		ids := []string{change.ID}
-		if create {
-			if _, err := tx.Create(ctx, kind, ids); err != nil {
+		if _, err := tx.Create(ctx, kind, creatable); err != nil {
+			return err
+		}
+		if len(ids) == 1 {
+			if _, err := tx.Lock(ctx, kind, ids, Wait); err != nil {
 				return err
 			}
 		}
-		if _, err := tx.Lock(ctx, kind, ids, Wait); err != nil {
-			return err
-		}
-		return tx.Write(ctx, kind, []*Change{change})
+		return tx.Write(ctx, kind, changes)
 	})
 	if err != nil {
-		change.Err = err
+		Fail(changes, err)
 	}
 }
 

@@ -25,8 +25,8 @@ var errStopping = fmt.Errorf("%w: the server is stopping", repository.ErrUnavail
 type store interface {
 	// Write applies changes to different targets, and never waits for one.
 	Write(ctx context.Context, kind repository.Kind, changes []*repository.Change)
-	// WriteAlone is for a target that Write could not have. It may wait briefly.
-	WriteAlone(ctx context.Context, kind repository.Kind, change *repository.Change, create bool)
+	// WriteAside is for targets that Write could not have. It may wait briefly.
+	WriteAside(ctx context.Context, kind repository.Kind, changes []*repository.Change)
 }
 
 // committer batches the writes to one kind of target. No timer holds a batch
@@ -44,6 +44,8 @@ type committer struct {
 	// are not in ready, so that a server never contends with itself for a row.
 	queues map[string]*queue
 	ready  []*queue
+	// fresh has the targets that wait to be created or loaded together. They count as in flight.
+	fresh []*queue
 	// arrivals counts the ops ever submitted.
 	arrivals uint64
 	stopping bool
@@ -53,10 +55,11 @@ type committer struct {
 type queue struct {
 	id      string
 	waiting []*op
-	// taken and stuck belong to the worker or lane that has the target in flight.
+	// The rest belongs to the worker or lane that has the target in flight.
 	taken []*op
-	// stuck says that a lane has already waited for the target in vain.
-	stuck bool
+	// sidelined says that it has been in a lane since it was last written, and
+	// stuck that the lane waited for it in vain.
+	sidelined, stuck bool
 }
 
 // startCommitter starts the workers. They use ctx for the store, so it must outlive stop.
@@ -140,35 +143,37 @@ func (c *committer) gather() {
 }
 
 func (c *committer) commit(ctx context.Context, batch []*queue) {
-	var (
-		now     = time.Now()
-		size    int
-		live    = make([]*queue, 0, len(batch))
-		changes = make([]*repository.Change, 0, len(batch))
-		landed  = make([]*queue, 0, len(batch))
-	)
-	for _, q := range batch {
-		if q.finishWhere(func(op *op) error { return op.expired(now) }) {
-			live, changes, size = append(live, q), append(changes, fold(q.taken)), size+len(q.taken)
-		} else {
-			landed = append(landed, q)
+	live, changes, landed := prepare(batch)
+	if len(live) > 0 {
+		size := 0
+		for _, q := range live {
+			size += len(q.taken)
 		}
-	}
-	if size > 0 {
 		c.store.Write(ctx, c.kind, changes)
 		c.onBatch(size)
 	}
 	for i, q := range live {
-		if err := changes[i].Err; q.settle(changes[i]) {
+		if q.settle(changes[i]) {
 			landed = append(landed, q)
 		} else {
-			c.running.Go(func() {
-				c.lane(ctx, q, err)
-				c.land(q)
-			})
+			c.sideline(ctx, q, changes[i].Err)
 		}
 	}
 	c.land(landed...)
+}
+
+// prepare fails the ops that may no longer start, and folds the rest. done has the queues with none left.
+func prepare(batch []*queue) (live []*queue, changes []*repository.Change, done []*queue) {
+	now := time.Now()
+	live, changes, done = make([]*queue, 0, len(batch)), make([]*repository.Change, 0, len(batch)), make([]*queue, 0, len(batch))
+	for _, q := range batch {
+		if q.finishWhere(func(op *op) error { return op.expired(now) }) {
+			live, changes = append(live, q), append(changes, fold(q.taken))
+		} else {
+			done = append(done, q)
+		}
+	}
+	return live, changes, done
 }
 
 // land ends the flight of targets. Ops that are still unanswered go back to
@@ -199,7 +204,7 @@ func (q *queue) settle(change *repository.Change) bool {
 	switch err := change.Err; {
 	case err == nil:
 		answer(q.taken, change)
-		q.taken, q.stuck = nil, false
+		q.taken, q.sidelined, q.stuck = nil, false, false
 		return true
 	case errors.Is(err, repository.ErrBusy), errors.Is(err, repository.ErrCold):
 		return false

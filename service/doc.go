@@ -8,7 +8,7 @@
 // change. The store applies those and says how things stood before. Replaying
 // the operations in arrival order from there gives each its own reply. A
 // target is in one batch at a time, and one that the store cannot have at once
-// leaves the batch for a lane of its own.
+// leaves the batch for a lane.
 //
 // # Buffered mode
 //

@@ -12,6 +12,8 @@ import (
 const (
 	// laneSlots is how many lanes of each sort may use a connection at once.
 	laneSlots = 4
+	// laneWidth is the most targets that are created or loaded together.
+	laneWidth = 100
 	// lanePause is how long a held target rests when no lane is free for it.
 	lanePause = 10 * time.Millisecond
 )
@@ -26,29 +28,53 @@ func newLanes() *lanes {
 	return &lanes{preparing: make(chan struct{}, laneSlots), waiting: make(chan struct{}, laneSlots)}
 }
 
-// lane makes one try for a target that the shared batch left with cause. Ops
-// that it leaves unanswered go round again, until their deadline.
-func (c *committer) lane(ctx context.Context, q *queue, cause error) {
+// sideline finds a lane for a target that the shared batch left with cause.
+// Those to create or load first try one together. One that is held, or has come
+// back from there, goes alone, so that it delays no other.
+func (c *committer) sideline(ctx context.Context, q *queue, cause error) {
 	slots, patience := c.lanes.preparing, time.Until(q.taken[0].Deadline)
-	if q.stuck || errors.Is(cause, repository.ErrBusy) {
+	take := func() []*queue { return []*queue{q} }
+	switch {
+	case q.stuck || errors.Is(cause, repository.ErrBusy):
 		// With many targets held, one that has come free must not queue behind
 		// them all: the shared batch will find it free.
 		slots, patience = c.lanes.waiting, lanePause
+	case !q.sidelined:
+		c.mu.Lock()
+		c.fresh = append(c.fresh, q)
+		c.mu.Unlock()
+		take = c.takeFresh // Whichever lane has a slot first takes the others' targets along.
 	}
-	select {
-	case slots <- struct{}{}:
-		defer func() { <-slots }()
-	case <-time.After(patience):
-		return
-	}
+	c.running.Go(func() {
+		select {
+		case slots <- struct{}{}:
+			c.lane(ctx, take())
+			<-slots
+		case <-time.After(patience):
+			c.land(take()...)
+		}
+	})
+}
 
-	now := time.Now()
-	if !q.finishWhere(func(op *op) error { return op.expired(now) }) {
+func (c *committer) takeFresh() []*queue {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n := min(len(c.fresh), laneWidth)
+	taken := slices.Clone(c.fresh[:n])
+	c.fresh = slices.Delete(c.fresh, 0, n)
+	return taken
+}
+
+// lane makes one try. Ops that it leaves unanswered go round again, until their deadline.
+func (c *committer) lane(ctx context.Context, queues []*queue) {
+	defer c.land(queues...)
+	live, changes, _ := prepare(queues)
+	if len(live) == 0 {
 		return
 	}
-	create := slices.ContainsFunc(q.taken, func(op *op) bool { return op.Create })
-	change := fold(q.taken)
-	c.store.WriteAlone(ctx, c.kind, change, create)
-	q.stuck = errors.Is(change.Err, repository.ErrBusy)
-	q.settle(change)
+	c.store.WriteAside(ctx, c.kind, changes)
+	for i, q := range live {
+		q.sidelined, q.stuck = true, len(live) == 1 && errors.Is(changes[i].Err, repository.ErrBusy)
+		q.settle(changes[i])
+	}
 }

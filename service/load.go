@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/likelock/likelock/repository"
@@ -15,6 +16,8 @@ const (
 	// In a lane it would keep its writers past their wait, and small targets out.
 	largeLoad    = 10 * loadPage
 	largeLoaders = 2
+	// Targets with fewer than smallLoad likes are loaded together.
+	smallLoad = largeLoad / laneWidth
 )
 
 // bufferStore applies changes in Redis, and loads the targets that it lacks.
@@ -23,38 +26,73 @@ type bufferStore struct {
 	service *Service
 }
 
-// WriteAlone loads the target if it needs that. It leaves the change itself to
-// the next batch, which first drops the ops that a long load has outlasted.
-func (b bufferStore) WriteAlone(ctx context.Context, kind repository.Kind, change *repository.Change, create bool) {
-	if b.Write(ctx, kind, []*repository.Change{change}); errors.Is(change.Err, repository.ErrBusy) {
+// WriteAside loads the targets that need it. It leaves their changes to the
+// next batch, which first drops the ops that a long load has outlasted.
+func (b bufferStore) WriteAside(ctx context.Context, kind repository.Kind, changes []*repository.Change) {
+	if b.Write(ctx, kind, changes); len(changes) == 1 && errors.Is(changes[0].Err, repository.ErrBusy) {
 		time.Sleep(lanePause) // Redis has no way to wait for a claim.
 	}
-	if !errors.Is(change.Err, repository.ErrCold) {
-		return
+	cold := slices.DeleteFunc(slices.Clone(changes), func(c *repository.Change) bool { return !errors.Is(c.Err, repository.ErrCold) })
+	var err error
+	switch ids, creatable := repository.IDs(cold); len(ids) {
+	case 0:
+	case 1:
+		err = b.service.load(ctx, repository.Target{Kind: kind, ID: ids[0]}, creatable)
+	default:
+		if err = b.service.loadSmall(ctx, kind, ids, creatable); !hopeless(err) {
+			return // Those that are still cold try again alone, and get their own errors.
+		}
 	}
-	err := b.service.load(ctx, repository.Target{Kind: kind, ID: change.ID}, create)
 	if errors.Is(err, repository.ErrOutcomeUnknown) {
-		// That is the load's outcome. The change has certainly not been applied.
-		err = errors.Join(repository.ErrUnavailable, errors.New(err.Error()))
+		err = notApplied(err) // That is the load's outcome, not the changes'.
 	}
 	if err != nil {
-		change.Err = err
+		repository.Fail(cold, err)
 	}
 }
 
+// loadSmall loads those of ids that exist, are free, and have few likes.
+func (s *Service) loadSmall(ctx context.Context, kind repository.Kind, ids, creatable []string) error {
+	var states []*repository.State
+	e := s.newEdit()
+	e.load = true
+	defer e.release(ctx, false)
+	err := e.run(ctx, s.db.Transact, func(ctx context.Context, e *edit) error {
+		if _, err := e.Create(ctx, kind, creatable); err != nil {
+			return err
+		}
+		held, err := e.take(ctx, kind, ids, repository.Skip)
+		if err == nil {
+			states, err = e.Read(ctx, kind, lookupsOf(held, ""))
+		}
+		return err
+	})
+	var likes map[string][]repository.LikeRow
+	if err == nil && s.regime.LikesBuffered {
+		likes, err = s.db.SomeLikes(ctx, kind, e.claimed[kind], smallLoad)
+	}
+	if err != nil {
+		return err
+	}
+	var pages []repository.Filling
+	for _, state := range states {
+		if members := likes[state.ID]; len(members) < smallLoad {
+			pages = append(pages, repository.Filling{ID: state.ID, Members: members, First: true, Last: state})
+		}
+	}
+	return s.cache.Fill(ctx, kind, e.claim, pages...)
+}
+
 // load gives Redis an open copy of a target. A large one stays claimed, and so ErrBusy, for a while.
-func (s *Service) load(ctx context.Context, target repository.Target, create bool) error {
+func (s *Service) load(ctx context.Context, target repository.Target, creatable []string) error {
 	var (
 		state *repository.State
 		e     = s.newEdit()
-		ids   = []string{target.ID}
 	)
 	e.load = true
 	err := e.run(ctx, s.db.Transact, func(ctx context.Context, e *edit) error {
-		if create {
-			if _, err := e.Create(ctx, target.Kind, ids); err != nil {
-				return err
-			}
+		if _, err := e.Create(ctx, target.Kind, creatable); err != nil {
+			return err
 		}
 		var err error
 		state, err = e.takeOne(ctx, target, "", nil)
@@ -99,22 +137,20 @@ func (s *Service) loadLarge(ctx context.Context) {
 // target's likes in the meantime ends the claim first.
 func (s *Service) fill(ctx context.Context, target repository.Target, claim repository.Claim, state *repository.State) error {
 	for after := (repository.Position{}); ; {
-		var (
-			page []repository.LikeRow
-			last *repository.State
-			err  error
-		)
+		page := repository.Filling{ID: target.ID, First: after.ID == ""}
 		if s.regime.LikesBuffered {
-			if page, err = s.db.Likes(ctx, target, after, loadPage); err != nil {
+			var err error
+			if page.Members, err = s.db.Likes(ctx, target, after, loadPage); err != nil {
 				return err
 			}
 		}
-		if len(page) < loadPage {
-			last = state
+		if len(page.Members) < loadPage {
+			page.Last = state
 		}
-		if err := s.cache.Fill(ctx, target, claim, after.ID == "", page, last); err != nil || last != nil {
+		if err := s.cache.Fill(ctx, target.Kind, claim, page); err != nil || page.Last != nil {
 			return err
 		}
-		after = repository.Position{At: page[loadPage-1].At, ID: page[loadPage-1].Member}
+		last := page.Members[loadPage-1]
+		after = repository.Position{At: last.At, ID: last.Member}
 	}
 }

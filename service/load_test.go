@@ -232,3 +232,29 @@ func TestCopiesThatAnotherDatabaseLeftInRedisAreNotBelieved(t *testing.T) {
 	require.ErrorAs(t, err, new(NotFoundError))
 	assert.EqualValues(t, 1, n.like("b", "m0").Likes)
 }
+
+func TestTargetsLoadedTogetherEachGetTheirOwnLikes(t *testing.T) {
+	w := newWorld(t)
+	n := w.start(buffered)
+	sizes := map[string]int64{"empty": 0, "few": 3, "nearly too many": smallLoad - 1, "too many": smallLoad + 1, "held": 1}
+	var changes []*repository.Change
+	for id, size := range sizes {
+		w.sql.MustExec(`INSERT INTO likelock.boards (id, like_count) VALUES ($1, $2)`, id, size)
+		w.sql.MustExec(`INSERT INTO likelock.board_likes SELECT $1, $1 || i FROM generate_series(1, $2::int) AS i`, id, size)
+		changes = append(changes, &repository.Change{ID: id})
+	}
+	changes = append(changes, &repository.Change{ID: "missing"}, &repository.Change{ID: "new", Create: true})
+	release := w.holdRow("held")
+	bufferStore{Cache: n.cache, service: n.Service}.WriteAside(t.Context(), repository.Board, changes)
+	release()
+
+	n.cache.Write(t.Context(), repository.Board, changes)
+	for _, change := range changes {
+		left := change.ID == "too many" || change.ID == "held" || change.ID == "missing"
+		assert.Equal(t, map[bool]error{true: repository.ErrCold}[left], change.Err, change.ID)
+	}
+	for id, size := range sizes {
+		assert.Equal(t, size == 0, n.like(id, id+strconv.FormatInt(size, 10)).Changed, id)
+		assert.Equal(t, max(size, 1)+1, n.like(id, "few1 too").Likes, id)
+	}
+}

@@ -18,17 +18,15 @@ func (s splitStore) Write(ctx context.Context, kind repository.Kind, changes []*
 	s.withLikes(ctx, kind, changes, func(views []*repository.Change) { s.views.Write(ctx, kind, views) })
 }
 
-func (s splitStore) WriteAlone(ctx context.Context, kind repository.Kind, change *repository.Change, create bool) {
-	s.withLikes(ctx, kind, []*repository.Change{change}, func(views []*repository.Change) {
-		s.views.WriteAlone(ctx, kind, views[0], create)
-	})
+func (s splitStore) WriteAside(ctx context.Context, kind repository.Kind, changes []*repository.Change) {
+	s.withLikes(ctx, kind, changes, func(views []*repository.Change) { s.views.WriteAside(ctx, kind, views) })
 }
 
 func (s splitStore) withLikes(ctx context.Context, kind repository.Kind, changes []*repository.Change, write func([]*repository.Change)) {
 	var lookups []repository.Lookup
 	views := make([]*repository.Change, len(changes))
 	for i, change := range changes {
-		views[i] = &repository.Change{ID: change.ID, Views: change.Views}
+		views[i] = &repository.Change{ID: change.ID, Views: change.Views, Create: change.Create}
 		lookups = append(lookups, repository.Lookup{ID: change.ID})
 		for _, member := range change.Members {
 			lookups = append(lookups, repository.Lookup{ID: change.ID, Member: member.ID})

@@ -96,6 +96,7 @@ func fold(ops []*op) *repository.Change {
 	change := &repository.Change{ID: ops[0].Target.ID, Members: make([]repository.MemberChange, 0, len(ops))}
 	slots := make(map[string]int, len(ops))
 	for _, op := range ops {
+		change.Create = change.Create || op.Create
 		if op.View {
 			change.Views++
 		}
