@@ -43,7 +43,7 @@ func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys reposito
 	}
 	m := metrics.New()
 	return monitor{
-		lockHooks: m.LockHooks(keys.FlushLock()), onBatch: m.OnBatch, onReply: m.OnReply,
+		lockHooks: m.LockHooks(keys.FlushLock(), keys.RankingLock()), onBatch: m.OnBatch, onReply: m.OnReply,
 		serve: func(svc *service.Service) {
 			s.serve(listener, m.Handler(svc), 0)
 			s.log.Info("serving metrics", "addr", listener.Addr().String())

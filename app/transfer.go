@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,13 +50,6 @@ func (s CommandStores) with(ctx context.Context, work func(connection) error) (e
 }
 
 func (c connection) attach(ctx context.Context, log *slog.Logger) (transfer.Store, error) {
-	regime, err := c.db.Regime(ctx)
-	if err != nil {
-		return transfer.Store{}, err
-	}
-	if c.redis != nil {
-		c.redis.Keys.Prefix = cmp.Or(regime.Prefix, c.redis.Keys.Prefix)
-	}
 	// When a copy in Redis is idle is for the servers to say.
 	const never = 100 * 365 * 24 * time.Hour
 	svc, err := service.Attach(ctx, c.db, c.redis, service.Config{LockWait: commandWait, LockLease: commandLease, IdleExpiry: never}, log)

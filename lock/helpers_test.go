@@ -67,9 +67,9 @@ func take(tb testing.TB, locker *lock.Locker, key string, opts ...lock.Option) *
 	return held
 }
 
-func requireBusy(tb testing.TB, locker *lock.Locker, key string, opts ...lock.Option) {
+func requireBusy(tb testing.TB, locker *lock.Locker, key string) {
 	tb.Helper()
-	_, err := locker.Acquire(tb.Context(), key, append(opts, lock.WithWait(0))...)
+	_, err := locker.Acquire(tb.Context(), key, lock.WithWait(0))
 	require.ErrorIs(tb, err, lock.ErrTimeout)
 }
 

@@ -81,7 +81,8 @@ func (p *Postgres) Dump(ctx context.Context, visit func(table Table, row []any) 
 				table.columnList(), table.name, table.order)); err != nil {
 				return err
 			}
-			for n, err := dumpPage, error(nil); n == dumpPage; {
+			for n := dumpPage; n == dumpPage; {
+				var err error
 				if n, err = fetch(ctx, conn, table, visit); err != nil {
 					return err
 				}

@@ -60,15 +60,6 @@ func (tx *Tx) MoveComments(ctx context.Context, ids, boards []string) (int64, er
 	return moved, err
 }
 
-// change runs a statement, and returns how many rows it wrote.
-func (tx *Tx) change(ctx context.Context, statement string, args ...any) (int64, error) {
-	result, err := tx.conn.ExecContext(ctx, statement, args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
-
 // Analyze tells the planner what the tables of a kind now hold. Until autovacuum
 // does so, it would plan for the tables as they were before an import.
 func (p *Postgres) Analyze(ctx context.Context, kind Kind) error {

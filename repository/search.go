@@ -21,10 +21,7 @@ func (p *Postgres) editSearches(ctx context.Context, statement string, args ...a
 		if err := tx.lockSearches(ctx); err != nil {
 			return err
 		}
-		result, err := tx.conn.ExecContext(ctx, statement, args...)
-		if err == nil {
-			changed, err = result.RowsAffected()
-		}
+		changed, err = tx.change(ctx, statement, args...)
 		return err
 	})
 	return changed, err

@@ -47,8 +47,8 @@ func (r *Redis) RankedKeywords(ctx context.Context, window Window) ([]string, er
 func (r *Redis) BlockedKeywords(ctx context.Context) ([]string, error) {
 	var keywords []string
 	scan := r.Client.SScan(ctx, r.Keys.blocked(), 0, "", SearchBatchSize).Iterator()
-	for scan.Next(ctx) {
-		keywords = append(keywords, scan.Val())
+	for keyword := range scan.Vals(ctx) {
+		keywords = append(keywords, keyword)
 	}
 	return keywords, unavailable(scan.Err())
 }

@@ -64,3 +64,12 @@ func (tx *Tx) SetVersion(ctx context.Context, kind Kind, ids []string, version i
 		UPDATE likelock.{kind}s SET version = $2 WHERE id = ANY ($1)`), ids, version)
 	return err
 }
+
+// change runs a statement, and returns how many rows it wrote.
+func (tx *Tx) change(ctx context.Context, statement string, args ...any) (int64, error) {
+	result, err := tx.conn.ExecContext(ctx, statement, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -34,8 +33,7 @@ func (b *Breaker) Err() error {
 
 // Trip opens the breaker until the next probe succeeds.
 func (b *Breaker) Trip(cause error) {
-	// The cause is kept as text alone: it is about another request's outcome.
-	fault := fmt.Errorf("%w: %s", repository.ErrUnavailable, cause.Error())
+	fault := notApplied(cause)
 	if b.fault.CompareAndSwap(nil, &fault) {
 		b.log.Warn("Redis is unreachable", "error", cause)
 	}

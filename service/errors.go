@@ -30,3 +30,15 @@ type NotFoundError struct {
 }
 
 func (e NotFoundError) Error() string { return fmt.Sprintf("%s %q does not exist", e.Kind, e.ID) }
+
+// notApplied is for an error that came before the caller's own change. The
+// cause is kept as text alone, since its outcome is not the caller's.
+func notApplied(cause error) error {
+	return fmt.Errorf("%w: %s", repository.ErrUnavailable, cause.Error())
+}
+
+// hopeless says whether err is a store's fault rather than a target's.
+func hopeless(err error) bool {
+	return errors.Is(err, repository.ErrUnavailable) || errors.Is(err, repository.ErrOutcomeUnknown) ||
+		errors.Is(err, repository.ErrFenced)
+}

@@ -133,12 +133,6 @@ func (s *Service) shards() func(func(repository.Kind, int) bool) {
 	}
 }
 
-// hopeless says whether err is a store's fault rather than a target's.
-func hopeless(err error) bool {
-	return errors.Is(err, repository.ErrUnavailable) || errors.Is(err, repository.ErrOutcomeUnknown) ||
-		errors.Is(err, repository.ErrFenced)
-}
-
 // flushSome flushes ids together, and if that fails, in halves, until the bad one is alone.
 func (s *Service) flushSome(ctx context.Context, kind repository.Kind, ids []string) error {
 	slices.Sort(ids)

@@ -75,7 +75,7 @@ func (s *Service) succeed(old repository.Regime) (repository.Regime, error) {
 
 // drain finishes a switch of mode: it saves what the old one left pending, and drops its copies.
 func (s *Service) drain(ctx context.Context) error {
-	s.log.Info("switching mode: saving what is pending in Redis", "mode", s.regime.Mode.String())
+	s.log.Info("switching mode: saving what is pending in Redis", "mode", s.regime.String())
 	for kind, shard := range s.shards() {
 		for ids, err := range s.cache.Loaded(ctx, kind, shard) {
 			if err == nil {

@@ -108,9 +108,3 @@ func inTurn(ctx context.Context, change func(context.Context) error) error {
 		}
 	}
 }
-
-// notApplied is for an error that came before the caller's own change. The
-// cause is kept as text alone, since its outcome is not the caller's.
-func notApplied(cause error) error {
-	return fmt.Errorf("%w: %s", repository.ErrUnavailable, cause.Error())
-}

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -74,11 +75,10 @@ func Attach(ctx context.Context, db *repository.Postgres, redis *repository.Redi
 	if err != nil {
 		return nil, err
 	}
-	if regime.Buffered() || regime.Draining() {
-		if redis == nil {
-			return nil, fmt.Errorf("the servers run with %s, so changes may be pending in Redis: give --redis-url", regime.Mode)
-		}
-		redis.Keys.Prefix = regime.Prefix
+	if redis != nil {
+		redis.Keys.Prefix = cmp.Or(regime.Prefix, redis.Keys.Prefix)
+	} else if regime.Buffered() || regime.Draining() {
+		return nil, fmt.Errorf("the servers run with %s, so changes may be pending in Redis: give --redis-url", regime.Mode)
 	}
 	s := &Service{config: config, log: log, db: db, redis: redis, regime: regime, reranking: semaphore.NewWeighted(1)}
 	s.useRegime()

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -111,8 +112,8 @@ func (m *Metrics) newSeries(outcome handler.Outcome) series {
 // OnBatch counts a batch of writes.
 func (m *Metrics) OnBatch(size int) { m.batches.Observe(float64(size)) }
 
-// LockHooks measures every lock but the one named except. Call it once.
-func (m *Metrics) LockHooks(except string) lock.Hooks {
+// LockHooks measures every lock but those named. Call it once.
+func (m *Metrics) LockHooks(except ...string) lock.Hooks {
 	waits := m.add.NewHistogramVec(seconds("likelock_lock_wait_seconds", "Time that a write waited for its target's lock."), []string{"result"})
 	acquired, timedOut, failed := waits.WithLabelValues("acquired"), waits.WithLabelValues("timeout"), waits.WithLabelValues("failed")
 	holds := m.add.NewHistogram(seconds("likelock_lock_hold_seconds", "Time that a write held its target's lock."))
@@ -120,7 +121,7 @@ func (m *Metrics) LockHooks(except string) lock.Hooks {
 	return lock.Hooks{
 		Waited: func(key string, waited time.Duration, err error) {
 			switch {
-			case key == except:
+			case slices.Contains(except, key):
 			case err == nil:
 				acquired.Observe(waited.Seconds())
 			case errors.Is(err, lock.ErrTimeout):
@@ -130,12 +131,12 @@ func (m *Metrics) LockHooks(except string) lock.Hooks {
 			}
 		},
 		Held: func(key string, held time.Duration) {
-			if key != except {
+			if !slices.Contains(except, key) {
 				holds.Observe(held.Seconds())
 			}
 		},
 		Lost: func(key string, _ error) {
-			if key != except {
+			if !slices.Contains(except, key) {
 				lost.Inc()
 			}
 		},

@@ -33,9 +33,6 @@ type Config struct {
 	// MaxBody is the largest request body, in bytes. Zero means 1 MiB.
 	MaxBody int64
 
-	// Skip, if it returns true, lets a request through untouched and without a lock.
-	Skip func(*gin.Context) bool
-
 	// OnError is called when a request gets no lock, with an [*http.MaxBytesError], an
 	// error in reading the body, Key's error or that of [lock.Locker.Acquire]. It either
 	// writes the reply and returns false, or returns true to run the route unlocked.
@@ -61,9 +58,6 @@ func New(locker *lock.Locker, cfg Config) gin.HandlerFunc {
 		cfg.MaxBody = defaultMaxBody
 	}
 	return func(c *gin.Context) {
-		if cfg.Skip != nil && cfg.Skip(c) {
-			return
-		}
 		key, err := cfg.readKey(c)
 		if err != nil {
 			cfg.refuse(c, err, http.StatusBadRequest)

@@ -110,15 +110,6 @@ func TestOnErrorDecidesWhetherTheRouteRunsUnlocked(t *testing.T) {
 	}
 }
 
-func TestSkippedRequestTakesNoLock(t *testing.T) {
-	s := newSite(t)
-	s.occupy()
-	server := s.route(ginlock.Config{Skip: func(*gin.Context) bool { return true }}, func(c *gin.Context) {
-		c.Status(http.StatusAccepted)
-	})
-	require.Equal(t, http.StatusAccepted, serve(server, post(nil)).Code)
-}
-
 func TestPanicReleasesTheLockAndDropsTheHalfMadeReply(t *testing.T) {
 	s := newSite(t)
 	got := serve(s.route(ginlock.Config{}, func(c *gin.Context) {

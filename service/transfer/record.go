@@ -84,7 +84,7 @@ func (r record) cell(column repository.Column, table repository.Table) (string, 
 		return at.UTC().Format(time.RFC3339Nano), nil
 	case repository.KeywordColumn:
 		// Not the whole rule for keywords, which a release may tighten without orphaning older backups.
-		if text == "" || utf8.RuneCountInString(text) > maxKeyword || strings.ContainsAny(text, "\x00\t\r\n") {
+		if text == "" || utf8.RuneCountInString(text) > service.MaxKeywordLength || strings.ContainsAny(text, "\x00\t\r\n") {
 			return "", fmt.Errorf("%.60q is not a keyword", text)
 		}
 		return text, nil
@@ -96,5 +96,3 @@ func (r record) cell(column repository.Column, table repository.Table) (string, 
 		return text, service.CheckID(what, text)
 	}
 }
-
-const maxKeyword = 100

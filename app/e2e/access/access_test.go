@@ -16,7 +16,7 @@ import (
 func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
 
 const (
-	secret   = "a secret that is thirty-two bytes"
+	secret   = apptest.JWTSecret
 	issuer   = "https://issuer.test/"
 	audience = "likes"
 

@@ -12,14 +12,11 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
-	"github.com/golang-jwt/jwt/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/apptest"
 )
-
-const secret = "a secret that is thirty-two bytes"
 
 // site is an application's page, on another origin than likelock's.
 func site(t *testing.T, likelock, script string) string {
@@ -29,12 +26,6 @@ func site(t *testing.T, likelock, script string) string {
 	}))
 	t.Cleanup(server.Close)
 	return server.URL
-}
-
-func token(t *testing.T, life time.Duration) string {
-	text, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"sub": "ann", "exp": time.Now().Add(life).Unix()}).SignedString([]byte(secret))
-	require.NoError(t, err)
-	return text
 }
 
 // gate stands before a server, and can hold up or refuse the browser's writes.
@@ -78,14 +69,14 @@ func newGate(t *testing.T, server string) *gate {
 }
 
 func TestTheButtonOnAnotherSite(t *testing.T) {
-	stores, flags := apptest.NewStores(t), []string{"--jwt-secret=" + secret, "--cors-origin=*", "--public=reads"}
+	stores, flags := apptest.NewStores(t), []string{"--jwt-secret=" + apptest.JWTSecret, "--cors-origin=*", "--public=reads"}
 	one, two := apptest.Serve(t, stores, flags...), apptest.Serve(t, stores, flags...)
 	board := one.Create(apptest.Board("1"))
 	one.Like(board, "bob")
 	g := newGate(t, one.URL)
 	// Her first token has expired, so the button must ask for another.
 	ann := open(t, site(t, g.url, fmt.Sprintf(`LikeButton.configure({ token: ({ refresh }) => refresh ? %q : %q });
-		addEventListener("likechange", (event) => (window.saved = event.detail.liked));`, token(t, time.Hour), token(t, -time.Hour))))
+		addEventListener("likechange", (event) => (window.saved = event.detail.liked));`, apptest.Token(t, "ann", time.Hour), apptest.Token(t, "ann", -time.Hour))))
 	visitor := open(t, site(t, two.URL, `addEventListener("likesignin", () => (document.title = "sign in"));`))
 	ann.await(heart, "Like, not pressed, 1")
 	visitor.await(heart, "Like, not pressed, 1, disabled")

@@ -5,13 +5,13 @@ import (
 	"bufio"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -21,10 +21,7 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
 
-const (
-	events = "/api/v1/events"
-	secret = "a secret that is thirty-two bytes"
-)
+const events = "/api/v1/events"
 
 // stream reads events, and fails the test if one does not come.
 type stream struct {
@@ -157,16 +154,10 @@ func TestAReaderWhoNeverReadsHoldsUpNobodyAndIsDropped(t *testing.T) {
 	}
 }
 
-func token(t *testing.T, member string, life time.Duration) string {
-	text, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"sub": member, "exp": time.Now().Add(life).Unix()}).SignedString([]byte(secret))
-	require.NoError(t, err)
-	return text
-}
-
 func TestACallerWithoutTheKeyHasTenStreamsThatEndWithItsToken(t *testing.T) {
 	t.Parallel()
-	server := apptest.Serve(t, apptest.NewStores(t), "--jwt-secret="+secret, "--public=reads", "--rate-limit=off")
-	for _, caller := range []apptest.Client{server.Bearer(token(t, "ann", time.Hour)), server.Anonymous()} {
+	server := apptest.Serve(t, apptest.NewStores(t), "--jwt-secret="+apptest.JWTSecret, "--public=reads", "--rate-limit=off")
+	for _, caller := range []apptest.Client{server.Bearer(apptest.Token(t, "ann", time.Hour)), server.Anonymous()} {
 		var last stream
 		for range 10 {
 			last = follow(t, caller, "board=1")
@@ -175,13 +166,13 @@ func TestACallerWithoutTheKeyHasTenStreamsThatEndWithItsToken(t *testing.T) {
 		require.NoError(t, last.close())
 		require.Eventually(t, func() bool {
 			response, err := caller.Open(t.Context(), "GET", events+"?board=1", nil)
-			return err == nil && response.Body.Close() == nil && response.StatusCode == 200
+			return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 		}, apptest.Patience, 20*time.Millisecond)
 	}
 	for range 11 {
 		follow(t, server.Client, "board=1")
 	}
-	assert.Empty(t, follow(t, server.Bearer(token(t, "bob", 4*time.Second)), "board=1").next())
+	assert.Empty(t, follow(t, server.Bearer(apptest.Token(t, "bob", 4*time.Second)), "board=1").next())
 
 	server.Get(events).Problem(400, "invalid_request")
 	assert.Contains(t, server.Get(events+"?board=1"+strings.Repeat("&comment=1", 200)).Problem(400, "invalid_request").Detail, "200")
