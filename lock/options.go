@@ -53,7 +53,8 @@ type config struct {
 }
 
 // WithWait sets how long an acquire waits for the lock: 5 s by default. Zero tries once.
-// However short the wait, a first try is given its second to be answered.
+// However short the wait, a first try is given its second to be answered, as is a release
+// that is already on its way.
 func WithWait(d time.Duration) Option {
 	return func(c *config) { c.wait = d }
 }
@@ -103,7 +104,7 @@ func WithReplicas(n int) Option {
 }
 
 // WithFailFast returns [ErrUnavailable] as soon as one try for the key fails, which takes
-// about a second if Redis is silent. Without it, tries go on until the wait ends.
+// a second or two if Redis is silent. Without it, tries go on until the wait ends.
 func WithFailFast() Option {
 	return func(c *config) { c.failFast = true }
 }

@@ -87,23 +87,27 @@ func (s *Service) Flush(ctx context.Context) error {
 
 func (s *Service) flushTargets(ctx context.Context) error {
 	var (
-		shards  errgroup.Group
-		givenUp atomic.Bool
+		shards errgroup.Group
+		fatal  atomic.Pointer[error]
 	)
 	shards.SetLimit(flushWorkers)
 	for kind, shard := range s.shards() {
 		shards.Go(func() error {
-			if givenUp.Load() {
+			if fatal.Load() != nil || ctx.Err() != nil {
 				return nil
 			}
 			err := s.flushShard(ctx, kind, shard)
-			if hopeless(err) || ctx.Err() != nil {
-				givenUp.Store(true)
+			if hopeless(err) {
+				fatal.Store(&err)
 			}
 			return err
 		})
 	}
-	return errors.Join(shards.Wait(), ctx.Err())
+	err := shards.Wait()
+	if cause := fatal.Load(); cause != nil {
+		err = *cause // A target's error may have come first.
+	}
+	return errors.Join(err, ctx.Err())
 }
 
 func (s *Service) flushShard(ctx context.Context, kind repository.Kind, shard int) error {

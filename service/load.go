@@ -16,6 +16,8 @@ const (
 	// In a lane it would keep its writers past their wait, and small targets out.
 	largeLoad    = 10 * loadPage
 	largeLoaders = 2
+	// maxLargeLoads is how many may wait for them.
+	maxLargeLoads = 1024
 	// Targets with fewer than smallLoad likes are loaded together.
 	smallLoad = largeLoad / laneWidth
 )
@@ -34,9 +36,9 @@ func (b bufferStore) WriteAside(ctx context.Context, kind repository.Kind, chang
 	}
 	cold := slices.DeleteFunc(slices.Clone(changes), func(c *repository.Change) bool { return !errors.Is(c.Err, repository.ErrCold) })
 	var err error
-	switch ids, creatable := repository.IDs(cold); len(ids) {
-	case 0:
-	case 1:
+	switch ids, creatable := repository.IDs(cold); {
+	case len(cold) == 0:
+	case len(changes) == 1:
 		err = b.service.load(ctx, repository.Target{Kind: kind, ID: ids[0]}, creatable)
 	default:
 		if err = b.service.loadSmall(ctx, kind, ids, creatable); !hopeless(err) {
@@ -61,7 +63,17 @@ func (s *Service) loadSmall(ctx context.Context, kind repository.Kind, ids, crea
 		if _, err := e.Create(ctx, kind, creatable); err != nil {
 			return err
 		}
-		held, err := e.take(ctx, kind, ids, repository.Skip)
+		rows, err := e.Lock(ctx, kind, ids, repository.Skip)
+		if err != nil {
+			return err
+		}
+		var small []string
+		for _, row := range rows {
+			if row.Likes < smallLoad || !s.regime.LikesBuffered {
+				small = append(small, row.ID)
+			}
+		}
+		held, err := e.take(ctx, kind, small, repository.Skip)
 		if err == nil {
 			states, err = e.Read(ctx, kind, lookupsOf(held, ""))
 		}
@@ -76,7 +88,7 @@ func (s *Service) loadSmall(ctx context.Context, kind repository.Kind, ids, crea
 	}
 	var pages []repository.Filling
 	for _, state := range states {
-		if members := likes[state.ID]; len(members) < smallLoad {
+		if members := likes[state.ID]; len(members) < smallLoad { // Its log may have added more.
 			pages = append(pages, repository.Filling{ID: state.ID, Members: members, First: true, Last: state})
 		}
 	}

@@ -201,21 +201,14 @@ func TestAWriteToABoardThatIsStillLoadingKeepsToItsDeadline(t *testing.T) {
 	w.sql.MustExec(`INSERT INTO likelock.board_likes SELECT 'big', 'm' || i FROM generate_series(1, $1::int) AS i`, likes)
 	// With both loaders at work, the load lasts for as long as the test wants.
 	done := make(chan struct{})
-	for range largeLoaders - 1 {
+	for range largeLoaders {
 		n.largeLoads <- func(context.Context) error { <-done; return nil }
-	}
-	taken := make(chan func(context.Context) error, 1)
-	n.largeLoads <- func(ctx context.Context) error {
-		fill := <-n.largeLoads
-		taken <- fill
-		<-done
-		return fill(ctx)
 	}
 
 	_, err := n.try(Write{Target: board("big"), Member: "early", Effect: repository.Like, Deadline: time.Now().Add(2 * time.Second)})
 	assert.ErrorIs(t, err, ErrWaitedTooLong)
 	assert.True(t, n.like("other", "ann").Changed)
-	assert.Len(t, taken, 1)
+	assert.Len(t, n.largeLoads, 1)
 	close(done)
 	assert.EqualValues(t, likes+1, n.like("big", "late").Likes)
 }

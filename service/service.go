@@ -100,7 +100,7 @@ func Start(ctx context.Context, db *repository.Postgres, redis *repository.Redis
 		config:  config, log: log, db: db, redis: redis, locker: locker,
 		id: rand.Text(), fenced: make(chan struct{}),
 		building: semaphore.NewWeighted(1), reranking: semaphore.NewWeighted(1),
-		lateReleases: make(chan repository.Visit, maxLateReleases), largeLoads: make(chan func(context.Context) error),
+		lateReleases: make(chan repository.Visit, maxLateReleases), largeLoads: make(chan func(context.Context) error, maxLargeLoads),
 	}
 	if err := s.checkStores(ctx); err != nil {
 		return nil, err

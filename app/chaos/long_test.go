@@ -70,6 +70,7 @@ func (sum *tally) add(t *testing.T, f figures) {
 // Odd seeds are durable and even ones buffered. Any twenty in a row give each
 // mode every fault alone at least twice, and two failovers.
 func TestManySeedsKeepThePromises(t *testing.T) {
+	t.Parallel()
 	const alone, mixed = 6, 3
 	all := slices.Concat(mixable, []fault{rollingStop, flood})
 	var sums [2]tally
@@ -123,6 +124,7 @@ func (w *world) atRest() usage {
 }
 
 func TestASoakLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
 	for _, s := range []setting{{seed: *firstSeed}, {seed: *firstSeed, buffered: true}} {
 		t.Run(s.String(), func(t *testing.T) {
 			t.Parallel()
