@@ -34,7 +34,8 @@ type lane struct {
 	queued   []call
 	senders  int
 	lastSent time.Time
-	watched  bool // a timer will call dispatch
+	watched  bool          // a timer will call dispatch
+	resting  chan struct{} // wakes the sender that rests, if one does
 }
 
 func (la *lane) add(c call) {
@@ -50,25 +51,46 @@ func (la *lane) add(c call) {
 	la.dispatch(now)
 }
 
-// dispatch starts a sender if the queued calls need one, or else looks again later.
+// dispatch finds the queued calls a sender if they need one, or else looks again later.
 func (la *lane) dispatch(now time.Time) {
 	switch {
+	case la.resting != nil:
+		close(la.resting)
+		la.resting, la.lastSent = nil, now
 	case len(la.queued) == 0:
 	case la.senders == 0 || la.senders < maxSenders && now.Sub(la.lastSent) > overtakeAfter:
 		la.senders++
 		la.lastSent = now
 		go la.drain()
-	case !la.watched:
-		la.watched = true
-		time.AfterFunc(overtakeAfter, func() {
-			la.mu.Lock()
-			defer la.mu.Unlock()
-			now := time.Now()
-			la.watched = false
-			la.dropOverdue(now)
-			la.dispatch(now)
-		})
+	default:
+		la.dispatchLater()
 	}
+}
+
+func (la *lane) dispatchLater() {
+	if la.watched {
+		return
+	}
+	la.watched = true
+	time.AfterFunc(overtakeAfter, func() {
+		la.mu.Lock()
+		defer la.mu.Unlock()
+		now := time.Now()
+		la.watched = false
+		la.dropOverdue(now)
+		la.dispatch(now)
+	})
+}
+
+// rest keeps the last sender until the next dispatch. A new goroutine would have to grow
+// its stack for go-redis again, which is a good part of an uncontended lock's time.
+func (la *lane) rest() {
+	wake := make(chan struct{})
+	la.resting = wake
+	la.dispatchLater()
+	la.mu.Unlock()
+	<-wake
+	la.mu.Lock()
 }
 
 // dropOverdue fails the oldest calls once nobody waits for them, so that a Redis which
@@ -90,6 +112,9 @@ func (la *lane) drain() {
 func (la *lane) take() []call {
 	la.mu.Lock()
 	defer la.mu.Unlock()
+	if len(la.queued) == 0 && la.senders == 1 {
+		la.rest()
+	}
 	now := time.Now()
 	la.dropOverdue(now)
 	if len(la.queued) == 0 {
