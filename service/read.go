@@ -72,7 +72,7 @@ func (s *Service) readWhole(ctx context.Context, kind repository.Kind, lookups [
 // never loads a target: one that Redis lacks has nothing pending.
 func (s *Service) read(ctx context.Context, kind repository.Kind, lookups []repository.Lookup, cachedLikes, cachedViews bool) ([]*repository.State, error) {
 	if !cachedLikes && !cachedViews {
-		return s.db.Read(ctx, kind, lookups)
+		return s.readStored(ctx, kind, lookups)
 	}
 	// Redis comes first. A copy that is not open cannot change, so if the row
 	// has moved on from it by the second read, the row is the newer.
@@ -96,7 +96,7 @@ func (s *Service) read(ctx context.Context, kind repository.Kind, lookups []repo
 		return states, nil
 	}
 
-	rows, err := s.db.Read(ctx, kind, unsettled)
+	rows, err := s.readStored(ctx, kind, unsettled)
 	if err != nil {
 		return nil, err
 	}

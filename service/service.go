@@ -51,6 +51,7 @@ type Service struct {
 	// views are counted in another store than likes.
 	likes [2]*committer
 	views *committer
+	reads [2]*readBatcher
 
 	largeLoads chan func(context.Context) error
 
@@ -80,7 +81,7 @@ func Attach(ctx context.Context, db *repository.Postgres, redis *repository.Redi
 	} else if regime.Buffered() || regime.Draining() {
 		return nil, fmt.Errorf("the servers run with %s, so changes may be pending in Redis: give --redis-url", regime.Mode)
 	}
-	s := &Service{config: config, log: log, db: db, redis: redis, regime: regime, reranking: semaphore.NewWeighted(1)}
+	s := &Service{config: config, log: log, db: db, redis: redis, regime: regime, reads: newReadBatchers(), reranking: semaphore.NewWeighted(1)}
 	s.useRegime()
 	return s, nil
 }
@@ -98,7 +99,7 @@ func Start(ctx context.Context, db *repository.Postgres, redis *repository.Redis
 	s := &Service{
 		Breaker: Breaker{redis: redis, log: log},
 		config:  config, log: log, db: db, redis: redis, locker: locker,
-		id: rand.Text(), fenced: make(chan struct{}),
+		id: rand.Text(), fenced: make(chan struct{}), reads: newReadBatchers(),
 		building: semaphore.NewWeighted(1), reranking: semaphore.NewWeighted(1),
 		lateReleases: make(chan repository.Visit, maxLateReleases), largeLoads: make(chan func(context.Context) error, maxLargeLoads),
 	}
