@@ -35,10 +35,9 @@ func (tx *Tx) Read(ctx context.Context, kind Kind, lookups []Lookup) ([]*State, 
 		return nil, err
 	}
 	states := make([]*State, len(lookups))
-	for i := range rows {
-		row := &rows[i]
+	for _, row := range rows {
 		row.ID = ids[row.N-1]
-		states[row.N-1] = &row.State
+		states[row.N-1] = new(row.State) // A copy, since an event stream keeps its own for long.
 	}
 	return states, nil
 }

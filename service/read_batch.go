@@ -18,7 +18,10 @@ const (
 	readWait = 5 * time.Second
 )
 
-var errReadWait = notApplied(errors.New("PostgreSQL has not answered the reads before this one"))
+var (
+	errReadWait    = notApplied(errors.New("PostgreSQL has not answered the reads before this one"))
+	errReadAborted = notApplied(errors.New("the query that this read shared was cut short"))
+)
 
 // readBatcher lets the reads that arrive while others are in PostgreSQL share
 // the next query. None joins a query that has begun, so each sees every write
@@ -47,6 +50,9 @@ func newReadBatchers() [2]*readBatcher {
 func (s *Service) readStored(ctx context.Context, kind repository.Kind, lookups []repository.Lookup) ([]*repository.State, error) {
 	if len(lookups) == 0 {
 		return nil, nil
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	b := s.reads[kind]
 	b.mu.Lock()
@@ -80,6 +86,7 @@ func (b *readBatcher) run(batch *readBatch, read func() ([]*repository.State, er
 	}
 	b.mu.Unlock()
 	if batch.err == nil {
+		batch.err = errReadAborted // What the others get if read panics.
 		batch.states, batch.err = read()
 	}
 }

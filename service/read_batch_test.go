@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"strconv"
 	"sync"
 	"testing"
@@ -40,4 +41,26 @@ func TestReadsThatShareAQueryGetTheirOwnAnswers(t *testing.T) {
 	}, patience, tick)
 	<-batcher.slots
 	readers.Wait()
+}
+
+func TestACancelledReadDoesNotWaitForASlot(t *testing.T) {
+	n := newWorld(t).start(durable)
+	for range readSlots {
+		n.reads[repository.Board].slots <- struct{}{}
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+
+	_, err := n.GetMany(ctx, repository.Board, []string{"1"}, "")
+	require.ErrorIs(t, err, context.Canceled)
+}
+
+func TestAPanicInAQueryFailsTheReadsThatSharedIt(t *testing.T) {
+	batch := &readBatch{done: make(chan struct{})}
+	require.Panics(t, func() {
+		newReadBatchers()[repository.Board].run(batch, func() ([]*repository.State, error) { panic("in the driver") })
+	})
+
+	<-batch.done
+	require.ErrorIs(t, batch.err, repository.ErrUnavailable)
 }
