@@ -116,10 +116,30 @@ func contend(b *testing.B, clients []guard, workers int, key func(n int) string,
 
 func oneKey(int) string { return "k" }
 
+// BenchmarkUncontended has the libraries take short turns, because a machine's speed
+// drifts by more than they differ.
 func BenchmarkUncontended(b *testing.B) {
-	compare(b, []string{"lock", "redsync", "rueidislock"}, func(b *testing.B, connect func() guard) {
-		contend(b, []guard{connect()}, 1, oneKey, func() {})
-	})
+	const turn = 100
+	addr := stacktest.Redis(b).Addr()
+	names := []string{"lock", "redsync", "rueidislock"}
+	guards, spent := map[string]guard{}, map[string]time.Duration{}
+	for _, name := range names {
+		guards[name] = libraries[name](b, addr)
+	}
+	for b.Loop() {
+		for _, name := range names {
+			start := time.Now()
+			for range turn {
+				require.NoError(b, guards[name](b.Context(), name, func() {}))
+			}
+			spent[name] += time.Since(start)
+		}
+	}
+	for name, total := range spent {
+		b.ReportMetric(float64(total.Microseconds())/float64(turn*b.N), name+"-µs")
+	}
+	b.ReportMetric(spent["lock"].Seconds()/spent["redsync"].Seconds(), "×redsync")
+	b.ReportMetric(0, "ns/op")
 }
 
 // BenchmarkContended has 64 contenders on four clients, with 1 ms of work.
