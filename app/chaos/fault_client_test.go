@@ -40,6 +40,18 @@ func (r *rudeClients) write(conn net.Conn, c call, ending string, v verdict) {
 	r.add(c)
 }
 
+// read returns the body of the one reply that is due, which must have the given status.
+func (r *rudeClients) read(conn net.Conn, status int) string {
+	require.NoError(r.t, conn.SetReadDeadline(time.Now().Add(apptest.Patience)))
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	require.NoError(r.t, err)
+	body, err := io.ReadAll(response.Body)
+	require.NoError(r.t, err)
+	require.NoError(r.t, response.Body.Close())
+	require.Equal(r.t, status, response.StatusCode)
+	return string(body)
+}
+
 func (r *rudeClients) close() {
 	for _, conn := range r.conns {
 		_ = conn.Close()
@@ -108,23 +120,24 @@ func (e *episode) flood() func() {
 	r := &rudeClients{episode: e}
 	defer r.close()
 	for range service.MaxWaitingWrites/2 + 200 {
-		r.dial()
+		// On a busy machine, dialling them all takes longer than a new connection may stay silent.
+		_, err := io.WriteString(r.dial(), "GET /healthz HTTP/1.1\r\nHost: likelock\r\n\r\n")
+		require.NoError(e.t, err)
 	}
-	for member, conn := range r.conns {
-		r.write(conn, call{Verb: like, Target: board, Member: member}, "\r\n", never)
-	}
-	overloaded := 0
 	for _, conn := range r.conns {
-		require.NoError(e.t, conn.SetDeadline(time.Now().Add(apptest.Patience)))
-		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-		require.NoError(e.t, err)
-		body, err := io.ReadAll(response.Body)
-		require.NoError(e.t, err)
-		require.NoError(e.t, response.Body.Close())
-		require.Equal(e.t, 503, response.StatusCode)
-		overloaded += strings.Count(string(body), `"overloaded"`)
+		r.read(conn, http.StatusOK)
 	}
-	require.Positive(e.t, overloaded, "likes that were refused at the limit")
+	// The limit is reached only if the server takes them all in before the first has waited in full.
+	e.await("likes to be refused at the limit", func() bool {
+		for member, conn := range r.conns {
+			r.write(conn, call{Verb: like, Target: board, Member: member}, "\r\n", never)
+		}
+		overloaded := 0
+		for _, conn := range r.conns {
+			overloaded += strings.Count(r.read(conn, http.StatusServiceUnavailable), `"overloaded"`)
+		}
+		return overloaded > 0
+	})
 	require.NoError(e.t, holder.Commit())
 	require.Equal(e.t, 1, e.servers[0].Like(board, "last").LikeCount, "refused likes were applied")
 	return over

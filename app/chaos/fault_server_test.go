@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"fmt"
 	"maps"
 	"time"
 
@@ -32,9 +33,9 @@ func (e *episode) killServer() func() {
 
 // freezeWhen freezes a server again and again, until it is caught in the act. A
 // slow link to PostgreSQL makes it spend most of its time there.
-func (e *episode) freezeWhen(act string, caught func() bool) func() {
+func (e *episode) freezeWhen(act string, delay time.Duration, caught func() bool) func() {
 	server := e.chooseVictim()
-	_, heal := e.postgresLink.poison("latency", `"latency":15`)
+	_, heal := e.postgresLink.poison("latency", fmt.Sprint(`"latency":`, delay.Milliseconds()))
 	defer heal()
 	e.await("a server to be caught "+act, func() bool {
 		server.Freeze()
@@ -61,7 +62,7 @@ func (e *episode) freezeWithLock() func() {
 		}
 		return found
 	}
-	return e.freezeWhen("with a lock", func() bool {
+	return e.freezeWhen("with a lock", 15*time.Millisecond, func() bool {
 		before := holders()
 		time.Sleep(stillness)
 		after := holders()
@@ -71,7 +72,8 @@ func (e *episode) freezeWithLock() func() {
 }
 
 func (e *episode) freezeInTransaction() func() {
-	return e.freezeWhen("in a transaction", func() (caught bool) {
+	// A buffered server has a transaction only while it flushes, so each must last.
+	return e.freezeWhen("in a transaction", 50*time.Millisecond, func() (caught bool) {
 		time.Sleep(stillness / 2)
 		require.NoError(e.t, e.db.Get(&caught, `
 			SELECT EXISTS (SELECT FROM pg_stat_activity
