@@ -58,21 +58,31 @@ func connectRedsync(b *testing.B, addr string) guard {
 	}
 }
 
-// connectRueidis uses the fastest settings for one Redis.
+// connectRueidis uses one key, as suits one Redis. NoLoopTracking stays off, since it is slower
+// under contention. The last waiters of a run can sleep on for ever, so each starts over after a second.
 func connectRueidis(b *testing.B, addr string) guard {
 	locker, err := rueidislock.NewLocker(rueidislock.LockerOption{
-		ClientOption: rueidis.ClientOption{InitAddress: []string{addr}}, KeyMajority: 1, NoLoopTracking: true,
+		ClientOption: rueidis.ClientOption{InitAddress: []string{addr}}, KeyMajority: 1,
 	})
 	require.NoError(b, err)
 	b.Cleanup(locker.Close)
 	return func(ctx context.Context, key string, work func()) error {
-		_, release, err := locker.WithContext(ctx, key)
-		if err != nil {
-			return err
+		for {
+			waiting, stop := context.WithCancel(ctx)
+			timer := time.AfterFunc(time.Second, stop)
+			_, release, err := locker.WithContext(waiting, key)
+			inTime := timer.Stop()
+			if err == nil {
+				if inTime {
+					work()
+				}
+				release()
+			}
+			stop()
+			if inTime {
+				return err
+			}
 		}
-		work()
-		release()
-		return nil
 	}
 }
 
