@@ -25,7 +25,7 @@ test-compat: ## Run the behaviour tests on Cluster, Sentinel, PgBouncer, Valkey 
 	@.ci/compat
 
 chaos: stores ## Check the promises under injected faults, at length
-	go test -tags long -count=1 -parallel 5 -timeout 2h -v ./app/chaos $(ARGS)
+	go test -tags long -count=1 -parallel 5 -timeout 2h -v ./app/test/chaos $(ARGS)
 
 bench: stores ## Race the locking strategies against each other
 	go run ./cmd/likebench $(ARGS)

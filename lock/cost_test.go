@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/likelock/likelock/app/stack/stacktest"
+	"github.com/likelock/likelock/app/test/stacktest"
 	"github.com/likelock/likelock/lock"
 )
 

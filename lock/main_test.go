@@ -8,7 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9/logging"
 
-	"github.com/likelock/likelock/app/stack/stacktest"
+	"github.com/likelock/likelock/app/test/stacktest"
 )
 
 func TestMain(m *testing.M) {

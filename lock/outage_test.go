@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/likelock/likelock/app/stack"
+	"github.com/likelock/likelock/app/tools/stack"
 	"github.com/likelock/likelock/lock"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/likelock/likelock/app/stack"
+	"github.com/likelock/likelock/app/tools/stack"
 	"github.com/likelock/likelock/lock"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/likelock/likelock/app/stack/stacktest"
+	"github.com/likelock/likelock/app/test/stacktest"
 	"github.com/likelock/likelock/lock"
 )
 

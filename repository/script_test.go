@@ -10,7 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
-	"github.com/likelock/likelock/app/stack/stacktest"
+	"github.com/likelock/likelock/app/test/stacktest"
 )
 
 // cutConn ends in the middle of the first reply that holds "cut here".

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/likelock/likelock/app/stack"
-	"github.com/likelock/likelock/app/stack/stacktest"
+	"github.com/likelock/likelock/app/test/stacktest"
+	"github.com/likelock/likelock/app/tools/stack"
 	"github.com/likelock/likelock/lock"
 	"github.com/likelock/likelock/repository"
 )

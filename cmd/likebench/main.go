@@ -13,8 +13,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/likelock/likelock/app/bench"
-	"github.com/likelock/likelock/app/bench/strategy"
+	"github.com/likelock/likelock/app/tools/bench"
+	"github.com/likelock/likelock/app/tools/bench/strategy"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/likelock/likelock/app/dev"
+	"github.com/likelock/likelock/app/tools/dev"
 )
 
 type devCommand struct{ dev.Config }

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/likelock/likelock/app/load"
+	"github.com/likelock/likelock/app/tools/hammer"
 )
 
 const (
@@ -33,8 +33,8 @@ type hammerCommand struct {
 	JSON        bool           `name:"json" help:"Print the result as one JSON object."`
 }
 
-func (c *hammerCommand) options() load.Options {
-	o := load.Options{Scenario: c.Scenario, Boards: c.Boards, Plan: load.Plan{
+func (c *hammerCommand) options() hammer.Options {
+	o := hammer.Options{Scenario: c.Scenario, Boards: c.Boards, Plan: hammer.Plan{
 		URLs: c.URL, APIKey: c.APIKey, Concurrency: c.Concurrency, Requests: defaultRequests, Rate: c.Rate, Timeout: c.Timeout,
 	}}
 	if c.Duration != nil {
@@ -59,14 +59,14 @@ func (c *hammerCommand) Run(ctx context.Context, _ *slog.Logger) error {
 	o := c.options()
 	progress := hammerProgress{plan: o.Plan, redraw: term.IsTerminal(int(os.Stderr.Fd()))}
 	o.Stage, o.Progress = progress.stage, progress.update
-	report, err := load.Hammer(ctx, o)
+	report, err := hammer.Hammer(ctx, o)
 	if report == nil {
 		return err
 	}
 	return errors.Join(c.print(report), report.Err(), err)
 }
 
-func (c *hammerCommand) print(report *load.Report) error {
+func (c *hammerCommand) print(report *hammer.Report) error {
 	if c.JSON {
 		return json.NewEncoder(os.Stdout).Encode(report)
 	}
@@ -76,7 +76,7 @@ func (c *hammerCommand) print(report *load.Report) error {
 
 // hammerProgress keeps standard error up to date.
 type hammerProgress struct {
-	plan   load.Plan
+	plan   hammer.Plan
 	redraw bool
 	logged time.Duration
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
-	"github.com/likelock/likelock/app/stack"
-	"github.com/likelock/likelock/app/stack/stacktest"
+	"github.com/likelock/likelock/app/test/stacktest"
+	"github.com/likelock/likelock/app/tools/stack"
 	"github.com/likelock/likelock/handler/ginlock"
 	"github.com/likelock/likelock/lock"
 )

@@ -1,0 +1,86 @@
+package apptest
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/test/stacktest"
+)
+
+// Stores is the database and the Redis that a test's servers share. A test that
+// breaks a store starts that one itself, and puts its URL here:
+//
+//	redis := stacktest.Redis(t)
+//	stores := apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()}
+type Stores struct {
+	DatabaseURL, RedisURL string
+
+	redis redis.UniversalClient // set for Sentinel and Cluster
+}
+
+// NewStores gives an empty database and an empty Redis. LIKELOCK_TEST_TOPOLOGY
+// may list, with commas: cluster or sentinel, and pgbouncer.
+func NewStores(tb testing.TB) Stores {
+	tb.Helper()
+	stores := Stores{DatabaseURL: stacktest.Database(tb)}
+	for topology := range strings.SplitSeq(os.Getenv("LIKELOCK_TEST_TOPOLOGY"), ",") {
+		switch topology {
+		case "":
+		case "cluster":
+			set := stacktest.Cluster(tb)
+			stores.RedisURL, stores.redis = set.URL(), set.Client(tb)
+		case "sentinel":
+			set := stacktest.Sentinel(tb)
+			stores.RedisURL, stores.redis = set.URL(), set.Client(tb)
+		case "pgbouncer":
+			stores.DatabaseURL = stacktest.PgBouncer(tb, stores.DatabaseURL)
+		default:
+			tb.Fatalf("LIKELOCK_TEST_TOPOLOGY: %q is not cluster, sentinel or pgbouncer", topology)
+		}
+	}
+	if stores.RedisURL == "" {
+		stores.RedisURL = stacktest.Redis(tb).URL()
+	}
+	return stores
+}
+
+// Env names the stores as LIKELOCK_ variables.
+func (s Stores) Env() []string {
+	return []string{"LIKELOCK_DATABASE_URL=" + s.DatabaseURL, "LIKELOCK_REDIS_URL=" + s.RedisURL}
+}
+
+// Command runs a command of likelock on these stores, to its end.
+func (s Stores) Command(tb testing.TB, args ...string) Result {
+	tb.Helper()
+	binary := Build(tb)
+	binary.Env = s.Env()
+	return binary.Start(tb, args...).Wait()
+}
+
+// DB connects to the database, as another program would, until the test ends.
+func (s Stores) DB(tb testing.TB) *sqlx.DB {
+	tb.Helper()
+	// One round trip per statement, so that PgBouncer cannot part its halves.
+	db, err := sqlx.Open("postgres", s.DatabaseURL+"&binary_parameters=yes")
+	require.NoError(tb, err)
+	tb.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+// Redis connects to Redis, as another program would. Do not close the client.
+func (s Stores) Redis(tb testing.TB) redis.UniversalClient {
+	tb.Helper()
+	if s.redis != nil {
+		return s.redis
+	}
+	options, err := redis.ParseURL(s.RedisURL)
+	require.NoError(tb, err)
+	client := redis.NewClient(options)
+	tb.Cleanup(func() { _ = client.Close() })
+	return client
+}

@@ -1,0 +1,87 @@
+package chaos
+
+import (
+	"errors"
+	"os"
+	"testing"
+
+	"github.com/Shopify/toxiproxy/v2/toxics"
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/test/apptest"
+)
+
+func TestMain(m *testing.M) {
+	logging.Disable() // go-redis reports each failed dial.
+	toxics.Register("cut_commit", new(commitCutter))
+	os.Exit(apptest.Run(m))
+}
+
+// endure plays an episode that must keep the promises.
+func (w *world) endure(faults ...fault) figures {
+	e := w.play(faults...)
+	if err := e.check(); err != nil {
+		e.save()
+		w.t.Fatalf("%s: %v", e.name, err)
+	}
+	w.t.Logf("%s: %s", e.name, e.figures)
+	return e.figures
+}
+
+func TestAShortRunKeepsThePromises(t *testing.T) {
+	t.Parallel()
+	for s, episodes := range map[setting][][]fault{
+		{seed: 1}:                 {{frozenInTx}, {commitCut, redisFrozen}, {serverKilled, deletes}, {hangUps, postgresCrash}, {rollingStop}},
+		{seed: 2, buffered: true}: {{serverKilled, redisRewound}, {commitCut}, {frozenInLock, erasures}, {imports}, {redisFlushed}},
+	} {
+		t.Run(s.String(), func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, apptest.Build(t), s)
+			for _, faults := range episodes {
+				w.endure(faults...)
+			}
+		})
+	}
+}
+
+// expectCaught plays faults on a broken build until the checks prove it broken.
+func expectCaught(t *testing.T, edit apptest.Edit, faults ...fault) {
+	w := newWorld(t, apptest.BuildEdited(t, edit), setting{seed: 3})
+	var err error
+	for i := 0; i < 5 && !errors.Is(err, errBroken); i++ {
+		err = w.play(faults...).check()
+	}
+	require.ErrorIs(t, err, errBroken)
+	t.Log(err)
+}
+
+func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
+	t.Parallel()
+	expectCaught(t, apptest.Edit{
+		File: "repository/write.go",
+		Old: `	err := p.writes.transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
+		return batch{kind: kind, epoch: p.epoch, changes: changes}.write(ctx, conn, p.begin(statementLimit))
+	})`,
+		New: `	written := make(chan error, 1)
+	go func() {
+		first := true
+		err := p.writes.transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
+			err := batch{kind: kind, epoch: p.epoch, changes: changes}.write(ctx, conn, p.begin(statementLimit))
+			if first = err != nil; !first {
+				written <- nil
+			}
+			return err
+		})
+		if first {
+			written <- err
+		}
+	}()
+	err := <-written`,
+	}, commitCut)
+}
+
+func TestTheChecksCatchABuildThatDropsTheRowLock(t *testing.T) {
+	t.Parallel()
+	expectCaught(t, apptest.Edit{File: "migrations/0003_batches.sql", Old: "FOR NO KEY UPDATE SKIP LOCKED", New: ""}, redisKilled)
+}

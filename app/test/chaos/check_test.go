@@ -1,0 +1,146 @@
+package chaos
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+	"github.com/lib/pq"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/test/apptest"
+)
+
+const (
+	// searchLimit is how long Porcupine may look for an order.
+	searchLimit = 30 * time.Second
+	// settleLimit is how long PostgreSQL may take to agree with the servers.
+	settleLimit = 15 * time.Second
+)
+
+// errBroken marks proof that a promise was broken, as opposed to a check that came to no end.
+var errBroken = errors.New("a promise is broken")
+
+// stored is a target as PostgreSQL has it.
+type stored struct {
+	Likes   int            `db:"likes"`
+	Views   int            `db:"views"`
+	Members pq.StringArray `db:"members"`
+}
+
+func (e *episode) stored(target apptest.Target) (s stored) {
+	views := map[string]string{"board": "view_count", "comment": "0"}[target.Kind]
+	require.NoError(e.t, e.db.Get(&s, strings.ReplaceAll(`
+		SELECT like_count AS likes, `+views+` AS views,
+			ARRAY(SELECT member_id FROM likelock.KIND_likes WHERE KIND_id = t.id ORDER BY 1) AS members
+		FROM likelock.KINDs t WHERE id = $1`, "KIND", target.Kind), target.ID))
+	return s
+}
+
+func (s stored) has(member string) bool {
+	_, found := slices.BinarySearch(s.Members, member)
+	return found
+}
+
+// noteFlushed records what no loss of Redis may take away.
+func (e *episode) noteFlushed() {
+	e.await("a flush", func() bool { return e.stored(e.ledger).Likes > 0 && e.stored(e.hot[0]).Views > 0 })
+	e.flushed = map[apptest.Target]stored{}
+	for _, target := range e.targets() {
+		e.flushed[target] = e.stored(target)
+	}
+}
+
+// check holds a played episode against the promises.
+func (e *episode) check() error {
+	var errs []error
+	for _, target := range e.targets() {
+		errs = append(errs, e.checkStored(target))
+	}
+	for _, target := range e.hot {
+		switch porcupine.CheckOperationsTimeout(model, e.operationsOn(target), searchLimit) {
+		case porcupine.Illegal:
+			errs = append(errs, fmt.Errorf("%w: the calls to %v are not linearizable", errBroken, target))
+		case porcupine.Unknown:
+			errs = append(errs, fmt.Errorf("no order was found for the calls to %v within %s", target, searchLimit))
+		}
+	}
+	return errors.Join(append(errs, e.checkLedger())...)
+}
+
+// callsTo gives a target's calls. A server that was stopped in good order has
+// applied nothing that it did not answer.
+func (e *episode) callsTo(target apptest.Target) []call {
+	calls := e.where(func(c call) bool { return c.Target == target || c.Verb == erase })
+	for i, c := range calls {
+		if c.Status == 0 && c.Began < e.drained {
+			calls[i].Verdict = never
+		}
+	}
+	return calls
+}
+
+func (e *episode) operationsOn(target apptest.Target) []porcupine.Operation {
+	calls := e.callsTo(target)
+	if e.flushed != nil {
+		calls = withLoss(calls, e.struck, cmp.Or(e.recovered, e.now()), e.flushed[target].Views)
+	}
+	return operations(calls)
+}
+
+// checkStored waits until PostgreSQL has what the servers say. Its count must equal its likes at every look.
+func (e *episode) checkStored(target apptest.Target) error {
+	for deadline := time.Now().Add(settleLimit); ; time.Sleep(50 * time.Millisecond) {
+		said, s := e.send(call{Verb: read, Target: target}), e.stored(target)
+		switch {
+		case s.Likes != len(s.Members):
+			return fmt.Errorf("%w: %v has a like_count of %d, and %d likes", errBroken, target, s.Likes, len(s.Members))
+		case said.Status == 200 && said.LikeCount == s.Likes && said.ViewCount == s.Views:
+			return nil
+		case time.Now().After(deadline):
+			return fmt.Errorf("%w: %v has %d likes and %d views in PostgreSQL, but: %s", errBroken, target, s.Likes, s.Views, said)
+		}
+	}
+}
+
+func (e *episode) checkLedger() error {
+	s := e.stored(e.ledger)
+	for _, c := range e.callsTo(e.ledger) {
+		member := e.memberID(c.Member)
+		mayBeLost := e.flushed != nil && c.Began < e.recovered && !e.flushed[e.ledger].has(member)
+		switch {
+		case c.Verb != like:
+		case c.Verdict == never && s.has(member):
+			return fmt.Errorf("%w: a refused like is stored: %s", errBroken, c)
+		case c.Verdict == answered && !c.Changed:
+			return fmt.Errorf("%w: a first like was applied twice, or not at all: %s", errBroken, c)
+		case c.Verdict == answered && !s.has(member) && !mayBeLost:
+			return fmt.Errorf("%w: an acknowledged like is lost: %s", errBroken, c)
+		}
+	}
+	return nil
+}
+
+// save keeps the history, Porcupine's view of it and the servers' logs, where the test does not remove them.
+func (e *episode) save() {
+	dir, err := os.MkdirTemp("", "likelock-chaos-")
+	require.NoError(e.t, err)
+	text, err := json.MarshalIndent(e.where(func(call) bool { return true }), "", " ")
+	assert.NoError(e.t, errors.Join(err, os.WriteFile(filepath.Join(dir, "history.json"), text, 0o600)))
+	for _, target := range e.hot {
+		_, info := porcupine.CheckOperationsVerbose(model, e.operationsOn(target), searchLimit)
+		assert.NoError(e.t, porcupine.VisualizePath(model, info, filepath.Join(dir, target.ID+".html")))
+	}
+	for i, server := range e.servers {
+		assert.NoError(e.t, os.WriteFile(filepath.Join(dir, serverName(i)+".log"), []byte(server.Stderr()), 0o600))
+	}
+	e.t.Logf("episode %d (%s) struck at %s and had recovered at %s; its history is in %s", e.episodes, e.name, e.struck, e.recovered, dir)
+}

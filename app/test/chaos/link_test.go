@@ -1,0 +1,92 @@
+package chaos
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/Shopify/toxiproxy/v2"
+	"github.com/Shopify/toxiproxy/v2/toxics"
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/test/stacktest"
+)
+
+// The shortest messages that each store answers.
+const (
+	postgresHello = "\x00\x00\x00\x08\x04\xd2\x16\x2f" // SSLRequest
+	redisHello    = "PING\r\n"
+)
+
+// link is the way from the servers to a store, through Toxiproxy.
+type link struct {
+	t     *testing.T
+	proxy *toxiproxy.Proxy
+	hello string
+}
+
+func newLink(t *testing.T, store, hello string) *link {
+	api := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
+	proxy := toxiproxy.NewProxy(api, store, stacktest.Port(t).Addr(), store)
+	require.NoError(t, proxy.Start())
+	t.Cleanup(proxy.Stop)
+	return &link{t: t, proxy: proxy, hello: hello}
+}
+
+// reroute makes a store's URL go through the link.
+func (l *link) reroute(url string) string {
+	return strings.Replace(url, l.proxy.Upstream, l.proxy.Listen, 1)
+}
+
+// poison applies a toxic to what the servers send, until heal.
+func (l *link) poison(kind, attributes string) (toxic toxics.Toxic, heal func()) {
+	added, err := l.proxy.Toxics.AddToxicJson(strings.NewReader(
+		fmt.Sprintf(`{"type":%q,"stream":"upstream","attributes":{%s}}`, kind, attributes)))
+	require.NoError(l.t, err)
+	return added.Toxic, func() { require.NoError(l.t, l.proxy.Toxics.RemoveToxic(l.t.Context(), added.Name)) }
+}
+
+func (l *link) probe(limit time.Duration) error { return probe(l.proxy.Listen, l.hello, limit) }
+
+// probe fails unless the store at addr answers hello within limit.
+func probe(addr, hello string, limit time.Duration) error {
+	conn, err := net.DialTimeout("tcp", addr, limit)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err = conn.SetDeadline(time.Now().Add(limit)); err == nil {
+		_, err = conn.Write([]byte(hello))
+	}
+	if err == nil {
+		_, err = conn.Read(make([]byte, 1))
+	}
+	return err
+}
+
+// commitCutter is a toxic that ends a connection at its COMMIT. Every second
+// COMMIT still reaches PostgreSQL, so that both outcomes hide behind a 504.
+type commitCutter struct{ cuts atomic.Int64 }
+
+func (c *commitCutter) Pipe(stub *toxics.ToxicStub) {
+	for {
+		select {
+		case <-stub.Interrupt:
+			return
+		case chunk := <-stub.Input:
+			cut := chunk != nil && bytes.HasSuffix(chunk.Data, []byte("COMMIT\x00"))
+			if chunk != nil && (!cut || c.cuts.Add(1)%2 == 0) {
+				stub.Output <- chunk
+			}
+			if chunk == nil || cut {
+				stub.Close()
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package chaos
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/likelock/likelock/app/test/apptest"
+	"github.com/likelock/likelock/app/test/stacktest"
+	"github.com/likelock/likelock/app/tools/stack"
+)
+
+// Shorter than the defaults, so that more faults fit in a run.
+const (
+	lease    = time.Second
+	lockWait = 2 * time.Second
+)
+
+// setting is what a run is made of.
+type setting struct {
+	seed               uint64
+	buffered, sentinel bool
+}
+
+func (s setting) String() string {
+	name := fmt.Sprintf("seed=%d,%s", s.seed, map[bool]string{false: "durable", true: "buffered"}[s.buffered])
+	if s.sentinel {
+		name += ",sentinel"
+	}
+	return name
+}
+
+// world is three servers and their stores. Faults spare the first server, which
+// the test itself uses, unless they restart all three.
+type world struct {
+	setting
+	t      *testing.T
+	random *rand.Rand
+
+	postgres *stack.Postgres
+	// redis is the first master.
+	redis                   *stack.Redis
+	postgresLink, redisLink *link
+	// direct, db and rdb go round the links.
+	direct apptest.Stores
+	db     *sqlx.DB
+	rdb    *redis.Client
+
+	servers [3]*apptest.Server
+	// metrics is the URL of the first server's.
+	metrics  string
+	episodes int
+}
+
+func newWorld(t *testing.T, binary apptest.Binary, s setting) *world {
+	w := &world{setting: s, t: t, random: rand.New(rand.NewPCG(s.seed, 0)), postgres: stacktest.Postgres(t, "max_connections=200")}
+	w.direct.DatabaseURL = w.postgres.URL()
+	if s.sentinel {
+		set := stacktest.Sentinel(t)
+		w.redis, w.rdb, w.direct.RedisURL = set.Master, set.Client(t), set.URL()
+	} else {
+		w.redis = stacktest.Redis(t, `save ""`)
+		w.rdb, w.direct.RedisURL = stacktest.RedisClient(t, w.redis), w.redis.URL()
+	}
+	w.db = w.direct.DB(t)
+	w.db.SetMaxIdleConns(0) // Faults would leave it dead ones.
+	w.postgresLink, w.redisLink = newLink(t, w.postgres.Addr(), postgresHello), newLink(t, w.redis.Addr(), redisHello)
+
+	for i := range w.servers {
+		flags := []string{"--lock-lease=" + lease.String(), "--lock-wait=" + lockWait.String(), "--flush-interval=100ms"}
+		if s.buffered {
+			flags = append(flags, "--like-mode=buffered", "--view-mode=buffered")
+		}
+		if i == 0 {
+			addr := stacktest.Port(t).Addr()
+			w.metrics, flags = "http://"+addr, append(flags, "--metrics-listen="+addr)
+		}
+		w.servers[i] = binary.Serve(t, apptest.Stores{
+			DatabaseURL: w.postgresLink.reroute(w.direct.DatabaseURL) + "&application_name=" + serverName(i),
+			RedisURL:    w.redisLink.reroute(w.direct.RedisURL),
+		}, flags...)
+	}
+	return w
+}
+
+func serverName(i int) string { return fmt.Sprint("server-", i) }
+
+// await polls until done, and fails the run if that takes too long.
+func (w *world) await(what string, done func() bool) {
+	w.t.Helper()
+	for deadline := time.Now().Add(apptest.Patience); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatalf("waited %s in vain for %s", apptest.Patience, what)
+		}
+	}
+}
+
+// linger sleeps for a seeded time from least to most.
+func (w *world) linger(least, most time.Duration) {
+	time.Sleep(least + time.Duration(w.random.Int64N(int64(most-least))))
+}

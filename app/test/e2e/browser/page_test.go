@@ -1,0 +1,95 @@
+// Package browser_test tests <like-button> and the demo page in Chromium.
+// With -screenshots DIR it also saves how the page looks.
+package browser_test
+
+import (
+	"context"
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/test/apptest"
+)
+
+var screenshots = flag.String("screenshots", "", "a folder for pictures of the demo page")
+
+func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+
+// page is the one tab of a browser of its own, so it is never in the background.
+type page struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+func open(t *testing.T, url string) page {
+	t.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WSURLReadTimeout(apptest.Patience),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
+	if os.Geteuid() == 0 {
+		options = append(options, chromedp.NoSandbox) // Chromium does not start as root otherwise.
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*apptest.Patience)
+	t.Cleanup(cancel)
+	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	t.Cleanup(stopBrowser)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(closeTab)
+	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate(url)), "this test needs Chromium or Chrome; make test installs it")
+	return page{t, ctx}
+}
+
+func (p page) do(steps ...chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
+	require.NoError(p.t, chromedp.Do(p.ctx, steps...))
+}
+
+func (p page) try(expression string) (string, error) {
+	return chromedp.Run(p.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+}
+
+// eval gives an expression's value as text.
+func (p page) eval(expression string) string {
+	p.t.Helper()
+	text, err := p.try(expression)
+	require.NoError(p.t, err)
+	return text
+}
+
+func (p page) await(expression, want string) {
+	p.t.Helper()
+	require.EventuallyWithT(p.t, func(t *assert.CollectT) {
+		text, err := p.try(expression)
+		assert.NoError(t, err)
+		assert.Equal(t, want, text, expression)
+	}, apptest.Patience, 20*time.Millisecond)
+}
+
+// submit types into a form's field, and presses Enter.
+func (p page) submit(form, text string) {
+	p.t.Helper()
+	p.eval(`document.querySelector("` + form + ` input").value = ""`)
+	p.do(chromedp.SendKeys(chromedp.CSS(form+" input"), text+"\r"))
+}
+
+// fits checks that nothing sticks out sideways at this width.
+func (p page) fits(name string, width int64) {
+	p.t.Helper()
+	p.do(chromedp.EmulateViewport(width, 800))
+	p.await(`document.documentElement.scrollWidth <= innerWidth`, "true")
+	if *screenshots != "" {
+		picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
+		require.NoError(p.t, err)
+		require.NoError(p.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o600))
+	}
+}
+
+// heart is the first button of a page, as a screen reader finds it.
+const heart = `((root = document.querySelector("like-button").shadowRoot, b = root.querySelector("button")) =>
+	[b.ariaLabel, b.ariaPressed === "true" ? "pressed" : "not pressed", root.getElementById(b.getAttribute("aria-describedby")).textContent,
+		b.ariaDisabled === "true" ? "disabled" : "", root.querySelector("[role=status]").textContent].filter(Boolean).join(", "))()`

@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-redsync/redsync/v4"
+	"github.com/go-redsync/redsync/v4/redis/goredis/v9"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/test/apptest"
+)
+
+// holdLock takes a target's lock as another program would, with stock redsync.
+// Its release fails the test if the lock was taken away meanwhile.
+func holdLock(t *testing.T, stores apptest.Stores, target apptest.Target) (release func()) {
+	t.Helper()
+	mutex := redsync.New(goredis.NewPool(stores.Redis(t))).NewMutex(
+		"likelock:lock:{"+target.Kind+":"+target.ID+"}", redsync.WithExpiry(5*time.Minute), redsync.WithTries(400))
+	require.NoError(t, mutex.LockContext(t.Context()))
+	return func() {
+		held, err := mutex.UnlockContext(t.Context())
+		require.NoError(t, err)
+		require.True(t, held, "the holder lost its lock")
+	}
+}
+
+// holdRow takes a target's row lock in a transaction of another program.
+func holdRow(t *testing.T, stores apptest.Stores, target apptest.Target) (release func()) {
+	t.Helper()
+	tx, err := stores.DB(t).BeginTxx(t.Context(), nil)
+	require.NoError(t, err)
+	var id string
+	require.NoError(t, tx.Get(&id, "SELECT id FROM likelock."+target.Kind+"s WHERE id = $1 FOR UPDATE", target.ID))
+	return func() { require.NoError(t, tx.Commit()) }
+}
+
+// inBackground starts work, whose result the channel gives.
+func inBackground[T any](work func() T) <-chan T {
+	result := make(chan T, 1)
+	go func() { result <- work() }()
+	return result
+}
+
+func TestAHeldTargetDelaysOnlyItsOwnWrites(t *testing.T) {
+	t.Parallel()
+	const wait = 5 * time.Second // the default
+	shared := newSuite(t, durable, apptest.NewStores(t))
+	for name, hold := range map[string]func(*testing.T, apptest.Stores, apptest.Target) func(){
+		"redsync lock": holdLock, "SQL row": holdRow,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			shared.eachKind(t, func(s suite, t *testing.T, kind string) {
+				held, free := s.create(kind), s.create(kind)
+				release := hold(t, s.stores, held)
+				began := time.Now()
+				refused := inBackground(func() []time.Duration {
+					return apptest.Concurrently(10, 10, func(i int) time.Duration {
+						s.server(i).As(member(i)).Do("PUT", held.Path("/like"), nil).Problem(503, "lock_timeout")
+						return time.Since(began)
+					})
+				})
+
+				time.Sleep(wait / 5) // no signal tells that they wait; this is well inside the wait
+				for i := range 2 {
+					s.server(i).Like(free, member(i))
+				}
+				assert.Zero(t, s.one.Liked(held, member(0)), "a read of the held target")
+				assert.Less(t, time.Since(began), wait, "these waited along with the held target's likes")
+				for _, waited := range <-refused {
+					assert.GreaterOrEqual(t, waited, wait*9/10)
+				}
+
+				// These queue behind any refused like that a server has kept.
+				release()
+				assert.Equal(t, 1, s.one.Like(held, "ann").LikeCount)
+				assert.Equal(t, 2, s.two.Like(held, "bob").LikeCount)
+				s.expectLikes(held, 2)
+			})
+		})
+	}
+}
+
+func TestAHeldLockStopsViewsToo(t *testing.T) {
+	t.Parallel()
+	stores := apptest.NewStores(t)
+	server := apptest.Serve(t, stores, "--lock-wait=200ms")
+	board := server.Create(unknown("board"))
+	holdLock(t, stores, board)
+	server.Do("POST", board.Path("/views"), nil).Problem(503, "lock_timeout")
+	assert.Zero(t, server.Read(board).ViewCount)
+}
+
+// Not parallel: under the race detector, its goroutines would starve the other tests.
+func TestOneTargetHasFiveThousandWaitingWritesAtMost(t *testing.T) {
+	const limit, excess = 5000, 10
+	stores := apptest.NewStores(t)
+	server := apptest.Serve(t, stores, "--lock-wait=2m")
+	held, free := server.Create(unknown("board")), server.Create(unknown("board"))
+	release := holdLock(t, stores, held)
+
+	// Bare sockets: a client's pool would cost the race detector three goroutines each.
+	replies := make(chan string, limit+excess)
+	for i := range limit + excess {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(server.URL, "http://"))
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = conn.Close() })
+		require.NoError(t, conn.SetDeadline(time.Now().Add(2*apptest.Patience)))
+		_, err = fmt.Fprintf(conn, "PUT %s?member_id=%d HTTP/1.1\r\nHost: likelock\r\nAuthorization: Bearer %s\r\n\r\n",
+			held.Path("/like"), i, apptest.APIKey)
+		require.NoError(t, err)
+		go func() { replies <- readReply(conn) }()
+	}
+
+	for range excess {
+		require.Regexp(t, `^503 .*"overloaded"`, <-replies)
+	}
+	assert.True(t, server.Like(free, "ann").Changed, "another target still has room")
+	release()
+	for range limit {
+		require.Regexp(t, `^200 `, <-replies)
+	}
+	assert.Equal(t, limit, server.Read(held).LikeCount)
+}
+
+func readReply(conn net.Conn) string {
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		return err.Error()
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return fmt.Sprint(response.StatusCode, " ", string(body), " ", err)
+}

@@ -1,0 +1,45 @@
+// Package transfer_test tests import, export and verify, on the real binary.
+package transfer_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/test/apptest"
+)
+
+func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+
+func save(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+// run gives the output of a command that must succeed.
+func run(t *testing.T, stores apptest.Stores, args ...string) string {
+	t.Helper()
+	result := stores.Command(t, args...)
+	require.Zero(t, result.Status, result.Stderr)
+	return result.Stdout
+}
+
+// eachMode runs test beside a server. A buffered one flushes only when a command makes it.
+func eachMode(t *testing.T, test func(*testing.T, apptest.Stores, *apptest.Server)) {
+	t.Parallel()
+	for _, mode := range []string{"durable", "buffered"} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			stores := apptest.NewStores(t)
+			test(t, stores, apptest.Serve(t, stores, "--like-mode="+mode, "--view-mode="+mode, "--flush-interval=1h", "--auto-create"))
+		})
+	}
+}
+
+type like struct {
+	Member string `json:"member_id"`
+	At     string `json:"liked_at"`
+}

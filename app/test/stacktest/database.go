@@ -1,0 +1,90 @@
+package stacktest
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/tools/stack"
+)
+
+// shared is the PostgreSQL of one test binary. The first Database starts it.
+var shared struct {
+	dir       string // set by Run
+	once      sync.Once
+	server    *stack.Postgres
+	err       error
+	databases atomic.Int64
+}
+
+// Run runs a package's tests, and then removes the PostgreSQL that they shared.
+// A package that calls Database needs:
+//
+//	func TestMain(m *testing.M) { os.Exit(stacktest.Run(m)) }
+func Run(m interface{ Run() int }) int {
+	var err error
+	if shared.dir, err = os.MkdirTemp("", "stacktest-"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer func() {
+		if shared.server != nil {
+			shared.server.Kill()
+		}
+		_ = os.RemoveAll(shared.dir)
+	}()
+	return m.Run()
+}
+
+// Database gives the URL of a new, empty database on the package's shared
+// PostgreSQL, and drops it when the test ends.
+func Database(tb testing.TB) string {
+	tb.Helper()
+	require.NotEmpty(tb, shared.dir, "stacktest.Database needs a TestMain that calls stacktest.Run")
+	shared.once.Do(func() {
+		// No test crashes this server, so it need not wait for the disk.
+		shared.server, shared.err = stack.StartPostgres(context.Background(), shared.dir,
+			"fsync=off", "max_connections=500")
+	})
+	require.NoError(tb, shared.err)
+
+	name := "test_" + strconv.FormatInt(shared.databases.Add(1), 10)
+	require.NoError(tb, administer("CREATE DATABASE "+name))
+	tb.Cleanup(func() { require.NoError(tb, administer("DROP DATABASE "+name+" WITH (FORCE)")) })
+	return shared.server.DatabaseURL(name)
+}
+
+// administer keeps no connection, so a check for leaked goroutines finds none of ours.
+func administer(statement string) error {
+	db, err := sql.Open("postgres", shared.server.URL())
+	if err != nil {
+		return err
+	}
+	_, err = db.ExecContext(context.Background(), statement)
+	return errors.Join(err, db.Close())
+}
+
+// PgBouncer starts a PgBouncer in transaction mode for this test, and gives the
+// URL that reaches databaseURL, from Database or Postgres, through it.
+func PgBouncer(tb testing.TB, databaseURL string) string {
+	tb.Helper()
+	direct, err := url.Parse(databaseURL)
+	require.NoError(tb, err)
+	port, err := strconv.Atoi(direct.Port())
+	require.NoError(tb, err)
+
+	bouncer, err := stack.StartPgBouncer(tb.Context(), tb.TempDir(), port)
+	require.NoError(tb, err)
+	tb.Cleanup(bouncer.Kill)
+	return bouncer.DatabaseURL(strings.TrimPrefix(direct.Path, "/"))
+}

@@ -1,0 +1,114 @@
+package bench
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/tools/bench/strategy"
+)
+
+func TestMain(m *testing.M) {
+	strategy.ServeIfAsked()
+	// The servers inherit this. Under the race detector each would sleep a second at its exit.
+	_ = os.Setenv("GORACE", "atexit_sleep_ms=0")
+	os.Exit(m.Run())
+}
+
+func TestAShortRaceStoresWhatItAcknowledged(t *testing.T) {
+	t.Parallel()
+	profiles := t.TempDir()
+	report, err := Run(t.Context(), Options{
+		Strategies: []string{strategy.Likelock, strategy.Buffered}, Workloads: []string{hot}, Servers: []int{1},
+		Rounds: 1, Duration: 300 * time.Millisecond, HotPool: 2, SpreadPool: 2, CPUProfile: profiles,
+	}, io.Discard)
+	require.NoError(t, err)
+	require.NoError(t, report.Err())
+	require.Len(t, report.Results, 2)
+	for _, result := range report.Results {
+		sample := result.Rounds[0]
+		assert.Positive(t, sample.Stored, result.Strategy)
+		assert.Equal(t, sample.Sent-sample.Failed, sample.Stored, result.Strategy)
+		assert.Greater(t, sample.PeakRSS, 5.0, result.Strategy)
+		assert.FileExists(t, filepath.Join(profiles, result.Strategy+"-hot-1.pprof"))
+	}
+}
+
+func TestALossOnOneBoardDoesNotHideBehindADoubleOnAnother(t *testing.T) {
+	t.Parallel()
+	traffic := newTraffic(workloadNamed(spread), 1)
+	traffic.acknowledged[0].Store(2)
+	before := census{counts: make([]int64, manyBoards)}
+	audit := func(first, second, rows int64) bool {
+		var s Sample
+		s.audit(traffic, before, census{counts: append([]int64{first, second}, before.counts[2:]...), rows: rows})
+		return s.Exact
+	}
+	assert.True(t, audit(2, 0, 2))
+	assert.False(t, audit(1, 1, 2))
+	assert.False(t, audit(2, 0, 1))
+}
+
+// madeUp is a report with the given rates on one post, one for each round.
+func madeUp(rates map[string][]float64) *Report {
+	r := &Report{}
+	for name, rounds := range rates {
+		for _, rate := range rounds {
+			r.add(strategy.Named(name), cell{workloadNamed(hot), 1}, Sample{Sent: 10, Liked: 10, Stored: 10, Exact: true, PerSecond: rate})
+		}
+	}
+	r.Targets = r.targets()
+	return r
+}
+
+func TestTargetsCompareMediansAndLeaveOutWhatWasNotMeasured(t *testing.T) {
+	t.Parallel()
+	r := madeUp(map[string][]float64{strategy.Likelock: {9000, 90000, 100}, strategy.RowLock: {1100, 900}, strategy.Redsync: {300}})
+	text := r.Markdown()
+	assert.Regexp(t, `One post, against the row-lock statement +\| +at least 10× \| +9.00× \| \*\*missed`, text)
+	assert.Regexp(t, `stock redsync per request +\| +at least 30× \| +30.0× \| met`, text)
+	assert.Regexp(t, `\| likelock +\| +30 \| +0 \| +30 \| +9,000 \| 100–90,000 \|`, text)
+	assert.NotContains(t, text, "10,000 posts")
+	_, err := json.Marshal(r)
+	assert.NoError(t, err)
+}
+
+func TestAWrongCountFailsTheRaceOnlyWhenItIsLikelocks(t *testing.T) {
+	t.Parallel()
+	r, lossy := &Report{}, Sample{Sent: 10, Liked: 10, Stored: 4}
+	r.add(strategy.Named(strategy.Mutex), cell{workloadNamed(classic), 2}, lossy)
+	require.NoError(t, r.Err())
+	assert.Contains(t, r.Markdown(), "loses 60%")
+	r.add(strategy.Named(strategy.Buffered), cell{workloadNamed(classic), 2}, lossy)
+	assert.ErrorContains(t, r.Err(), "buffered stored a wrong count")
+}
+
+func TestWritingTheDocsReplacesOnlyTheFigures(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	page := filepath.Join(dir, "benchmarks.md")
+	require.NoError(t, os.WriteFile(page, []byte("no place for them"), 0o600))
+	_, err := OpenDocs(dir)
+	require.ErrorContains(t, err, "lacks the lines")
+
+	require.NoError(t, os.WriteFile(page, []byte("before\n"+figuresBegin+"stale\n"+figuresEnd+"after\n"), 0o600))
+	docs, err := OpenDocs(dir)
+	require.NoError(t, err)
+	require.NoError(t, docs.Write(madeUp(map[string][]float64{strategy.Likelock: {12345}})))
+
+	text, err := os.ReadFile(page)
+	require.NoError(t, err)
+	assert.Regexp(t, `(?s)^before\n.*12,345.*after\n$`, string(text))
+	assert.NotContains(t, string(text), "stale")
+	chart, err := os.ReadFile(filepath.Join(dir, "benchmarks.svg"))
+	require.NoError(t, err)
+	assert.Contains(t, string(chart), "12,345")
+	assert.NoError(t, xml.Unmarshal(chart, new(struct{})))
+}

@@ -1,0 +1,119 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/likelock/likelock/app/tools/bench/strategy"
+	"github.com/likelock/likelock/app/tools/hammer"
+)
+
+const megabyte = 1e6
+
+// Sample is one measurement of one cell.
+type Sample struct {
+	Sent   int64 `json:"sent"`
+	Failed int64 `json:"failed"`
+	// Liked counts acknowledged likes, and Stored how far the counts rose.
+	Liked  int64 `json:"liked"`
+	Stored int64 `json:"stored"`
+	// Exact means that each board's count, and the rows, rose by the acknowledged likes.
+	Exact     bool    `json:"exact"`
+	PerSecond float64 `json:"per_second"`
+	P50       float64 `json:"p50_ms"`
+	P99       float64 `json:"p99_ms"`
+	// LeastShare is the part of the successes that the least busy server had.
+	LeastShare   float64 `json:"least_share"`
+	ServerCPU    float64 `json:"server_cpu_us_per_request"`
+	GeneratorCPU float64 `json:"generator_cpu_us_per_request"`
+	// PeakRSS is the most that a server has held since it started.
+	PeakRSS float64 `json:"peak_rss_mb"`
+	// HeapGrowth is taken between two garbage collections, in the churn workload only.
+	HeapGrowth float64 `json:"heap_growth_mb,omitempty"`
+}
+
+func microsEach(cpu time.Duration, requests int64) float64 {
+	return float64(cpu.Microseconds()) / float64(max(requests, 1))
+}
+
+// measure runs one cell, and checks what it stored.
+func (h *heat) measure(ctx context.Context, c cell) (Sample, error) {
+	duration := c.duration(h.options.Duration)
+	if c.name == wrk {
+		return runWrk(ctx, h.stores.dir, h.servers[0].URL, duration)
+	}
+	before, err := h.stores.census(ctx)
+	if err != nil {
+		return Sample{}, err
+	}
+	plan, traffic := planFor(h.servers[:c.servers], c.connections), h.traffic(c.workload)
+	plan.Requests, plan.Duration = c.requests, duration
+	sample, stats, err := h.drive(ctx, c, plan, traffic)
+	if err != nil {
+		return Sample{}, err
+	}
+	flushing, err := h.flush(ctx)
+	if err != nil {
+		return Sample{}, err
+	}
+	if flushing > 0 || c.requests > 0 {
+		sample.PerSecond = float64(stats.OK) / (stats.Elapsed + flushing).Seconds()
+	} else {
+		// Waiting out the last sleepers would count against the locks that sleep.
+		sample.PerSecond = float64(stats.InTime) / duration.Seconds()
+	}
+	after, err := h.stores.census(ctx)
+	if err != nil {
+		return Sample{}, err
+	}
+	sample.audit(traffic, before, after)
+	return sample, nil
+}
+
+// drive sends the load, and notes what it cost on either side.
+func (h *heat) drive(ctx context.Context, c cell, plan hammer.Plan, t *traffic) (Sample, *hammer.Stats, error) {
+	servers := h.servers[:c.servers]
+	stop := strategy.Order{Collect: c.name == churn}
+	start := stop
+	if h.options.CPUProfile != "" {
+		start.Profile = filepath.Join(h.options.CPUProfile, fmt.Sprintf("%s-%s-%d.pprof", h.strategy.Name, c.name, c.servers))
+	}
+	serversBefore, serversErr := order(servers, start)
+	ownBefore, ownErr := strategy.OwnUsage()
+	if err := errors.Join(serversErr, ownErr); err != nil {
+		return Sample{}, nil, err
+	}
+	stats, err := hammer.Drive(ctx, plan, t)
+	ownAfter, ownErr := strategy.OwnUsage()
+	serversAfter, serversErr := order(servers, stop)
+	if err := errors.Join(err, serversErr, ownErr); err != nil {
+		return Sample{}, nil, err
+	}
+	sample := Sample{
+		Sent: stats.Sent, Failed: stats.Failed(),
+		P50: hammer.Millis(stats.Percentile(50)), P99: hammer.Millis(stats.Percentile(99)),
+		LeastShare:   float64(slices.Min(stats.ByServer)) / float64(max(stats.OK, 1)),
+		ServerCPU:    microsEach(serversAfter.CPU-serversBefore.CPU, stats.Sent),
+		GeneratorCPU: microsEach(ownAfter.CPU-ownBefore.CPU, stats.Sent),
+		PeakRSS:      float64(serversAfter.PeakRSS) / megabyte,
+	}
+	if stop.Collect {
+		sample.HeapGrowth = float64(serversAfter.Heap-serversBefore.Heap) / megabyte
+	}
+	return sample, stats, nil
+}
+
+func (s *Sample) audit(t *traffic, before, after census) {
+	s.Exact = true
+	for board := range t.acknowledged {
+		liked, stored := t.acknowledged[board].Load(), after.counts[board]-before.counts[board]
+		s.Liked += liked
+		s.Stored += stored
+		s.Exact = s.Exact && stored == liked
+	}
+	s.Exact = s.Exact && after.rows-before.rows == s.Liked
+}

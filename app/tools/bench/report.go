@@ -1,0 +1,131 @@
+package bench
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/likelock/likelock/app/tools/bench/strategy"
+)
+
+// Report is all that a race measured.
+type Report struct {
+	Setting string    `json:"setting"`
+	Targets []Target  `json:"targets"`
+	Results []*Result `json:"results"`
+}
+
+// Result holds every round of one strategy in one cell.
+type Result struct {
+	Strategy string   `json:"strategy"`
+	Workload string   `json:"workload"`
+	Servers  int      `json:"servers"`
+	Rounds   []Sample `json:"rounds"`
+	// Figures over the rounds.
+	PerSecond Spread `json:"per_second"`
+	P50       Spread `json:"p50_ms"`
+	P99       Spread `json:"p99_ms"`
+}
+
+// Spread sums up one figure over the rounds.
+type Spread struct {
+	Median float64 `json:"median"`
+	Min    float64 `json:"min"`
+	Max    float64 `json:"max"`
+}
+
+func (r *Report) add(s strategy.Strategy, c cell, sample Sample) {
+	result := r.find(s.Name, c.name, c.servers)
+	if result == nil {
+		result = &Result{Strategy: s.Name, Workload: c.name, Servers: c.servers}
+		r.Results = append(r.Results, result)
+	}
+	result.Rounds = append(result.Rounds, sample)
+	result.PerSecond, result.P50, result.P99 = result.spread(perSecond), result.spread(p50), result.spread(p99)
+}
+
+// find returns nil for what was not measured.
+func (r *Report) find(strategy, workload string, servers int) *Result {
+	for _, result := range r.Results {
+		if result.Strategy == strategy && result.Workload == workload && result.Servers == servers {
+			return result
+		}
+	}
+	return nil
+}
+
+// Err reports a wrong count from a strategy that promises exact ones. A missed
+// speed target is a figure to read, not an error.
+func (r *Report) Err() error {
+	if broken := r.broken(); len(broken) > 0 {
+		return fmt.Errorf("%s stored a wrong count in %s on %d servers", broken[0].Strategy, broken[0].Workload, broken[0].Servers)
+	}
+	return nil
+}
+
+func (r *Report) broken() []*Result {
+	return slices.DeleteFunc(slices.Clone(r.Results), func(result *Result) bool {
+		return !strategy.Named(result.Strategy).Ours() || result.total().Exact
+	})
+}
+
+func perSecond(s Sample) float64 { return s.PerSecond }
+func p50(s Sample) float64       { return s.P50 }
+func p99(s Sample) float64       { return s.P99 }
+
+// spread is all NaN for a nil result, and so is whatever is worked out from it.
+func (r *Result) spread(figure func(Sample) float64) Spread {
+	if r == nil {
+		return Spread{math.NaN(), math.NaN(), math.NaN()}
+	}
+	var values []float64
+	for _, round := range r.Rounds {
+		values = append(values, figure(round))
+	}
+	slices.Sort(values)
+	n := len(values)
+	return Spread{Median: (values[(n-1)/2] + values[n/2]) / 2, Min: values[0], Max: values[n-1]}
+}
+
+// total adds up the counts of all rounds.
+func (r *Result) total() Sample {
+	sum := Sample{Exact: true}
+	for _, s := range r.Rounds {
+		sum.Sent += s.Sent
+		sum.Failed += s.Failed
+		sum.Liked += s.Liked
+		sum.Stored += s.Stored
+		sum.Exact = sum.Exact && s.Exact
+	}
+	return sum
+}
+
+// outcome says in a few words what became of the likes.
+func (r *Result) outcome() string {
+	switch sum := r.total(); {
+	case !strategy.Named(r.Strategy).Stores():
+		return "stores nothing"
+	case sum.Stored < sum.Liked:
+		return "loses " + percent(sum.Liked-sum.Stored, sum.Liked)
+	case !sum.Exact:
+		return "wrong"
+	case sum.Failed > 0:
+		return "refuses " + percent(sum.Failed, sum.Sent)
+	default:
+		return exact
+	}
+}
+
+const exact = "exact"
+
+// percent never rounds a part to nothing or to the whole.
+func percent(part, whole int64) string {
+	switch p := 100 * float64(part) / float64(whole); {
+	case p < 1:
+		return "under 1%"
+	case p > 99 && part < whole:
+		return "over 99%"
+	default:
+		return fmt.Sprintf("%.0f%%", p)
+	}
+}

@@ -1,0 +1,145 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/likelock/likelock/app"
+	"github.com/likelock/likelock/app/tools/stack"
+)
+
+const (
+	maxPool  = 128
+	database = "race"
+)
+
+// stores is a PostgreSQL and a Redis that last for one race.
+type stores struct {
+	dir      string
+	postgres *stack.Postgres
+	redis    *stack.Redis
+	admin    *sqlx.DB
+	client   *redis.Client
+	// db reaches the database of the current heat.
+	db *sqlx.DB
+}
+
+func startStores(ctx context.Context) (_ *stores, err error) {
+	s := &stores{}
+	if s.dir, err = os.MkdirTemp("", "likebench-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.close())
+		}
+	}()
+	s.postgres, err = stack.StartPostgres(ctx, filepath.Join(s.dir, "postgres"), "max_connections="+strconv.Itoa(3*maxPool))
+	if err != nil {
+		return nil, err
+	}
+	if s.redis, err = stack.StartRedis(ctx, filepath.Join(s.dir, "redis")); err != nil {
+		return nil, err
+	}
+	s.client = redis.NewClient(&redis.Options{Addr: s.redis.Addr()})
+	if s.admin, err = sqlx.Open("postgres", s.postgres.URL()); err != nil {
+		return nil, err
+	}
+	if s.db, err = sqlx.Open("postgres", s.urls().DatabaseURL); err != nil {
+		return nil, err
+	}
+	s.db.SetMaxIdleConns(0) // The database is dropped between heats.
+	return s, nil
+}
+
+func (s *stores) urls() app.Stores {
+	return app.Stores{DatabaseURL: s.postgres.DatabaseURL(database), RedisURL: s.redis.URL()}
+}
+
+// close kills the servers, since their data is not wanted.
+func (s *stores) close() error {
+	var errs []error
+	for _, db := range []*sqlx.DB{s.db, s.admin} {
+		if db != nil {
+			errs = append(errs, db.Close())
+		}
+	}
+	if s.redis != nil {
+		errs = append(errs, s.client.Close())
+		s.redis.Kill()
+	}
+	if s.postgres != nil {
+		s.postgres.Kill()
+	}
+	return errors.Join(append(errs, os.RemoveAll(s.dir))...)
+}
+
+// reset leaves no rows, vacuuming or keys from one heat to the next.
+func (s *stores) reset(ctx context.Context) error {
+	for _, statement := range []string{"DROP DATABASE IF EXISTS " + database + " WITH (FORCE)", "CREATE DATABASE " + database} {
+		if _, err := s.admin.ExecContext(ctx, statement); err != nil {
+			return fmt.Errorf("making an empty database: %w", err)
+		}
+	}
+	return s.client.FlushAll(ctx).Err()
+}
+
+func (s *stores) addBoards(ctx context.Context, n int) error {
+	return s.exec(ctx,
+		fmt.Sprintf(`INSERT INTO likelock.boards (id) SELECT n::text FROM generate_series(0, %d) n`, n-1),
+		`ANALYZE likelock.boards`)
+}
+
+// addBigBoard gives board 0 its likes, from members whose ids mingle with those to come.
+func (s *stores) addBigBoard(ctx context.Context) error {
+	return s.exec(ctx,
+		// The rows are sound by construction, and checking their foreign key doubles the time.
+		fmt.Sprintf(`SET session_replication_role = replica;
+			INSERT INTO likelock.board_likes (board_id, member_id, liked_at)
+			SELECT '0', left(md5(n::text), 17) COLLATE "C", now() FROM generate_series(1, %d) n ORDER BY 2`, bigLikes),
+		fmt.Sprintf(`UPDATE likelock.boards SET like_count = like_count + %d WHERE id = '0'`, bigLikes),
+		`VACUUM ANALYZE likelock.board_likes`)
+}
+
+func (s *stores) exec(ctx context.Context, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := s.db.ExecContext(ctx, statement); err != nil {
+			return fmt.Errorf("filling the database: %w", err)
+		}
+	}
+	return nil
+}
+
+// census is what PostgreSQL holds.
+type census struct {
+	counts []int64 // by board
+	rows   int64
+}
+
+func (s *stores) census(ctx context.Context) (c census, err error) {
+	err = errors.Join(
+		s.db.SelectContext(ctx, &c.counts, `SELECT like_count FROM likelock.boards ORDER BY id::int`),
+		s.db.GetContext(ctx, &c.rows, `SELECT count(*) FROM likelock.board_likes`))
+	if err != nil {
+		return c, fmt.Errorf("reading the counts: %w", err)
+	}
+	return c, nil
+}
+
+// describe names the stores' versions, and says whether commits wait for the disk.
+func (s *stores) describe(ctx context.Context) (string, error) {
+	var postgres, fsync string
+	err := s.admin.QueryRowContext(ctx, `SELECT current_setting('server_version'), current_setting('fsync')`).Scan(&postgres, &fsync)
+	postgres, _, _ = strings.Cut(postgres, " ")
+	info := s.client.InfoMap(ctx, "server")
+	return fmt.Sprintf("PostgreSQL %s with fsync %s, Redis %s", postgres, fsync, info.Item("Server", "redis_version")),
+		errors.Join(err, info.Err())
+}

@@ -1,0 +1,66 @@
+package bench
+
+import (
+	"math"
+	"slices"
+
+	"github.com/likelock/likelock/app/tools/bench/strategy"
+)
+
+// Target is a figure that likelock aims for, beside the one measured.
+type Target struct {
+	Name     string  `json:"name"`
+	Measured float64 `json:"measured"`
+	Goal     float64 `json:"goal"`
+	Unit     string  `json:"unit"`
+	// AtMost makes the goal a ceiling instead of a floor.
+	AtMost bool `json:"at_most"`
+	Met    bool `json:"met"`
+}
+
+func atLeast(name string, measured, goal float64, unit string) Target {
+	return Target{Name: name, Measured: measured, Goal: goal, Unit: unit, Met: measured >= goal}
+}
+
+func atMost(name string, measured, goal float64, unit string) Target {
+	return Target{Name: name, Measured: measured, Goal: goal, Unit: unit, AtMost: true, Met: measured <= goal}
+}
+
+// targets leaves out those that the race did not measure.
+func (r *Report) targets() []Target {
+	ours := func(workload string) *Result { return r.find(strategy.Likelock, workload, 1) }
+	rate := func(name, workload string) float64 { return r.find(name, workload, 1).spread(perSecond).Median }
+	peakRSS := func(s Sample) float64 { return s.PeakRSS }
+	generatorCPU := func(workload string) float64 {
+		return r.find(strategy.Nothing, workload, 1).spread(func(s Sample) float64 { return s.GeneratorCPU }).Median
+	}
+	hotRate, two := rate(strategy.Likelock, hot), r.find(strategy.Likelock, hot, 2)
+	wrong := math.NaN()
+	if slices.ContainsFunc(r.Results, func(result *Result) bool { return strategy.Named(result.Strategy).Ours() }) {
+		wrong = float64(len(r.broken()))
+	}
+
+	return slices.DeleteFunc([]Target{
+		atLeast("One post, against the row-lock statement", hotRate/rate(strategy.RowLock, hot), 10, "×"),
+		atLeast("One post, against stock redsync per request", hotRate/rate(strategy.Redsync, hot), 30, "×"),
+		atLeast("One post, share of the do-nothing handler", 100*hotRate/rate(strategy.Nothing, hot), 50, "%"),
+		atMost("One post, p99", ours(hot).spread(p99).Median, 250, " ms"),
+		atLeast("10,000 posts, against the row-lock statement", rate(strategy.Likelock, spread)/rate(strategy.RowLock, spread), 2, "×"),
+		atMost("A lone client's median, against the row-lock statement",
+			ours(lone).spread(p50).Median/r.find(strategy.RowLock, lone, 1).spread(p50).Median, 2, "×"),
+		atLeast("Two servers on one post, against one", 100*two.spread(perSecond).Median/hotRate, 80, "%"),
+		atLeast("The slower of the two, share of their sum", 100*two.spread(func(s Sample) float64 { return s.LeastShare }).Median, 40, "%"),
+		atLeast("The slower of the two, against one server",
+			100*two.spread(func(s Sample) float64 { return s.LeastShare * s.PerSecond }).Median/hotRate, 40, "%"),
+		atLeast("A post with 1,000,000 likes, against a new one", 100*rate(strategy.Likelock, big)/rate(strategy.Likelock, besideBig), 80, "%"),
+		atLeast("Buffered on one post, against durable", rate(strategy.Buffered, hot)/hotRate, 1, "×"),
+		atLeast("Buffered on 10,000 posts, against the row-lock statement", rate(strategy.Buffered, spread)/rate(strategy.RowLock, spread), 3, "×"),
+		atMost("Runs of likelock with a wrong count", wrong, 0, ""),
+		atMost("Peak memory with 256 connections", ours(hot).spread(peakRSS).Max, 100, " MB"),
+		atMost("Peak memory with 2,560 connections", ours(crowd).spread(peakRSS).Max, 250, " MB"),
+		atMost("Failed requests with 2,560 connections", ours(crowd).spread(func(s Sample) float64 { return float64(s.Failed) }).Max, 0, ""),
+		atMost("Heap growth after likes on 100,000 posts", ours(churn).spread(func(s Sample) float64 { return s.HeapGrowth }).Max, 2, " MB"),
+		atLeast("The generator's throughput, against wrk", 100*rate(strategy.Nothing, besideWrk)/rate(strategy.Nothing, wrk), 90, "%"),
+		atMost("The generator's CPU per request, against wrk", generatorCPU(besideWrk)/generatorCPU(wrk), 1.25, "×"),
+	}, func(t Target) bool { return math.IsNaN(t.Measured) || math.IsInf(t.Measured, 0) })
+}

@@ -1,0 +1,135 @@
+package bench
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/likelock/likelock/app/tools/hammer"
+)
+
+const (
+	connections = 256
+	manyBoards  = 10_000
+	churnBoards = 100_000
+	bigLikes    = 1_000_000
+)
+
+// Names of the workloads.
+const (
+	hot     = "hot"
+	spread  = "spread"
+	zipf    = "zipf"
+	lone    = "lone"
+	classic = "classic"
+	big     = "big"
+	crowd   = "crowd"
+	churn   = "churn"
+	wrk     = "wrk"
+	// These two run as the other half of big and of wrk.
+	besideBig = "beside-big"
+	besideWrk = "beside-wrk"
+)
+
+// workload is a pattern of requests. Every like comes from a new member.
+type workload struct {
+	name, title string
+	connections int
+	// boards is how many boards it spreads over, evenly unless skewed.
+	boards int
+	// skewed draws boards from a Zipf distribution, and reads every other time.
+	skewed bool
+	// requests, if set, ends it. Otherwise it lasts this share of --duration.
+	requests int64
+	share    float64
+}
+
+// workloads lists them in the order of the report.
+func workloads() []workload {
+	return []workload{
+		{name: hot, title: "One post", connections: connections, boards: 1, share: 1},
+		{name: spread, title: "10,000 posts evenly", connections: connections, boards: manyBoards, share: 1},
+		{name: zipf, title: "Zipf mix, half reads", connections: connections, boards: manyBoards, skewed: true, share: 0.5},
+		{name: lone, title: "A lone client", connections: 1, boards: 1, share: 0.2},
+		{name: classic, title: "8,000 likes on one post", connections: 32, boards: 1, requests: 8000},
+		{name: big, title: "post with 1,000,000 likes", connections: connections, boards: 1, share: 1},
+		{name: besideBig, title: "new post beside it", connections: connections, boards: 1, share: 1},
+		{name: crowd, title: "2,560 connections", connections: 10 * connections, boards: 1, share: 2},
+		{name: churn, title: "100,000 posts, once each", connections: connections, boards: churnBoards, requests: churnBoards},
+		{name: wrk, title: "no work, under wrk", connections: connections, boards: 1, share: 1},
+		{name: besideWrk, title: "no work, under our generator", connections: connections, boards: 1, share: 1},
+	}
+}
+
+func workloadNamed(name string) workload {
+	all := workloads()
+	return all[slices.IndexFunc(all, func(w workload) bool { return w.name == name })]
+}
+
+// cell is a workload on a number of servers.
+type cell struct {
+	workload
+	servers int
+}
+
+// duration halves on two servers, to keep the whole race short.
+func (c cell) duration(full time.Duration) time.Duration {
+	return time.Duration(float64(full) * c.share / float64(c.servers))
+}
+
+// traffic is the hammer.Script of one cell.
+type traffic struct {
+	// boards is the cycle of boards to visit. Ids are numbers from 0.
+	boards []int
+	reads  bool
+	// firstMember keeps this cell's members apart from those of earlier cells.
+	firstMember uint64
+	// acknowledged counts the successful likes of each board.
+	acknowledged []atomic.Int64
+}
+
+// newTraffic makes the traffic of a heat's nth cell, counted from 1.
+func newTraffic(w workload, nth int) *traffic {
+	t := &traffic{reads: w.skewed, firstMember: uint64(nth) << 40, acknowledged: make([]atomic.Int64, max(w.boards, manyBoards))}
+	random := rand.New(rand.NewPCG(1, 1))
+	switch {
+	case w.name == big:
+		t.boards = []int{0}
+	case w.boards == 1:
+		t.boards = []int{nth}
+	case w.skewed:
+		draws := rand.NewZipf(random, 1.1, 1, uint64(w.boards-1))
+		for range 1 << 16 {
+			t.boards = append(t.boards, int(draws.Uint64()))
+		}
+	default:
+		t.boards = random.Perm(w.boards)
+	}
+	return t
+}
+
+func (t *traffic) step(n int64) (board int, read bool) {
+	return t.boards[n%int64(len(t.boards))], t.reads && n%2 == 1
+}
+
+// Request implements hammer.Script.
+func (t *traffic) Request(n int64) hammer.Request {
+	board, read := t.step(n)
+	if read {
+		return hammer.Request{Method: http.MethodGet, Path: "/boards/" + strconv.Itoa(board)}
+	}
+	// An odd multiplier scatters the ids without repeating one. Ids in order
+	// would all land on one page of the index, as real members do not.
+	member := (t.firstMember + uint64(n)) * 0x9e3779b97f4a7c15
+	return hammer.Request{Method: http.MethodPut, Path: "/boards/" + strconv.Itoa(board) + "/like", Member: strconv.FormatUint(member, 16)}
+}
+
+// Reply implements hammer.Script.
+func (t *traffic) Reply(n int64, status int, _ []byte) {
+	if board, read := t.step(n); !read && hammer.Succeeded(status) {
+		t.acknowledged[board].Add(1)
+	}
+}

@@ -1,0 +1,195 @@
+package hammer
+
+import (
+	"bytes"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+)
+
+// kind is a sort of count that the test watches.
+type kind int
+
+const (
+	boardLikes kind = iota
+	boardViews
+	commentLikes
+	searches
+	kindCount
+)
+
+// effect is what a successful request must do to its count.
+type effect int
+
+const (
+	reads effect = iota
+	adds
+	likes
+	unlikes
+	toggles
+)
+
+// action is one sort of request. A member takes part in one action only, so
+// the count that must result does not depend on the order of arrival.
+type action struct {
+	kind   kind
+	effect effect
+	method string
+	suffix string
+	member string // a prefix for its members' ids; empty for none
+}
+
+var (
+	likeOnce    = action{boardLikes, adds, http.MethodPut, "/like", "new"}
+	likeAgain   = action{boardLikes, likes, http.MethodPut, "/like", "same"}
+	unlike      = action{boardLikes, unlikes, http.MethodDelete, "/like", "leaver"}
+	toggle      = action{boardLikes, toggles, http.MethodPost, "/like/toggle", "toggler"}
+	readBoard   = action{boardLikes, reads, http.MethodGet, "", ""}
+	view        = action{boardViews, adds, http.MethodPost, "/views", ""}
+	likeComment = action{commentLikes, adds, http.MethodPut, "/like", "new"}
+	search      = action{searches, adds, http.MethodPost, "", ""}
+)
+
+// scenarios gives the actions that each scenario takes in turn.
+var scenarios = map[string][]action{
+	"like":         {likeOnce},
+	"same-member":  {likeAgain},
+	"unlike":       {unlike},
+	"toggle":       {toggle},
+	"view":         {view},
+	"comment-like": {likeComment},
+	"mixed":        {likeOnce, view, toggle, readBoard, likeComment, unlike, likeAgain},
+	"search":       {search},
+}
+
+const (
+	togglersPerBoard = 7
+	// maxLeavers bounds the likes that are put in place to be taken back.
+	maxLeavers = 20_000
+)
+
+// tally is what one count must be, worked out twice.
+type tally struct {
+	// expected follows from which requests succeeded.
+	expected atomic.Int64
+	// claimed follows from what their replies said that they changed.
+	claimed atomic.Int64
+	// unknown counts the writes that may or may not have been applied.
+	unknown atomic.Int64
+}
+
+func (t *tally) add(expected, claimed int64) {
+	t.expected.Add(expected)
+	t.claimed.Add(claimed)
+}
+
+// scenario is the Script of a hammer run, and its model of the counts.
+type scenario struct {
+	name    string // starts every id and keyword of the run
+	actions []action
+	boards  int64
+	leavers int64 // on each board
+	// tallies has one entry a board for each kind in use.
+	tallies [kindCount][]tally
+	// successes counts each returning member's successful requests.
+	successes map[effect][]atomic.Int64
+}
+
+func newScenario(name string, o Options) *scenario {
+	s := &scenario{name: name, actions: scenarios[o.Scenario], boards: int64(o.Boards), successes: map[effect][]atomic.Int64{}}
+	for _, a := range s.actions {
+		s.tallies[a.kind] = make([]tally, s.boards)
+		switch a.effect {
+		case likes:
+			s.successes[likes] = make([]atomic.Int64, s.boards)
+		case toggles:
+			s.successes[toggles] = make([]atomic.Int64, s.boards*togglersPerBoard)
+		case unlikes:
+			s.leavers = max(1, min(o.limit()/int64(2*len(s.actions)), maxLeavers)/s.boards)
+			s.successes[unlikes] = make([]atomic.Int64, s.boards*s.leavers)
+		case reads, adds:
+		}
+	}
+	return s
+}
+
+// step says what request n does, to which board, and as which member.
+func (s *scenario) step(n int64) (a action, board, member int64) {
+	a, member = s.actions[n%int64(len(s.actions))], n/int64(len(s.actions))
+	if a.effect == unlikes {
+		member /= 2 // Each unlike is sent twice in a row, so that the two race.
+	}
+	if returning := len(s.successes[a.effect]); returning > 0 {
+		member %= int64(returning)
+	}
+	return a, member % s.boards, member
+}
+
+func (s *scenario) id(board int64) string {
+	return s.name + "-" + strconv.FormatInt(board, 10)
+}
+
+// path is where a count is read, and where what holds it is removed.
+func (s *scenario) path(k kind, board int64) string {
+	prefix := [kindCount]string{"/boards/", "/boards/", "/comments/", "/searches?keyword="}
+	return prefix[k] + s.id(board)
+}
+
+func (s *scenario) request(a action, board, member int64) Request {
+	if a.kind == searches {
+		return Request{Method: a.method, Path: "/searches", Body: `{"keyword":"` + s.id(board) + `"}`}
+	}
+	r := Request{Method: a.method, Path: s.path(a.kind, board) + a.suffix}
+	if a.member != "" {
+		r.Member = s.name + "-" + a.member + "-" + strconv.FormatInt(member, 10)
+	}
+	return r
+}
+
+// Request implements Script.
+func (s *scenario) Request(n int64) Request { return s.request(s.step(n)) }
+
+// Reply implements Script.
+func (s *scenario) Reply(n int64, status int, body []byte) {
+	a, board, member := s.step(n)
+	t := &s.tallies[a.kind][board]
+	switch {
+	case a.effect == reads:
+	case Succeeded(status):
+		t.add(s.change(a.effect, member), claim(body))
+	case outcomeUnknown(status):
+		t.unknown.Add(1)
+	}
+}
+
+// change is what one more success by this member must do to the count.
+func (s *scenario) change(e effect, member int64) int64 {
+	if e == adds {
+		return 1
+	}
+	switch nth := s.successes[e][member].Add(1); {
+	case e == toggles:
+		return nth%2*2 - 1
+	case nth > 1:
+		return 0
+	case e == unlikes:
+		return -1
+	default:
+		return 1
+	}
+}
+
+// claim is the change that a reply reports. Decoding each reply in full would
+// take CPU from a server on the same machine.
+func claim(body []byte) int64 {
+	switch {
+	case bytes.Contains(body, []byte(`"counted":true`)):
+		return 1
+	case !bytes.Contains(body, []byte(`"changed":true`)):
+		return 0
+	case bytes.Contains(body, []byte(`"liked":true`)):
+		return 1
+	default:
+		return -1
+	}
+}
