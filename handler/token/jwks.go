@@ -16,55 +16,70 @@ import (
 )
 
 const (
-	// refreshInterval is how long a withdrawn key stays good, and retryInterval
-	// the pause after a failed fetch.
+	// refreshInterval is the pause between fetches, and so how long a withdrawn key is still
+	// accepted. retryInterval is the pause after a failed fetch.
 	refreshInterval = 5 * time.Minute
 	retryInterval   = 10 * time.Second
-	// fetchGap is the least pause between fetches, however many unknown keys are named.
-	fetchGap     = time.Second
-	fetchLimit   = 3 * time.Second
-	maxJWKSBytes = 1 << 20
-	maxRedirects = 3
+	// minFetchInterval is the least pause between fetches, however many tokens name unknown
+	// keys.
+	minFetchInterval = time.Second
+	fetchTimeout     = 3 * time.Second
+	maxJWKSBytes     = 1 << 20
+	maxRedirects     = 3
 )
 
-// ErrKeysUnavailable means that a token cannot be judged: its key is unknown, and the JWKS does not answer.
+// ErrKeysUnavailable means that a token cannot be verified: its key is unknown, and the JWKS
+// cannot be fetched.
 var ErrKeysUnavailable = errors.New("the keys that verify tokens cannot be fetched")
 
 var errUnknownKey = errors.New("unknown key")
 
-// keySet follows a JWKS. One goroutine does all the fetching, so a flood of
-// unknown key ids costs the issuer one request in each fetchGap.
+// keySet caches the keys of a JWKS. One goroutine does all the fetching, so a flood of
+// unknown key ids costs the issuer one request in each minFetchInterval.
+//
+// keyfunc v3.9.2, on the HTTP storage of jwkset v0.11.4, offers such a cache, but cannot keep
+// the behaviour that docs/browser.md states and the tests check:
+//   - After a failed fetch it reports an unknown key as "not found", just as after a good one.
+//     A valid token would get 401, not 503, while the issuer is down.
+//   - Callers with an unknown key do not share a fetch. Each waits for its own turn at the rate
+//     limiter, and fails without a second look at the cache if that turn is too far off. At one
+//     fetch a second, most of a burst of valid tokens with a new key would be delayed or refused.
+//   - It takes a 200 reply without "keys" for an empty set, and drops all known keys.
+//   - One malformed key fails the whole fetch.
+//   - Its constructor blocks on the first fetch, so a silent issuer would delay the start.
 type keySet struct {
 	url    string
 	client *http.Client
 	log    *slog.Logger
 
-	// keys is the last set that could be read. It outlasts an outage of the issuer.
+	// keys is the last set that was fetched successfully. It stays in use while the issuer is
+	// down.
 	keys atomic.Pointer[[]jwkset.JWK]
-	// next is the fetch that has not begun. One under way is no use to a new
-	// caller, since it may have been answered before the caller's key was published.
+	// next is the fetch that has not begun yet. A caller with an unknown key waits for this
+	// one, because a fetch in progress may have been answered before that key was published.
 	next atomic.Pointer[fetch]
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
+// A fetch is one download of the JWKS, which any number of callers can request and wait for.
 type fetch struct {
-	wanted, done chan struct{}
+	requested, done chan struct{}
 	// err may be read once done is closed.
 	err error
 }
 
-func newFetch() *fetch { return &fetch{wanted: make(chan struct{}, 1), done: make(chan struct{})} }
+func newFetch() *fetch { return &fetch{requested: make(chan struct{}, 1), done: make(chan struct{})} }
 
 func startKeySet(url string, log *slog.Logger) *keySet {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
-	s := &keySet{url: url, log: log, client: &http.Client{Transport: transport, Timeout: fetchLimit, CheckRedirect: checkRedirect}}
+	s := &keySet{url: url, log: log, client: &http.Client{Transport: transport, Timeout: fetchTimeout, CheckRedirect: checkRedirect}}
 	s.keys.Store(new([]jwkset.JWK))
 	s.next.Store(newFetch())
 	var ctx context.Context
 	ctx, s.cancel = context.WithCancel(context.Background())
-	s.running.Go(func() { s.follow(ctx) })
+	s.running.Go(func() { s.refreshLoop(ctx) })
 	return s
 }
 
@@ -73,7 +88,8 @@ func (s *keySet) stop() {
 	s.running.Wait()
 }
 
-// find gives the keys that may have signed a token. If it knows none, it waits for one more fetch.
+// find returns the keys that may have signed a token. If it knows none, it waits for one more
+// fetch.
 func (s *keySet) find(ctx context.Context, id, algorithm string) (jwt.VerificationKeySet, error) {
 	found := s.match(id, algorithm)
 	if len(found.Keys) > 0 {
@@ -81,10 +97,10 @@ func (s *keySet) find(ctx context.Context, id, algorithm string) (jwt.Verificati
 	}
 	next := s.next.Load()
 	select {
-	case next.wanted <- struct{}{}:
+	case next.requested <- struct{}{}:
 	default:
 	}
-	ctx, cancel := context.WithTimeout(ctx, fetchGap+fetchLimit)
+	ctx, cancel := context.WithTimeout(ctx, minFetchInterval+fetchTimeout)
 	defer cancel()
 	missing := ErrKeysUnavailable
 	select {
@@ -102,14 +118,14 @@ func (s *keySet) find(ctx context.Context, id, algorithm string) (jwt.Verificati
 
 func (s *keySet) match(id, algorithm string) (found jwt.VerificationKeySet) {
 	for _, key := range *s.keys.Load() {
-		if about := key.Marshal(); (id == "" || id == about.KID) && (about.ALG == "" || about.ALG.String() == algorithm) {
+		if fields := key.Marshal(); (id == "" || id == fields.KID) && (fields.ALG == "" || fields.ALG.String() == algorithm) {
 			found.Keys = append(found.Keys, key.Key())
 		}
 	}
 	return found
 }
 
-func (s *keySet) follow(ctx context.Context) {
+func (s *keySet) refreshLoop(ctx context.Context) {
 	for failing := false; ctx.Err() == nil; {
 		current := s.next.Swap(newFetch())
 		current.err = s.refresh(ctx)
@@ -128,8 +144,8 @@ func (s *keySet) follow(ctx context.Context) {
 		}
 		failing = current.err != nil
 
-		sleep(ctx, fetchGap, nil)
-		sleep(ctx, pause-fetchGap, s.next.Load().wanted)
+		sleep(ctx, minFetchInterval, nil)
+		sleep(ctx, pause-minFetchInterval, s.next.Load().requested)
 	}
 }
 
@@ -165,13 +181,14 @@ func (s *keySet) refresh(ctx context.Context) error {
 	return nil
 }
 
-// signingKeys leaves out what it cannot use, as RFC 7517 asks, so that one odd key does not spoil the set.
+// signingKeys returns the keys that can verify signatures. It skips the rest, as RFC 7517
+// asks, so that one malformed key does not invalidate the set.
 func signingKeys(set jwkset.JWKSMarshal) (keys []jwkset.JWK) {
-	for _, about := range set.Keys {
+	for _, fields := range set.Keys {
 		// Trust comes from the URL, so the key's certificate chain does not matter.
-		about.X5C = nil
-		key, err := jwkset.NewJWKFromMarshal(about, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{SkipAll: true})
-		if err == nil && (about.USE == "" || about.USE == jwkset.UseSig) {
+		fields.X5C = nil
+		key, err := jwkset.NewJWKFromMarshal(fields, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{SkipAll: true})
+		if err == nil && (fields.USE == "" || fields.USE == jwkset.UseSig) {
 			keys = append(keys, key)
 		}
 	}

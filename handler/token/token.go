@@ -28,7 +28,7 @@ type Config struct {
 	Issuer, Audience string
 }
 
-// Identity is what a valid token says.
+// Identity is the member that a valid token names, and the token's expiry.
 type Identity struct {
 	Subject string
 	Expires time.Time
@@ -38,8 +38,8 @@ type Identity struct {
 type Verifier struct {
 	parser  *jwt.Parser
 	secrets jwt.VerificationKeySet
-	// published is nil without a JWKS.
-	published *keySet
+	// jwks is nil if no JWKS URL is set.
+	jwks *keySet
 }
 
 // Start returns a verifier at once, and keeps its JWKS fresh in the background until Stop.
@@ -53,7 +53,7 @@ func Start(config Config, log *slog.Logger) *Verifier {
 		algorithms = append(algorithms, "HS256", "HS384", "HS512")
 	}
 	if config.JWKSURL != "" {
-		v.published = startKeySet(config.JWKSURL, log)
+		v.jwks = startKeySet(config.JWKSURL, log)
 		algorithms = append(algorithms, "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 	}
 	options := []jwt.ParserOption{
@@ -69,12 +69,13 @@ func Start(config Config, log *slog.Logger) *Verifier {
 
 // Stop returns when the background work has ended.
 func (v *Verifier) Stop() {
-	if v.published != nil {
-		v.published.stop()
+	if v.jwks != nil {
+		v.jwks.stop()
 	}
 }
 
-// Verify checks a token. Its error is ErrKeysUnavailable, or else a reason that is fit for the caller to read.
+// Verify checks a token. Its error is ErrKeysUnavailable, or else a message that is safe to
+// show to the API's caller.
 func (v *Verifier) Verify(ctx context.Context, text string) (Identity, error) {
 	if len(text) > maxTokenBytes {
 		return Identity{}, fmt.Errorf("the token may have at most %d KiB", maxTokenBytes>>10)
@@ -86,14 +87,14 @@ func (v *Verifier) Verify(ctx context.Context, text string) (Identity, error) {
 			return v.secrets, nil
 		}
 		id, _ := token.Header["kid"].(string)
-		return v.published.find(ctx, id, token.Method.Alg())
+		return v.jwks.find(ctx, id, token.Method.Alg())
 	})
 	if err != nil {
-		return Identity{}, reason(err)
+		return Identity{}, explain(err)
 	}
 	expires, _ := claims.GetExpirationTime() // The parser has required it.
 	if !time.Now().Before(expires.Time) {
-		return Identity{}, reason(jwt.ErrTokenExpired)
+		return Identity{}, explain(jwt.ErrTokenExpired)
 	}
 	switch subject := claims["sub"].(type) {
 	case string:
@@ -106,8 +107,8 @@ func (v *Verifier) Verify(ctx context.Context, text string) (Identity, error) {
 	return Identity{}, errors.New("the token must name its member in sub, as a string or an integer")
 }
 
-// reason puts the parser's error in our own words.
-func reason(err error) error {
+// explain turns the parser's error into a message for the API's caller.
+func explain(err error) error {
 	if errors.Is(err, ErrKeysUnavailable) {
 		return ErrKeysUnavailable
 	}
