@@ -14,7 +14,7 @@ import (
 )
 
 func TestWaitEndsWithErrTimeoutAndLeavesTheHolderAlone(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	own := r.locker()
 	held := take(t, own, "k")
 	for _, locker := range []*lock.Locker{own, r.locker()} {
@@ -29,17 +29,17 @@ func TestWaitEndsWithErrTimeoutAndLeavesTheHolderAlone(t *testing.T) {
 }
 
 func TestZeroWaitTriesOnce(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	held := take(t, r.locker(), "k", lock.WithWait(0))
-	other, tap := r.tapped()
+	other, spy := r.spiedLocker()
 	requireBusy(t, other, "k")
-	require.Equal(t, 1, tap.sent("write"))
+	require.Equal(t, 1, spy.sent("write"))
 	require.NoError(t, held.Release())
 	r.awaitEmpty()
 }
 
 func TestEndedContextGivesItsOwnError(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	take(t, r.locker(), "k")
 	ctx, cancel := context.WithCancel(t.Context())
 	waiting := enqueue(ctx, t, r.locker(), "k")
@@ -53,7 +53,7 @@ func TestEndedContextGivesItsOwnError(t *testing.T) {
 }
 
 func TestLockContextEndsWithTheCallersButTheLockStays(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	held, err := r.locker().Acquire(ctx, "k")
 	require.NoError(t, err)
@@ -65,7 +65,7 @@ func TestLockContextEndsWithTheCallersButTheLockStays(t *testing.T) {
 }
 
 func TestSecondReleaseLeavesTheNextHolderAlone(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	locker := r.locker()
 	first := take(t, locker, "k")
 	require.NoError(t, first.Release())
@@ -76,7 +76,7 @@ func TestSecondReleaseLeavesTheNextHolderAlone(t *testing.T) {
 }
 
 func TestDoReleasesAfterAnErrorAndAfterAPanic(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	locker, failure := r.locker(), errors.New("the work failed")
 	require.Equal(t, failure, locker.Do(t.Context(), "k", func(context.Context) error { return failure }))
 	require.PanicsWithValue(t, "boom", func() {
@@ -86,13 +86,13 @@ func TestDoReleasesAfterAnErrorAndAfterAPanic(t *testing.T) {
 }
 
 func TestDoReportsALockThatRedisForgot(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	err := r.locker().Do(t.Context(), "k", func(ctx context.Context) error { return r.redis.FlushAll(ctx).Err() })
 	require.ErrorIs(t, err, lock.ErrLost)
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	locker := r.locker()
 	for message, opt := range map[string]lock.Option{
 		"wait -1s":              lock.WithWait(-time.Second),
@@ -111,7 +111,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 }
 
 func TestKeyOfAnotherTypeIsReportedAndKept(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	require.NoError(t, r.redis.SAdd(t.Context(), "k", "member").Err())
 	locker := r.locker()
 	_, err := locker.Acquire(t.Context(), "k", lock.WithWait(0))
@@ -121,9 +121,9 @@ func TestKeyOfAnotherTypeIsReportedAndKept(t *testing.T) {
 }
 
 func TestStockRedsyncMutexExcludesAndIsExcluded(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	locker := r.locker()
-	stock := redsync.New(goredis.NewPool(r.client())).NewMutex("k", redsync.WithExpiry(4*patience))
+	stock := redsync.New(goredis.NewPool(r.client())).NewMutex("k", redsync.WithExpiry(4*testTimeout))
 	for _, mode := range []lock.Option{lock.WithSpin(0), lock.WithSharedHold(), lock.WithRead()} {
 		eventually(t, func() bool { return stock.TryLock() == nil })
 		waiting := r.enqueue(locker, "k", 1, mode)
@@ -140,7 +140,7 @@ func TestStockRedsyncMutexExcludesAndIsExcluded(t *testing.T) {
 }
 
 func TestHooksSeeWaitHoldAndLoss(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	type event struct {
 		hook, key string
 		took      time.Duration
@@ -174,7 +174,7 @@ func TestHooksSeeWaitHoldAndLoss(t *testing.T) {
 }
 
 func TestCloseFailsWaitersTellsHoldersAndFinishesReleases(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	locker := r.locker()
 	held := take(t, locker, "held")
 	waiting := enqueue(t.Context(), t, locker, "held")
@@ -191,7 +191,7 @@ func TestCloseFailsWaitersTellsHoldersAndFinishesReleases(t *testing.T) {
 }
 
 func TestPanicInAHookLeavesNoLockBehind(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	for _, hooks := range []lock.Hooks{
 		{Waited: func(string, time.Duration, error) { panic("waited") }},
 		{Held: func(string, time.Duration) { panic("held") }},

@@ -18,19 +18,19 @@ import (
 )
 
 func TestLoneAcquireAndReleaseAreOneRoundTripEach(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped()
+	r := newFixture(t)
+	locker, spy := r.spiedLocker()
 	held := take(t, locker, "k")
-	require.EqualValues(t, 1, tap.roundTrips.Load())
+	require.EqualValues(t, 1, spy.roundTrips.Load())
 	require.NoError(t, held.Release())
-	require.EqualValues(t, 2, tap.roundTrips.Load())
+	require.EqualValues(t, 2, spy.roundTrips.Load())
 }
 
 func TestHandOverWithinAProcessIsOneRoundTripForAllWhoShare(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped(lock.WithSharedHold())
+	r := newFixture(t)
+	locker, spy := r.spiedLocker(lock.WithSharedHold())
 	held := take(t, locker, "k")
-	time.Sleep(lock.OpenFor)
+	time.Sleep(lock.JoinWindow)
 	var waiting []pending
 	for range 20 {
 		waiting = append(waiting, enqueue(t.Context(), t, locker, "k"))
@@ -39,7 +39,7 @@ func TestHandOverWithinAProcessIsOneRoundTripForAllWhoShare(t *testing.T) {
 	for _, next := range waiting {
 		next.granted(t)
 	}
-	require.EqualValues(t, 2, tap.commands.Load())
+	require.EqualValues(t, 2, spy.commands.Load())
 }
 
 // burst locks 200 keys at once.
@@ -57,15 +57,15 @@ func burst(t *testing.T, locker *lock.Locker) []error {
 }
 
 func TestRequestsForDifferentKeysShareRoundTrips(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped()
+	r := newFixture(t)
+	locker, spy := r.spiedLocker()
 	require.NoError(t, r.redis.ScriptFlush(t.Context()).Err())
 	require.NoError(t, errors.Join(burst(t, locker)...))
-	require.Less(t, tap.roundTrips.Load(), tap.commands.Load()/2)
+	require.Less(t, spy.roundTrips.Load(), spy.commands.Load()/2)
 }
 
 func TestKeyThatRedisRefusesDoesNotFailThoseSentWithIt(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	require.NoError(t, r.redis.SAdd(t.Context(), "100", "member").Err())
 	errs := burst(t, r.locker())
 	require.ErrorContains(t, errs[100], "WRONGTYPE")
@@ -82,9 +82,9 @@ func TestPlainClientWorksWhereKeysMayNotCrossSlots(t *testing.T) {
 }
 
 func TestThousandIdleWaitersSendAFewCommandsASecond(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	take(t, r.locker(), "k")
-	locker, tap := r.tapped()
+	locker, spy := r.spiedLocker()
 	var wg sync.WaitGroup
 	for range 1000 {
 		wg.Go(func() {
@@ -94,8 +94,8 @@ func TestThousandIdleWaitersSendAFewCommandsASecond(t *testing.T) {
 	}
 	eventually(t, func() bool { return locker.Waiters("k") == 1000 })
 
-	start, before := time.Now(), tap.commands.Load()
-	eventually(t, func() bool { return tap.commands.Load() >= before+12 })
+	start, before := time.Now(), spy.commands.Load()
+	eventually(t, func() bool { return spy.commands.Load() >= before+12 })
 	assert.Less(t, 12/time.Since(start).Seconds(), 6.0)
 	locker.Close()
 	wg.Wait()
@@ -104,7 +104,7 @@ func TestThousandIdleWaitersSendAFewCommandsASecond(t *testing.T) {
 // It is not parallel, so that every new goroutine is its own.
 func TestTenThousandKeysLeaveNothingBehind(t *testing.T) {
 	server := stacktest.Redis(t)
-	r := &rig{T: t, server: server, redis: stacktest.RedisClient(t, server)}
+	r := &fixture{T: t, server: server, redis: stacktest.RedisClient(t, server)}
 	clients := r.client()
 	require.NoError(t, clients.Ping(t.Context()).Err())
 	before := goleak.IgnoreCurrent()
@@ -129,7 +129,7 @@ func TestTenThousandKeysLeaveNothingBehind(t *testing.T) {
 	wg.Wait()
 
 	r.awaitEmpty()
-	eventually(t, func() bool { return holder.Lines()+rival.Lines() == 0 })
+	eventually(t, func() bool { return holder.LocalQueues()+rival.LocalQueues() == 0 })
 	r.awaitSubscribers(1)
 	holder.Close()
 	rival.Close()

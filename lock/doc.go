@@ -1,30 +1,45 @@
 // Package lock is a distributed lock on Redis, built on redsync and go-redis.
 //
-// To redsync's mutex it adds wake-up by pub/sub, a first-come-first-served queue,
-// renewal, a context that ends when the lock is in doubt, re-entry, fencing tokens,
-// read locks and several keys at once. It works on one Redis, Sentinel, Cluster and a
-// Redlock quorum. A lock is a plain string key, so it excludes a stock redsync mutex of
-// the same name and is excluded by one.
+// It has wake-up by pub/sub, a first-come-first-served queue, renewal, a context that ends
+// when the lock may have been lost, re-entry, fencing tokens, read locks and several keys at
+// once. It works on one Redis, Sentinel, Cluster and a Redlock quorum.
 //
 // A lease can run out under a paused process, and a failover can forget a lock. Where
 // two holders at once would do harm, have the guarded store check [Lock.NextToken].
+//
+// # What redsync does
+//
+// For each try and each renewal, redsync asks all nodes at once, and accepts the result only
+// if a majority agreed and more than a tenth of the lease is left. One Redis is a majority of
+// one. None of redsync's own commands reaches Redis, and its retries and Unlock are not used.
+//
+// This package's script, script.lua, makes every change in Redis: it takes, renews and
+// releases the lock, keeps the queue and the readers, hands the lock over and issues tokens.
+// Releases and tokens do not pass through redsync, nor does a hand-over that a waiter learns
+// of by pub/sub on one Redis. The lock is a string key with an expiry, as redsync's is, so it
+// excludes a stock redsync mutex of the same name and is excluded by one.
 //
 // # Protocol
 //
 // None of this is API: the timings may change, and so may the keys beside the lock's own.
 //
-// A Locker's callers line up in memory, one line for each key. Only the head of a line
-// is known to Redis, where the Lockers that wait for a key stand in a queue beside it,
-// ordered by how long their heads have waited. A waiting Locker repeats its try four
-// times a second. That keeps its place, which otherwise lapses after two seconds, and
-// notices a lease that ran out, a lost message or a stock redsync holder's release.
+// A Locker's callers wait in memory, in a local queue for each key (local_queue.go). One
+// goroutine, the attempt (attempt.go), asks Redis for the first of them. Each of its commands
+// is a try. A try that finds the lock taken enters the Locker in the Redis queue, a second key
+// that orders Lockers by how long their first callers have waited. The attempt repeats its
+// try four times a second. That renews its entry, which otherwise expires after two seconds,
+// and notices an expired lease, a lost message or a stock redsync holder's release.
 //
-// A release writes the next Locker's id into the key and tells it so on that Locker's
-// own channel. The lock is never free in between, and its new owner needs no round trip.
-// Until it is renewed, such a grant lasts only as long as the place would have, so a dead
-// waiter costs the others two seconds at most.
+// A release hands the lock over: it writes the next Locker's id into the key, and publishes
+// that on the Locker's own channel (subscriber.go). The lock is never free in between, and its
+// new owner needs no round trip. Until it is renewed, such a grant lasts only as long as the
+// queue entry would have, so a dead waiter costs the others two seconds at most.
 //
-// Every try has an id made of the Locker's random name and a number that only grows. A
+// A lock that Redis has granted is a hold (hold.go), which renews its lease. Each caller that
+// uses the hold has a [Lock]. Requests go from store.go to all nodes (vote.go), and are
+// batched for each server (pipeline.go).
+//
+// Every try has an id made of the Locker's random id and a number that only grows. A
 // try replaces whatever its Locker has in Redis under a lower number, and gives way to a
 // higher one. So a command that is repeated or late cannot undo a newer one, and
 // releasing and asking again is a single command.

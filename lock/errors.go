@@ -23,19 +23,19 @@ var (
 )
 
 var (
-	errClosed       = fmt.Errorf("%w: the locker is closed", ErrUnavailable)
-	errLostClosed   = fmt.Errorf("%w: the locker was closed", ErrLost)
-	errLostExpired  = fmt.Errorf("%w: the lease is ending and Redis has not renewed it", ErrLost)
-	errLostGone     = fmt.Errorf("%w: Redis no longer has it under this holder's name", ErrLost)
-	errLostTimeIsUp = fmt.Errorf("%w: its fixed lease or longest hold is ending", ErrLost)
+	errClosed      = fmt.Errorf("%w: the locker is closed", ErrUnavailable)
+	errLostClosed  = fmt.Errorf("%w: the locker was closed", ErrLost)
+	errLostExpired = fmt.Errorf("%w: the lease is ending and Redis has not renewed it", ErrLost)
+	errLostGone    = fmt.Errorf("%w: Redis no longer has it under this holder's name", ErrLost)
+	errLostMaxHold = fmt.Errorf("%w: its fixed lease or longest hold is ending", ErrLost)
 
 	errNoKey    = errors.New("lock: the key is missing or empty")
 	errReleased = fmt.Errorf("%w: it has been released", ErrLost)
 	errUpgrade  = errors.New("lock: the context holds this key in a weaker mode, and would wait for itself")
 )
 
-// contextError says why an acquire under ctx stopped. When ctx is that of another lock,
-// the loss of that lock is not passed off as a cancellation.
+// contextError returns the error of an acquire whose context has ended. If ctx belongs to
+// another lock that was lost, that is ErrLost and not context.Canceled.
 func contextError(ctx context.Context) error {
 	if cause := context.Cause(ctx); errors.Is(cause, ErrLost) {
 		return cause

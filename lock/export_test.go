@@ -5,25 +5,25 @@ import "time"
 // These are for the tests that look into Redis.
 var QueueKey, SlotTag = queueKey, slotTag
 
-// Waiters counts the callers in the key's line.
+// Waiters counts the callers in the key's local queue.
 func (lr *Locker) Waiters(key string) (n int) {
 	s := lr.shardOf(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if ln := s.lines[key]; ln != nil {
-		n = len(ln.waiters)
+	if q := s.queues[key]; q != nil {
+		n = len(q.waiters)
 	}
 	return n
 }
 
-// Lines counts the keys that the Locker keeps in memory.
-func (lr *Locker) Lines() (n int) {
-	lr.eachLine(func(*line) { n++ })
+// LocalQueues counts the keys that the Locker keeps in memory.
+func (lr *Locker) LocalQueues() (n int) {
+	lr.eachQueue(func(*localQueue) { n++ })
 	return n
 }
 
-// OpenFor is how long a shared hold admits latecomers.
-const OpenFor = openFor
+// JoinWindow is how long a shared hold admits latecomers.
+const JoinWindow = joinWindow
 
 // WithoutPolling leaves a new Locker nothing but pub/sub to wake it.
 func (lr *Locker) WithoutPolling() *Locker {

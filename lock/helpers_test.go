@@ -16,25 +16,25 @@ import (
 	"github.com/likelock/likelock/lock"
 )
 
-// patience bounds what should take milliseconds, on a machine that may be very busy.
-const patience = 30 * time.Second
+// testTimeout bounds what should take milliseconds, on a machine that may be very busy.
+const testTimeout = 30 * time.Second
 
-// A rig is a Redis of the test's own. Each of its Lockers stands for a process.
-type rig struct {
+// A fixture is a Redis of the test's own. Each of its Lockers stands for a process.
+type fixture struct {
 	*testing.T
 	server *stack.Redis
 	redis  redis.UniversalClient
 }
 
-func newRig(t *testing.T) *rig {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	t.Parallel()
 	server := stacktest.Redis(t)
-	return &rig{T: t, server: server, redis: stacktest.RedisClient(t, server)}
+	return &fixture{T: t, server: server, redis: stacktest.RedisClient(t, server)}
 }
 
 // client sets nothing but the address, as a stranger's might: it ignores deadlines.
-func (r *rig) client() *redis.Client {
+func (r *fixture) client() *redis.Client {
 	return plainClient(r, r.server.Addr())
 }
 
@@ -44,7 +44,7 @@ func plainClient(tb testing.TB, addr string) *redis.Client {
 	return client
 }
 
-func (r *rig) locker(opts ...lock.Option) *lock.Locker {
+func (r *fixture) locker(opts ...lock.Option) *lock.Locker {
 	return newLocker(r, r.client(), opts...)
 }
 
@@ -54,7 +54,7 @@ func newLocker(tb testing.TB, client redis.UniversalClient, opts ...lock.Option)
 }
 
 func newQuorum(tb testing.TB, clients []redis.UniversalClient, opts ...lock.Option) *lock.Locker {
-	defaults := []lock.Option{lock.WithWait(patience), lock.WithLease(4 * patience)}
+	defaults := []lock.Option{lock.WithWait(testTimeout), lock.WithLease(4 * testTimeout)}
 	locker := lock.NewQuorum(clients, append(defaults, opts...)...)
 	tb.Cleanup(locker.Close)
 	return locker
@@ -87,7 +87,7 @@ type outcome struct {
 // A pending acquire runs in the background.
 type pending chan outcome
 
-// enqueue starts an acquire that must wait, and returns once it stands in its line.
+// enqueue starts an acquire that must wait, and returns once it is in the local queue.
 func enqueue(ctx context.Context, tb testing.TB, locker *lock.Locker, key string, opts ...lock.Option) pending {
 	tb.Helper()
 	before, p := locker.Waiters(key), make(pending, 1)
@@ -100,10 +100,10 @@ func enqueue(ctx context.Context, tb testing.TB, locker *lock.Locker, key string
 }
 
 // enqueue also waits until Redis has this many Lockers in the key's queue.
-func (r *rig) enqueue(locker *lock.Locker, key string, places int, opts ...lock.Option) pending {
+func (r *fixture) enqueue(locker *lock.Locker, key string, length int, opts ...lock.Option) pending {
 	r.Helper()
 	p := enqueue(r.Context(), r, locker, key, opts...)
-	r.awaitPlaces(key, places)
+	r.awaitQueueLength(key, length)
 	return p
 }
 
@@ -114,16 +114,16 @@ func (p pending) granted(tb testing.TB) *lock.Lock {
 	return got.lock
 }
 
-func (r *rig) awaitPlaces(key string, places int) {
+func (r *fixture) awaitQueueLength(key string, length int) {
 	r.Helper()
 	const count = `local s = redis.call('GET', KEYS[1]) return s and #cmsgpack.unpack(s)[1] or 0`
 	eventually(r, func() bool {
 		n, err := r.redis.Eval(r.Context(), count, []string{lock.QueueKey(key)}).Int()
-		return err == nil && n == places
+		return err == nil && n == length
 	})
 }
 
-func (r *rig) awaitEmpty() {
+func (r *fixture) awaitEmpty() {
 	r.Helper()
 	eventually(r, func() bool {
 		n, err := r.redis.DBSize(r.Context()).Result()
@@ -131,7 +131,7 @@ func (r *rig) awaitEmpty() {
 	})
 }
 
-func (r *rig) awaitSubscribers(n int) {
+func (r *fixture) awaitSubscribers(n int) {
 	r.Helper()
 	eventually(r, func() bool {
 		channels, err := r.redis.PubSubChannels(r.Context(), "*").Result()
@@ -143,21 +143,21 @@ func receive[T any](tb testing.TB, from <-chan T) (v T) {
 	tb.Helper()
 	select {
 	case v = <-from:
-	case <-time.After(patience):
-		tb.Fatal("nothing came within", patience)
+	case <-time.After(testTimeout):
+		tb.Fatal("nothing came within", testTimeout)
 	}
 	return v
 }
 
 func eventually(tb testing.TB, condition func() bool) {
 	tb.Helper()
-	require.Eventually(tb, condition, patience, 2*time.Millisecond)
+	require.Eventually(tb, condition, testTimeout, 2*time.Millisecond)
 }
 
-// A tally is guarded by nothing but the lock: two increments at once lose one.
-type tally struct{ n atomic.Int64 }
+// A racyCounter is guarded by nothing but the lock: two increments at once lose one.
+type racyCounter struct{ n atomic.Int64 }
 
-func (t *tally) increment(context.Context) error {
+func (t *racyCounter) increment(context.Context) error {
 	n := t.n.Load()
 	time.Sleep(50 * time.Microsecond)
 	t.n.Store(n + 1)
@@ -167,7 +167,7 @@ func (t *tally) increment(context.Context) error {
 // requireExclusion has four goroutines on each Locker increment under one key.
 func requireExclusion(tb testing.TB, key string, each int, lockers ...*lock.Locker) {
 	tb.Helper()
-	var total tally
+	var total racyCounter
 	var wg sync.WaitGroup
 	for i := range 4 * len(lockers) {
 		wg.Go(func() {

@@ -6,192 +6,198 @@ import (
 	"time"
 )
 
-// A hold is one acquisition in Redis, with the callers admitted to it. One timer renews
-// it, tells them when it is in doubt, and frees the line when the lease has run out.
-// Methods expect the shard's mutex to be held, unless they take it.
+// A hold is one acquisition of a key in Redis, with the callers that hold the lock through it.
+// One timer renews the lease, ends the holders' contexts if renewal fails, and lets the local
+// queue move on once the lease has expired. Its methods expect the shard's mutex to be held,
+// unless they lock it themselves.
 type hold struct {
 	claim
-	line    *line
-	members []*Lock
-	inside  int // members that have not released
+	queue      *localQueue
+	holders    []*Lock
+	unreleased int // holders that have not released
 
-	// openUntil is how long a shared hold lets latecomers in.
-	openUntil time.Time
+	// joinUntil is when a shared hold stops accepting new callers. It is zero for other holds,
+	// and if another Locker was waiting.
+	joinUntil time.Time
 
-	timer    *time.Timer
-	current  time.Duration // the lease in force: a grant or a last renewal may be short
-	limit    time.Time     // of the whole hold, or zero
-	doubt    time.Time     // when the members must be told, unless it is renewed
-	expiry   time.Time     // Redis keeps the lock at least until then
-	final    bool          // the lease reaches the limit, so it is not renewed
-	renewing bool
-	lost     error
-	ended    bool
+	timer        *time.Timer
+	currentLease time.Duration // a lease that was handed over, or the last one, may be short
+	maxHoldEnd   time.Time     // when WithMaxHold or WithFixedLease ends the hold, or zero
+	lostAt       time.Time     // when the hold counts as lost, unless it is renewed
+	expiry       time.Time     // Redis keeps the lock at least until then
+	lastLease    bool          // the lease reaches maxHoldEnd, so it is not renewed
+	renewing     bool
+	lost         error
+	ended        bool
 }
 
 // newHold starts a hold whose lease began no earlier than sent.
-func newHold(ln *line, c claim, sent time.Time, lease time.Duration) *hold {
-	h := &hold{claim: c, line: ln}
+func newHold(q *localQueue, c claim, sent time.Time, lease time.Duration) *hold {
+	h := &hold{claim: c, queue: q}
 	if c.maxHold > 0 {
-		h.limit = sent.Add(c.maxHold)
+		h.maxHoldEnd = sent.Add(c.maxHold)
 	}
 	next := h.extend(sent, lease)
 	if lease < c.lease/2 {
-		next = 0 // a grant is short, and this holder has asked to outlast a longer outage
+		next = 0 // renew at once: a handed-over lease is much shorter than the one asked for
 	}
 	h.timer = time.AfterFunc(next, h.onTimer)
 	return h
 }
 
-func (h *hold) open() bool {
-	return !h.openUntil.IsZero() && h.lost == nil && time.Until(h.openUntil) > 0
+func (h *hold) acceptsJoiners() bool {
+	return !h.joinUntil.IsZero() && h.lost == nil && time.Until(h.joinUntil) > 0
 }
 
-func (h *hold) enter(l *Lock) {
+func (h *hold) addHolder(l *Lock) {
 	l.hold = h
-	h.members = append(h.members, l)
-	h.inside++
+	h.holders = append(h.holders, l)
+	h.unreleased++
 }
 
 // extend records a lease, and returns the time until the timer is next needed.
 func (h *hold) extend(sent time.Time, lease time.Duration) time.Duration {
-	h.current, h.expiry = lease, sent.Add(lease)
-	// The tenth covers clock drift and a late timer, and lets the holder stop.
-	h.doubt = h.expiry.Add(-lease / 10)
-	h.final = !h.limit.IsZero() && !h.expiry.Before(h.limit)
-	if h.final {
-		return time.Until(h.doubt)
+	h.currentLease, h.expiry = lease, sent.Add(lease)
+	// The last tenth of the lease allows for clock drift and a late timer, and gives the
+	// holder time to stop.
+	h.lostAt = h.expiry.Add(-lease / 10)
+	h.lastLease = !h.maxHoldEnd.IsZero() && !h.expiry.Before(h.maxHoldEnd)
+	if h.lastLease {
+		return time.Until(h.lostAt)
 	}
 	return time.Until(sent.Add(lease / 3))
 }
 
 func (h *hold) onTimer() {
-	lr := h.line.locker
-	h.line.shard.mu.Lock()
+	lr := h.queue.locker
+	h.queue.shard.mu.Lock()
 	if h.ended || lr.closed.Load() {
-		h.line.shard.mu.Unlock()
+		h.queue.shard.mu.Unlock()
 		return
 	}
-	told := h.loseIfOverdue()
+	notify := h.markLostIfOverdue()
 	cause := h.lost
 	switch left := time.Until(h.expiry); {
 	case cause == nil:
-		// Set before renewing, so that a silent Redis cannot delay the news.
-		h.timer.Reset(time.Until(h.doubt))
-		if !h.renewing && !h.final {
+		// Set the timer before renewing, so that the holders hear of a loss on time even if
+		// Redis never answers.
+		h.timer.Reset(time.Until(h.lostAt))
+		if !h.renewing && !h.lastLease {
 			h.renewing = true
-			current := h.current
-			lr.work.Go(func() { h.renew(current) })
+			currentLease := h.currentLease
+			lr.background.Go(func() { h.renew(currentLease) })
 		}
 	case left > 0:
 		h.timer.Reset(left)
 	default:
 		h.end(false) // a holder that hangs must not block its own process for ever
 	}
-	h.line.shard.mu.Unlock()
-	reportLost(told, cause)
+	h.queue.shard.mu.Unlock()
+	reportLost(notify, cause)
 }
 
-// renew makes one attempt, short enough that if it is never answered, the current lease
-// leaves time for another.
-func (h *hold) renew(current time.Duration) {
+// renew sends one renewal. Its timeout is short enough that the current lease leaves time for
+// another if this one is never answered.
+func (h *hold) renew(currentLease time.Duration) {
 	sent, lease := time.Now(), h.lease
-	if !h.limit.IsZero() {
-		lease = max(min(lease, h.limit.Sub(sent)), time.Millisecond)
+	if !h.maxHoldEnd.IsZero() {
+		lease = max(min(lease, h.maxHoldEnd.Sub(sent)), time.Millisecond)
 	}
-	err := h.line.locker.store.renew(h.claim, lease, min(tryTimeout, current/4))
+	err := h.queue.locker.store.renew(h.claim, lease, min(tryTimeout, currentLease/4))
 
-	var told []*Lock
-	h.line.shard.mu.Lock()
+	var notify []*Lock
+	h.queue.shard.mu.Lock()
 	h.renewing = false
 	switch {
 	case h.ended || h.lost != nil:
 	case err == nil:
 		h.timer.Reset(h.extend(sent, lease))
 	case errors.Is(err, ErrLost):
-		told = h.lose(err)
+		notify = h.markLost(err)
 	default:
-		h.timer.Reset(min(current/20, pollInterval, time.Until(h.doubt)))
+		h.timer.Reset(min(currentLease/20, pollInterval, time.Until(h.lostAt)))
 	}
-	h.line.shard.mu.Unlock()
-	reportLost(told, err)
+	h.queue.shard.mu.Unlock()
+	reportLost(notify, err)
 }
 
-func (h *hold) loseIfOverdue() []*Lock {
+func (h *hold) markLostIfOverdue() []*Lock {
 	switch {
-	case time.Until(h.doubt) > 0:
+	case time.Until(h.lostAt) > 0:
 		return nil
-	case h.final:
-		return h.lose(errLostTimeIsUp)
+	case h.lastLease:
+		return h.markLost(errLostMaxHold)
 	default:
-		return h.lose(errLostExpired)
+		return h.markLost(errLostExpired)
 	}
 }
 
-// lose ends the members' contexts, once, and returns the members for their hooks. The
-// line stays blocked until they release or the lease ends, as they may still be working.
-func (h *hold) lose(cause error) (told []*Lock) {
+// markLost ends the holders' contexts, once, and returns the holders whose Lost hooks are due.
+// Local waiters stay blocked until the holders release or the lease ends, since the holders
+// may still be working.
+func (h *hold) markLost(cause error) (notify []*Lock) {
 	if h.lost != nil {
 		return nil
 	}
 	h.lost = cause
-	for _, l := range h.members {
+	for _, l := range h.holders {
 		if !l.released {
 			l.cancel(cause)
-			told = append(told, l)
+			notify = append(notify, l)
 		}
 	}
-	return told
+	return notify
 }
 
-// end stops renewal and gives the key back. If the caller has to wait for Redis, as it
-// does with confirm, end returns a function to call once the mutex is given up.
-func (h *hold) end(confirm bool) (answer func() error) {
+// end stops renewal and releases the key in Redis. If local callers wait, the first try for
+// them does the release too. If the caller must wait for Redis, as with confirm, end returns a
+// function to call after unlocking the mutex.
+func (h *hold) end(confirm bool) (awaitRedis func() error) {
 	if h.ended {
 		return nil
 	}
-	ln, lr := h.line, h.line.locker
-	h.ended, h.members = true, nil
+	q, lr := h.queue, h.queue.locker
+	h.ended, h.holders = true, nil
 	h.timer.Stop()
-	ln.holds = slices.DeleteFunc(ln.holds, func(other *hold) bool { return other == h })
+	q.holds = slices.DeleteFunc(q.holds, func(other *hold) bool { return other == h })
 	closed := lr.closed.Load()
 
 	if h.mode != modeRead {
-		if confirm && len(ln.waiters) == 0 {
-			ln.obstacle = nil
-			return h.releaseThenReopen
+		if confirm && len(q.waiters) == 0 {
+			q.timeoutErr = nil
+			return h.releaseThenResume
 		}
-		ln.writing = false
-		if len(ln.waiters) > 0 && !closed {
+		q.writeHeld = false
+		if len(q.waiters) > 0 && !closed {
 			if !confirm {
-				ln.pursue(h, nil)
+				q.startAttempt(h, nil)
 				return nil
 			}
 			released := make(chan error, 1)
-			ln.pursue(h, released)
+			q.startAttempt(h, released)
 			return func() error { return <-released }
 		}
 	}
-	ln.forgetIfIdle()
+	q.deleteIfIdle()
 	if confirm || closed {
 		return func() error { return lr.store.release(h.claim) }
 	}
-	lr.work.Add(1)
-	lr.store.startRelease(h.claim, func(error) { lr.work.Done() }) // if it fails, the lease ends
+	lr.background.Add(1)
+	lr.store.startRelease(h.claim, func(error) { lr.background.Done() }) // if it fails, the lease expires
 	return nil
 }
 
-// releaseThenReopen keeps the line shut until Redis has answered. A newcomer's try could
-// otherwise overtake the release, which would then find no hold and report a loss.
-func (h *hold) releaseThenReopen() error {
-	ln := h.line
-	err := ln.locker.store.release(h.claim)
-	ln.shard.mu.Lock()
-	defer ln.shard.mu.Unlock()
-	ln.writing = false
-	if len(ln.waiters) > 0 && !ln.locker.closed.Load() {
-		ln.pursue(nil, nil)
+// releaseThenResume starts no new attempt until Redis has answered the release. A new try
+// could otherwise arrive first, and the release would find no hold and report a loss.
+func (h *hold) releaseThenResume() error {
+	q := h.queue
+	err := q.locker.store.release(h.claim)
+	q.shard.mu.Lock()
+	defer q.shard.mu.Unlock()
+	q.writeHeld = false
+	if len(q.waiters) > 0 && !q.locker.closed.Load() {
+		q.startAttempt(nil, nil)
 	}
-	ln.forgetIfIdle()
+	q.deleteIfIdle()
 	return err
 }

@@ -12,19 +12,19 @@ const (
 	clusterSlots      = 16384
 )
 
-// queueKey names the key that holds a lock's waiters and readers. It is in the lock's
-// Cluster slot, and where it can be, under the lock's prefix.
+// queueKey names the key that holds a lock's waiters and readers. It is in the lock's Cluster
+// slot. It begins with the lock's key, unless that has a "{" but no hash tag.
 func queueKey(key string) string {
 	tag := slotTag(key)
-	if hashed(key) == key && strings.Contains(key, "{") {
-		// A stray brace in key would spoil a tag that came after it.
+	if hashedPart(key) == key && strings.Contains(key, "{") {
+		// Redis reads a hash tag from the first "{", so here the tag must come first.
 		return tag + key + ":waiters"
 	}
 	return key + ":" + tag + ":queue"
 }
 
-// hashed returns the part of key that decides its slot: its hash tag, or else all of it.
-func hashed(key string) string {
+// hashedPart returns the part of key that decides its slot: its hash tag, or else all of it.
+func hashedPart(key string) string {
 	_, rest, _ := strings.Cut(key, "{")
 	if tag, _, closed := strings.Cut(rest, "}"); closed && tag != "" {
 		return tag
@@ -34,7 +34,7 @@ func hashed(key string) string {
 
 // slotTag returns a hash tag, braces included, for the slot of key.
 func slotTag(key string) string {
-	return "{" + strconv.Itoa(int(slotNumbers()[slot(hashed(key))])) + "}"
+	return "{" + strconv.Itoa(int(slotNumbers()[slot(hashedPart(key))])) + "}"
 }
 
 // slotNumbers gives, for each slot, the lowest positive number whose digits hash to it.

@@ -18,26 +18,26 @@ const lease = 2 * time.Second
 var errInjected = errors.New("injected failure")
 
 // requireNoMoreRenewals watches for as long as it takes a renewal to be due twice.
-func requireNoMoreRenewals(t *testing.T, tp *tap) {
+func requireNoMoreRenewals(t *testing.T, s *spy) {
 	t.Helper()
-	before := tp.sent("renew")
-	require.Never(t, func() bool { return tp.sent("renew") > before }, lease*2/3, 20*time.Millisecond)
+	before := s.sent("renew")
+	require.Never(t, func() bool { return s.sent("renew") > before }, lease*2/3, 20*time.Millisecond)
 }
 
 func TestRenewalSurvivesAFailedAttemptASilentOneAndAReconnect(t *testing.T) {
 	t.Parallel()
-	for name, fault := range map[string]func(r *rig, send func() error) error{
-		"failed": func(*rig, func() error) error { return errInjected },
-		"silent": func(r *rig, _ func() error) error { <-r.Context().Done(); return errInjected },
-		"reconnect": func(r *rig, send func() error) error {
+	for name, fault := range map[string]func(r *fixture, send func() error) error{
+		"failed": func(*fixture, func() error) error { return errInjected },
+		"silent": func(r *fixture, _ func() error) error { <-r.Context().Done(); return errInjected },
+		"reconnect": func(r *fixture, send func() error) error {
 			return errors.Join(r.redis.ClientKillByFilter(r.Context(), "TYPE", "normal").Err(), send())
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			locker, tap := r.tapped(lock.WithLease(2 * lease))
+			r := newFixture(t)
+			locker, spy := r.spiedLocker(lock.WithLease(2 * lease))
 			var struck atomic.Bool
-			tap.intercept(func(verb string, send func() error) error {
+			spy.intercept(func(verb string, send func() error) error {
 				if verb == "renew" && !struck.Swap(true) {
 					return fault(r, send)
 				}
@@ -52,33 +52,33 @@ func TestRenewalSurvivesAFailedAttemptASilentOneAndAReconnect(t *testing.T) {
 }
 
 func TestRenewalStopsOnRelease(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped(lock.WithLease(lease))
+	r := newFixture(t)
+	locker, spy := r.spiedLocker(lock.WithLease(lease))
 	require.NoError(t, take(t, locker, "k").Release())
-	requireNoMoreRenewals(t, tap)
+	requireNoMoreRenewals(t, spy)
 }
 
 func TestRenewalStopsOnAReleaseThatFails(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped(lock.WithLease(lease))
-	tap.intercept(func(verb string, send func() error) error {
+	r := newFixture(t)
+	locker, spy := r.spiedLocker(lock.WithLease(lease))
+	spy.intercept(func(verb string, send func() error) error {
 		if verb == "release" {
 			return errInjected
 		}
 		return send()
 	})
 	require.ErrorIs(t, take(t, locker, "k").Release(), lock.ErrUnavailable)
-	requireNoMoreRenewals(t, tap)
+	requireNoMoreRenewals(t, spy)
 	r.awaitEmpty()
 }
 
 func TestAcquireCancelledAsItSucceedsLeavesNothingToRenew(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped()
+	r := newFixture(t)
+	locker, spy := r.spiedLocker()
 	// The cancellation falls before the reply is read, or races with the admission.
 	for i := range 200 {
 		ctx, cancel := context.WithCancel(t.Context())
-		tap.intercept(func(verb string, send func() error) error {
+		spy.intercept(func(verb string, send func() error) error {
 			err := send()
 			if verb == "write" && i%2 == 0 {
 				cancel()
@@ -93,16 +93,16 @@ func TestAcquireCancelledAsItSucceedsLeavesNothingToRenew(t *testing.T) {
 			require.Equal(t, context.Canceled, err)
 		}
 		cancel()
-		eventually(t, func() bool { return locker.Lines() == 0 })
+		eventually(t, func() bool { return locker.LocalQueues() == 0 })
 	}
 	r.awaitEmpty()
 }
 
 func TestContextEndsBeforeTheLeaseWhenRedisIsSilent(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	const long = 3 * lease // its last tenth is this test's margin on a busy machine
-	locker, tap := r.tapped(lock.WithLease(long))
-	tap.intercept(func(verb string, send func() error) error {
+	locker, spy := r.spiedLocker(lock.WithLease(long))
+	spy.intercept(func(verb string, send func() error) error {
 		if verb != "write" {
 			<-t.Context().Done()
 		}
@@ -115,7 +115,7 @@ func TestContextEndsBeforeTheLeaseWhenRedisIsSilent(t *testing.T) {
 }
 
 func TestExpiredHolderCannotRenewOrReleaseItsSuccessorsLock(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	late := r.locker()
 	// One holder finds out by renewing, the other by releasing.
 	renewing, releasing := take(t, late, "a", lock.WithLease(lease)), take(t, late, "b")
@@ -137,20 +137,20 @@ func TestExpiredHolderCannotRenewOrReleaseItsSuccessorsLock(t *testing.T) {
 }
 
 func TestFixedLeaseIsNeverRenewedAndFreesItsOwnProcess(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped()
+	r := newFixture(t)
+	locker, spy := r.spiedLocker()
 	start := time.Now()
 	hung := take(t, locker, "k", lock.WithFixedLease(lease))
 	next := take(t, locker, "k")
 	require.GreaterOrEqual(t, time.Since(start), lease)
 	requireLost(t, hung)
-	require.Zero(t, tap.sent("renew"))
+	require.Zero(t, spy.sent("renew"))
 	require.ErrorIs(t, hung.Release(), lock.ErrLost)
 	require.NoError(t, next.Release())
 }
 
 func TestMaxHoldRenewsUpToItsLimitAndNoFurther(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	const limit = lease * 3 / 2
 	start := time.Now()
 	hung := take(t, r.locker(), "k", lock.WithLease(lease), lock.WithMaxHold(limit))
@@ -162,7 +162,7 @@ func TestMaxHoldRenewsUpToItsLimitAndNoFurther(t *testing.T) {
 }
 
 func TestHandedOverLockGetsItsWholeLease(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	for _, opt := range []lock.Option{lock.WithLease(time.Hour), lock.WithFixedLease(time.Hour)} {
 		held := take(t, r.locker(), "k")
 		waiting := r.enqueue(r.locker(), "k", 1, opt)

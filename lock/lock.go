@@ -13,16 +13,16 @@ type Lock struct {
 	config
 	ctx      lockContext
 	cancel   context.CancelCauseFunc
-	line     *line
+	queue    *localQueue
 	outer    *Lock         // the lock that the caller's context carried
 	previous *Lock         // the key before this one, in AcquireAll
 	since    time.Time     // when the wait began
 	taken    time.Time     // when it ended; set only for the hooks
-	ready    chan struct{} // nil if it never stood in line
+	ready    chan struct{} // closed when the wait ends; nil if it never had to wait
 
-	// Guarded by the line's mutex. One of hold and refusal is set before ready is closed.
+	// The shard's mutex guards these. Either hold or waitErr is set before ready is closed.
 	hold      *hold
-	refusal   error
+	waitErr   error
 	reentered bool
 	released  bool
 }
@@ -43,8 +43,8 @@ func (c *lockContext) Value(key any) any {
 }
 
 // Context returns the context for work under the lock. It ends with the context of the
-// acquire, on Release, and as soon as the lock is in doubt: at the latest when a tenth of
-// the lease is left, whether or not Redis answers. In that case [context.Cause] matches
+// acquire, on Release, and as soon as the lock may have been lost: at the latest when a tenth
+// of the lease is left, whether or not Redis answers. In that case [context.Cause] matches
 // [ErrLost].
 func (l *Lock) Context() context.Context {
 	return &l.ctx
@@ -63,42 +63,42 @@ func (l *Lock) Release() error {
 	return err
 }
 
-// releaseKey leaves the hold. The last one out ends it, and if confirm is set waits for
-// Redis's answer.
+// releaseKey removes l from its hold. The last holder to leave ends the hold, and waits for
+// Redis's answer if confirm is set.
 func (l *Lock) releaseKey(confirm bool) error {
-	h, mu := l.hold, &l.line.shard.mu
+	h, mu := l.hold, &l.queue.shard.mu
 	mu.Lock()
 	if l.released {
 		mu.Unlock()
 		return nil
 	}
 	// After a pause, the hold's timer may be overdue and not have run yet.
-	lost := h.loseIfOverdue()
+	lost := h.markLostIfOverdue()
 	l.released = true
 	if l.reentered {
-		h.members = slices.DeleteFunc(h.members, func(m *Lock) bool { return m == l })
+		h.holders = slices.DeleteFunc(h.holders, func(m *Lock) bool { return m == l })
 	}
 	err := h.lost
-	var answer func() error
-	if h.inside--; h.inside == 0 {
-		answer = h.end(confirm && err == nil)
+	var awaitRedis func() error
+	if h.unreleased--; h.unreleased == 0 {
+		awaitRedis = h.end(confirm && err == nil)
 	}
-	crowded := h.mode == modeShared && h.inside > 0 && !h.open()
+	othersRemain := h.mode == modeShared && h.unreleased > 0 && !h.acceptsJoiners()
 	mu.Unlock()
 
 	l.cancel(nil)
-	if crowded {
-		// The others may be done too, and only waiting for a CPU. Letting them leave first
-		// keeps what each caller does next, such as writing a reply, out of the hold.
+	if othersRemain {
+		// The other holders may be done too, and only waiting for a CPU. Yield to them, so
+		// that this caller's next work, such as writing a reply, does not prolong the hold.
 		defer runtime.Gosched()
 	}
 	if l.hooks.Held != nil && !l.taken.IsZero() {
 		held := time.Since(l.taken)
-		defer l.hooks.Held(l.line.key, held) // last, so that it cannot hold up the release
+		defer l.hooks.Held(l.queue.key, held) // last, so that it cannot hold up the release
 	}
-	if answer != nil {
-		if late := answer(); err == nil {
-			if err = late; errors.Is(late, ErrLost) {
+	if awaitRedis != nil {
+		if releaseErr := awaitRedis(); err == nil {
+			if err = releaseErr; errors.Is(releaseErr, ErrLost) {
 				lost = []*Lock{l}
 			}
 		}
@@ -110,7 +110,7 @@ func (l *Lock) releaseKey(confirm bool) error {
 // reenter joins the hold that the caller's context has on key, if there is one.
 func (l *Lock) reenter(lr *Locker, key string) (found bool, err error) {
 	for outer := l.outer; outer != nil && !found; outer = outer.outer {
-		if outer.line.locker == lr && outer.line.key == key {
+		if outer.queue.locker == lr && outer.queue.key == key {
 			found, err = l.joinOuter(outer)
 		}
 	}
@@ -119,8 +119,8 @@ func (l *Lock) reenter(lr *Locker, key string) (found bool, err error) {
 
 func (l *Lock) joinOuter(outer *Lock) (stillHeld bool, err error) {
 	h := outer.hold
-	h.line.shard.mu.Lock()
-	defer h.line.shard.mu.Unlock()
+	h.queue.shard.mu.Lock()
+	defer h.queue.shard.mu.Unlock()
 	switch {
 	case outer.released:
 		return false, nil
@@ -131,14 +131,14 @@ func (l *Lock) joinOuter(outer *Lock) (stillHeld bool, err error) {
 	case l.mode < h.mode:
 		return true, errUpgrade
 	}
-	l.line, l.reentered = h.line, true
-	h.enter(l)
+	l.queue, l.reentered = h.queue, true
+	h.addHolder(l)
 	return true, nil
 }
 
-// await stands in the key's line until l is admitted or turned away.
-func (l *Lock) await(lr *Locker, key string) error {
-	err := l.standInLine(lr, key)
+// waitWithHooks waits for the lock, and then calls the Waited hook.
+func (l *Lock) waitWithHooks(lr *Locker, key string) error {
+	err := l.waitInQueue(lr, key)
 	if l.hooks.Waited == nil && l.hooks.Held == nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (l *Lock) await(lr *Locker, key string) error {
 	return err
 }
 
-func (l *Lock) standInLine(lr *Locker, key string) error {
+func (l *Lock) waitInQueue(lr *Locker, key string) error {
 	if l.ctx.Err() != nil {
 		return contextError(&l.ctx)
 	}
@@ -165,14 +165,15 @@ func (l *Lock) standInLine(lr *Locker, key string) error {
 	select {
 	case <-l.ready:
 	case <-l.ctx.Done():
-		l.line.leave(l)
+		l.queue.leave(l)
 	}
 	if l.ctx.Err() == nil {
-		return l.refusal
+		return l.waitErr
 	}
 	err := contextError(&l.ctx)
 	if l.hold != nil {
-		// Admitted just as the caller gave up. Nobody else would stop the renewal.
+		// The lock arrived just as the caller gave up. Release it, or it would be renewed for
+		// ever.
 		_ = l.releaseKey(false)
 	}
 	return err
@@ -182,7 +183,7 @@ func (l *Lock) standInLine(lr *Locker, key string) error {
 func reportLost(locks []*Lock, cause error) {
 	for _, l := range locks {
 		if l.hooks.Lost != nil && !l.reentered {
-			l.hooks.Lost(l.line.key, cause)
+			l.hooks.Lost(l.queue.key, cause)
 		}
 	}
 }

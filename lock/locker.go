@@ -16,24 +16,25 @@ import (
 // A Locker takes locks on one Redis deployment. It is safe for concurrent use, and a
 // process needs only one.
 type Locker struct {
-	defaults config
-	store    *store
-	listener *listener
+	defaults   config
+	store      *store
+	subscriber *subscriber
 
-	numbers atomic.Int64 // of tries
-	seed    maphash.Seed
-	shards  [64]shard
+	tryNumbers atomic.Int64 // the number of the latest try
+	seed       maphash.Seed
+	shards     [64]shard
 
-	// Work starts only under a shard's mutex and while closed is false. Close passes
-	// through every shard before it waits, so nothing starts behind its back.
-	closed atomic.Bool
-	work   sync.WaitGroup
+	// Background work starts only under a shard's mutex, and only while closed is false. Close
+	// locks every shard in turn before it waits, so no work can start during that wait.
+	closed     atomic.Bool
+	background sync.WaitGroup
 }
 
-// A shard's mutex guards its lines, with their waiters and holds.
+// A shard holds the local queues of some keys. Its mutex guards them, with their waiters and
+// holds.
 type shard struct {
-	mu    sync.Mutex
-	lines map[string]*line
+	mu     sync.Mutex
+	queues map[string]*localQueue
 }
 
 // New returns a Locker on one Redis or a Sentinel group, given a [*redis.Client], or on a
@@ -51,16 +52,16 @@ func NewQuorum(clients []redis.UniversalClient, opts ...Option) *Locker {
 	}
 	name := rand.Text()
 	lr := &Locker{
-		defaults: config{terms: terms{lease: defaultLease}, wait: defaultWait},
+		defaults: config{holdSettings: holdSettings{lease: defaultLease}, wait: defaultWait},
 		store:    newStore(name, clients),
 		seed:     maphash.MakeSeed(),
 	}
-	lr.listener = newListener(lr, name)
+	lr.subscriber = newSubscriber(lr, name)
 	for _, opt := range opts {
 		opt(&lr.defaults)
 	}
 	for i := range lr.shards {
-		lr.shards[i].lines = make(map[string]*line)
+		lr.shards[i].queues = make(map[string]*localQueue)
 	}
 	return lr
 }
@@ -122,22 +123,23 @@ func (lr *Locker) Do(ctx context.Context, key string, fn func(context.Context) e
 func (lr *Locker) Close() {
 	lr.closed.Store(true)
 	var lost []*Lock
-	lr.eachLine(func(ln *line) {
-		ln.dismiss(errClosed, func(*Lock) bool { return true })
-		for _, h := range ln.holds {
+	lr.eachQueue(func(q *localQueue) {
+		q.failWaiters(errClosed, func(*Lock) bool { return true })
+		for _, h := range q.holds {
 			h.timer.Stop()
-			lost = append(lost, h.lose(errLostClosed)...)
+			lost = append(lost, h.markLost(errLostClosed)...)
 		}
 	})
 	reportLost(lost, errLostClosed)
 
-	// Only the client's own timeout can end a command to a silent Redis, and it may have
-	// none. The limit leaves a pursuit the time for its try and then its withdrawal.
+	// Only the client's own timeout can end a command that Redis does not answer, and the
+	// client may have none. So wait only as long as an attempt needs to finish its try and
+	// then leave the Redis queue.
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		lr.listener.close()
-		lr.work.Wait()
+		lr.subscriber.close()
+		lr.background.Wait()
 	}()
 	select {
 	case <-stopped:
@@ -160,7 +162,7 @@ func (lr *Locker) acquire(ctx context.Context, key string, start time.Time, opts
 
 	reentered, err := l.reenter(lr, key)
 	if !reentered {
-		err = l.await(lr, key)
+		err = l.waitWithHooks(lr, key)
 	}
 	if err != nil {
 		l.cancel(err)
@@ -173,13 +175,13 @@ func (lr *Locker) shardOf(key string) *shard {
 	return &lr.shards[maphash.String(lr.seed, key)%uint64(len(lr.shards))]
 }
 
-// eachLine calls fn with each line, under that line's mutex.
-func (lr *Locker) eachLine(fn func(*line)) {
+// eachQueue calls fn with each local queue, under the mutex of its shard.
+func (lr *Locker) eachQueue(fn func(*localQueue)) {
 	for i := range lr.shards {
 		s := &lr.shards[i]
 		s.mu.Lock()
-		for _, ln := range s.lines {
-			fn(ln)
+		for _, q := range s.queues {
+			fn(q)
 		}
 		s.mu.Unlock()
 	}

@@ -13,16 +13,16 @@ import (
 )
 
 func TestReentryCostsNothingAndLastsUntilBothAreReleased(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped()
+	r := newFixture(t)
+	locker, spy := r.spiedLocker()
 	outer := take(t, locker, "k")
 	between, err := locker.Acquire(outer.Context(), "between")
 	require.NoError(t, err)
-	ctx, cancel := context.WithTimeout(between.Context(), patience)
+	ctx, cancel := context.WithTimeout(between.Context(), testTimeout)
 	defer cancel()
 	inner, err := locker.Acquire(ctx, "k")
 	require.NoError(t, err)
-	require.EqualValues(t, 2, tap.commands.Load())
+	require.EqualValues(t, 2, spy.commands.Load())
 
 	requireBusy(t, locker, "k")
 	require.NoError(t, outer.Release())
@@ -33,13 +33,13 @@ func TestReentryCostsNothingAndLastsUntilBothAreReleased(t *testing.T) {
 }
 
 func TestContextReentersOnlyAHoldThatIsStillItsOwn(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	locker := r.locker(lock.WithWait(0))
 	held := take(t, locker, "k")
 	ctx := context.WithoutCancel(held.Context())
 	_, err := r.locker(lock.WithWait(0)).Acquire(ctx, "k")
 	require.ErrorIs(t, err, lock.ErrTimeout, "another Locker re-entered")
-	r.awaitPlaces("k", 0)
+	r.awaitQueueLength("k", 0)
 
 	require.NoError(t, held.Release())
 	next := take(t, locker, "k")
@@ -52,7 +52,7 @@ func TestContextReentersOnlyAHoldThatIsStillItsOwn(t *testing.T) {
 }
 
 func TestReentryMayAskForLessButNotForMore(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	locker := r.locker()
 	_, err := locker.Acquire(take(t, locker, "written").Context(), "written", lock.WithRead())
 	require.NoError(t, err)
@@ -63,8 +63,8 @@ func TestReentryMayAskForLessButNotForMore(t *testing.T) {
 }
 
 func TestKeysNamedInOppositeOrdersDoNotDeadlock(t *testing.T) {
-	r := newRig(t)
-	totals := map[string]*tally{"a": {}, "b": {}, "c": {}}
+	r := newFixture(t)
+	totals := map[string]*racyCounter{"a": {}, "b": {}, "c": {}}
 	var wg sync.WaitGroup
 	for _, keys := range [][]string{{"a", "b"}, {"b", "c"}, {"c", "a"}, {"c", "b", "a"}} {
 		locker := r.locker()
@@ -89,7 +89,7 @@ func TestKeysNamedInOppositeOrdersDoNotDeadlock(t *testing.T) {
 }
 
 func TestAcquireAllKeepsNoKeyIfOneIsBusy(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	take(t, r.locker(), "c")
 	_, err := r.locker().AcquireAll(t.Context(), []string{"a", "b", "c"}, lock.WithWait(50*time.Millisecond))
 	require.ErrorIs(t, err, lock.ErrTimeout)
@@ -97,7 +97,7 @@ func TestAcquireAllKeepsNoKeyIfOneIsBusy(t *testing.T) {
 }
 
 func TestLosingOneOfSeveralKeysEndsTheContext(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	held, err := r.locker().AcquireAll(t.Context(), []string{"a", "b"}, lock.WithLease(lease))
 	require.NoError(t, err)
 	require.NoError(t, r.redis.Del(t.Context(), "a").Err())

@@ -11,38 +11,39 @@ import (
 )
 
 const (
-	// stallGrace follows a timeout. If it was this process that stood still, the answer
-	// is there already and only needs the time to be read.
+	// stallGrace is an extra wait after a timeout. If this process was paused, the answer has
+	// arrived already and only needs time to be read.
 	stallGrace = 100 * time.Millisecond
 	// replicaTimeout is how long WAIT waits. It leaves half of a try for the round trip.
 	replicaTimeout = tryTimeout / 2
 )
 
-var errSilent = errors.New("no answer in time")
+var errNoAnswer = errors.New("no answer in time")
 
-// A node is one Redis deployment. Commands run on goroutines of its own, since go-redis
-// ignores a context's deadline unless the client was set up to heed it.
+// A node is one Redis deployment: a server, a Sentinel group or a Cluster. Its commands run on
+// separate goroutines, so that callers can time out: go-redis ignores a context's deadline
+// unless the client has ContextTimeoutEnabled.
 type node struct {
-	locker  string
-	client  redis.UniversalClient
-	cluster *redis.ClusterClient // nil unless client is one
-	lane    lane
-	lanes   sync.Map // on a Cluster, a *lane for each master's address
+	lockerID        string
+	client          redis.UniversalClient
+	cluster         *redis.ClusterClient // nil unless client is one
+	pipeline        pipeline
+	masterPipelines sync.Map // on a Cluster, a *pipeline for each master's address
 }
 
-func newNode(locker string, client redis.UniversalClient) *node {
-	n := &node{locker: locker, client: client}
+func newNode(lockerID string, client redis.UniversalClient) *node {
+	n := &node{lockerID: lockerID, client: client}
 	n.cluster, _ = client.(*redis.ClusterClient)
-	n.lane.node = n
+	n.pipeline.node = n
 	_, oneServer := client.(*redis.Client)
-	n.lane.merge.Store(oneServer)
+	n.pipeline.merge.Store(oneServer)
 	return n
 }
 
 // submit sends a call without waiting for it.
 func (n *node) submit(c call) {
 	if n.cluster == nil && c.replicas == 0 {
-		n.lane.add(c)
+		n.pipeline.add(c)
 	} else {
 		go n.route(c)
 	}
@@ -66,11 +67,12 @@ func (n *node) ask(ctx context.Context, r *request) reply {
 		case <-time.After(stallGrace):
 		}
 	}
-	return reply{err: errSilent}
+	return reply{err: errNoAnswer}
 }
 
-// route gives each master of a Cluster its own lane, so that one which is frozen delays
-// only its own keys. The lane still sends through the Cluster client, which follows slots.
+// route sends a call that needs replicas or goes to a Cluster. Each master has its own
+// pipeline, so a frozen master delays only its own keys. The pipeline still sends through the
+// Cluster client, which follows slots that move.
 func (n *node) route(c call) {
 	ctx, cancel := context.WithDeadline(context.Background(), c.deadline)
 	defer cancel()
@@ -85,15 +87,15 @@ func (n *node) route(c call) {
 	case c.replicas > 0:
 		n.sendReplicated(ctx, master, c)
 	default:
-		found, _ := n.lanes.LoadOrStore(master.Options().Addr, &lane{node: n})
-		found.(*lane).add(c)
+		found, _ := n.masterPipelines.LoadOrStore(master.Options().Addr, &pipeline{node: n})
+		found.(*pipeline).add(c)
 	}
 }
 
-// sendReplicated sends a call and WAIT in a pipeline of their own: WAIT speaks only for
-// the connection that wrote, and holds up whatever follows it there.
+// sendReplicated sends a call and WAIT in a round trip of their own, because WAIT covers only
+// the writes of its connection, and blocks whatever follows it there.
 func (n *node) sendReplicated(ctx context.Context, master redis.UniversalClient, c call) {
-	run := newScriptRun(ctx, n.locker, []call{c})
+	run := newScriptRun(ctx, n.lockerID, []call{c})
 	wait := redis.NewIntCmd(ctx, "wait", c.replicas, replicaTimeout.Milliseconds())
 	send(ctx, master, run.cmd, wait)
 	if run.failedWith("NOSCRIPT") {

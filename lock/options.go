@@ -26,7 +26,7 @@ type Hooks struct {
 	Lost func(key string, err error)
 }
 
-// mode says whom a holder tolerates beside it. A later mode tolerates more.
+// mode says who else may hold the lock at the same time. A higher mode excludes fewer.
 type mode uint8
 
 const (
@@ -35,8 +35,8 @@ const (
 	modeRead
 )
 
-// terms are the settings on which callers must agree to be admitted to one hold.
-type terms struct {
+// holdSettings are the settings that callers must have in common to share one hold.
+type holdSettings struct {
 	mode     mode
 	replicas int
 	lease    time.Duration
@@ -44,7 +44,7 @@ type terms struct {
 }
 
 type config struct {
-	terms
+	holdSettings
 	wait       time.Duration
 	spin       time.Duration
 	fixedLease bool
@@ -114,7 +114,8 @@ func WithHooks(hooks Hooks) Option {
 	return func(c *config) { c.hooks = hooks }
 }
 
-// apply runs the options, checks the result, and restates a fixed lease as a longest hold.
+// apply runs the options and checks the result. It turns a fixed lease into a maxHold of the
+// same length.
 func (c *config) apply(opts []Option) error {
 	for _, opt := range opts {
 		opt(c)

@@ -24,11 +24,11 @@ var outages = map[string]func(*testing.T, *stack.Redis) (repair func()){
 	},
 }
 
-func TestOutageFailsTheHastyAndIsOutwaitedByThePatient(t *testing.T) {
+func TestOutageFailsAFailFastAcquireWhileOthersWaitItOut(t *testing.T) {
 	t.Parallel()
 	for name, outage := range outages {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
+			r := newFixture(t)
 			// A try that reaches Redis after it was given up can take the key, for one lease.
 			locker := r.locker(lock.WithLease(lease), lock.WithWait(time.Hour))
 			held := take(t, locker, "held", lock.WithLease(time.Hour))
@@ -54,9 +54,9 @@ func TestOutageFailsTheHastyAndIsOutwaitedByThePatient(t *testing.T) {
 }
 
 func TestSlowAnswerIsNoOutage(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped(lock.WithLease(3*time.Second), lock.WithFailFast())
-	tap.intercept(func(_ string, send func() error) error {
+	r := newFixture(t)
+	locker, spy := r.spiedLocker(lock.WithLease(3*time.Second), lock.WithFailFast())
+	spy.intercept(func(_ string, send func() error) error {
 		time.Sleep(250 * time.Millisecond) // redsync alone would stop at 150 ms
 		return send()
 	})
@@ -64,7 +64,7 @@ func TestSlowAnswerIsNoOutage(t *testing.T) {
 }
 
 func TestFrozenRedisEndsTheHoldersContextAndDoesNotHangClose(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	locker := r.locker(lock.WithLease(lease))
 	held := take(t, locker, "k")
 	r.server.Freeze()
@@ -80,35 +80,35 @@ func TestFrozenRedisEndsTheHoldersContextAndDoesNotHangClose(t *testing.T) {
 	require.ErrorIs(t, receive(t, waiting).err, lock.ErrUnavailable)
 }
 
-func TestSlowReleaseIsNotOvertakenAndTakenForALoss(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped()
+func TestSlowReleaseIsNotReportedAsALoss(t *testing.T) {
+	r := newFixture(t)
+	locker, spy := r.spiedLocker()
 	held := take(t, locker, "k")
-	tap.intercept(func(verb string, send func() error) error {
+	spy.intercept(func(verb string, send func() error) error {
 		if verb == "release" {
-			time.Sleep(300 * time.Millisecond) // long enough for a later command to go round it
+			time.Sleep(300 * time.Millisecond) // long enough for a later command to be sent on another connection
 		}
 		return send()
 	})
 	released := make(chan error, 1)
 	go func() { released <- held.Release() }()
-	eventually(t, func() bool { return tap.sent("release") == 1 })
+	eventually(t, func() bool { return spy.sent("release") == 1 })
 	take(t, locker, "k", lock.WithWait(0))
 	require.NotErrorIs(t, receive(t, released), lock.ErrLost)
 }
 
-func TestReleaseBehindAStalledCommandGoesRoundIt(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped(lock.WithSharedHold())
+func TestReleaseDoesNotWaitForAStalledCommand(t *testing.T) {
+	r := newFixture(t)
+	locker, spy := r.spiedLocker(lock.WithSharedHold())
 	first, second := take(t, locker, "first"), take(t, locker, "second")
-	tap.intercept(func(_ string, send func() error) error {
-		if tap.sent("release") == 1 {
+	spy.intercept(func(_ string, send func() error) error {
+		if spy.sent("release") == 1 {
 			<-t.Context().Done()
 		}
 		return send()
 	})
 	require.NoError(t, first.Release())
-	for tap.sent("release") == 0 {
+	for spy.sent("release") == 0 {
 		runtime.Gosched()
 	}
 	require.NoError(t, second.Release())

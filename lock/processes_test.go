@@ -23,7 +23,7 @@ const jobVariable = "LOCK_TEST_JOB"
 
 const processes, workersEach, incrementsEach = 4, 4, 500
 
-func (r *rig) spawn(job string) *stack.Process {
+func (r *fixture) spawn(job string) *stack.Process {
 	r.Helper()
 	self, err := os.Executable()
 	require.NoError(r, err)
@@ -39,7 +39,7 @@ func (r *rig) spawn(job string) *stack.Process {
 func runJob(job string) error {
 	ctx := context.Background()
 	client := redis.NewClient(&redis.Options{Addr: os.Getenv("REDIS_ADDR")})
-	locker := lock.New(client, lock.WithWait(4*patience))
+	locker := lock.New(client, lock.WithWait(4*testTimeout))
 	defer locker.Close()
 
 	var opts []lock.Option
@@ -78,7 +78,7 @@ func runJob(job string) error {
 	return group.Wait()
 }
 
-func (r *rig) totalAfter(job string) int {
+func (r *fixture) totalAfter(job string) int {
 	require.NoError(r, r.redis.Set(r.Context(), "total", 0, 0).Err())
 	var running []*stack.Process
 	for range processes {
@@ -96,29 +96,29 @@ func TestFourProcessesMake8000Increments(t *testing.T) {
 	t.Parallel()
 	for _, job := range []string{"waking", "spinning"} {
 		t.Run(job, func(t *testing.T) {
-			require.Equal(t, 8000, newRig(t).totalAfter(job))
+			require.Equal(t, 8000, newFixture(t).totalAfter(job))
 		})
 	}
 }
 
 func TestFourProcessesWithoutTheLockLoseIncrements(t *testing.T) {
-	require.Less(t, newRig(t).totalAfter("unlocked"), 8000)
+	require.Less(t, newFixture(t).totalAfter("unlocked"), 8000)
 }
 
-func (r *rig) spawnHolder() *stack.Process {
+func (r *fixture) spawnHolder() *stack.Process {
 	holder := r.spawn("hold")
 	eventually(r, func() bool { return r.redis.Exists(r.Context(), "k").Val() == 1 })
 	return holder
 }
 
 func TestKilledHolderLosesTheLockWhenItsLeaseEnds(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.spawnHolder().Kill()
 	require.NoError(t, take(t, r.locker(), "k").Release())
 }
 
 func TestPausedHolderLearnsOfItsLossAndLeavesItsSuccessorAlone(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	holder := r.spawnHolder()
 	holder.Freeze()
 	successor := take(t, r.locker(), "k")
@@ -131,10 +131,10 @@ func TestPausedHolderLearnsOfItsLossAndLeavesItsSuccessorAlone(t *testing.T) {
 }
 
 func TestKilledWaitersHoldUpTheQueueOnlyBriefly(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	held := take(t, r.locker(), "k")
 	dead := []*stack.Process{r.spawn("waking"), r.spawn("waking")}
-	r.awaitPlaces("k", 2)
+	r.awaitQueueLength("k", 2)
 	alive := r.enqueue(r.locker(lock.WithLease(2*time.Second)), "k", 3)
 	for _, process := range dead {
 		process.Kill()

@@ -12,16 +12,16 @@ import (
 )
 
 func TestWaitersAreServedInOrderOfArrivalAcrossProcesses(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	a, b, c := r.locker(), r.locker(), r.locker(lock.WithSpin(time.Millisecond))
 	held := take(t, a, "k")
-	var line []pending
+	var waiters []pending
 	for _, locker := range []*lock.Locker{b, b, a, c, b, a} {
-		line = append(line, enqueue(t.Context(), t, locker, "k"))
+		waiters = append(waiters, enqueue(t.Context(), t, locker, "k"))
 		// Redis learns of an arrival one trip later, which must not decide the order.
 		time.Sleep(300 * time.Millisecond)
 	}
-	for _, next := range line {
+	for _, next := range waiters {
 		require.NoError(t, held.Release())
 		held = next.granted(t)
 	}
@@ -30,13 +30,13 @@ func TestWaitersAreServedInOrderOfArrivalAcrossProcesses(t *testing.T) {
 }
 
 func TestLivingWaiterKeepsItsPlaceForManyLeases(t *testing.T) {
-	r := newRig(t)
-	holder, tap := r.tapped(lock.WithLease(lease))
+	r := newFixture(t)
+	holder, spy := r.spiedLocker(lock.WithLease(lease))
 	held := take(t, holder, "k")
 	first := r.enqueue(r.locker(), "k", 1)
 	time.Sleep(lease)
 	second := r.enqueue(r.locker(lock.WithSpin(20*time.Millisecond)), "k", 2)
-	eventually(t, func() bool { return tap.sent("renew") >= 12 }) // four leases
+	eventually(t, func() bool { return spy.sent("renew") >= 12 }) // four leases
 
 	require.NoError(t, held.Release())
 	require.NoError(t, first.granted(t).Release())
@@ -44,7 +44,7 @@ func TestLivingWaiterKeepsItsPlaceForManyLeases(t *testing.T) {
 }
 
 func TestNewcomerDoesNotPassAWaiterWhenALeaseEnds(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	take(t, r.locker(), "k")
 	waiting := r.enqueue(r.locker().WithoutPolling(), "k", 1)
 	require.NoError(t, r.redis.Del(t.Context(), "k").Err())
@@ -53,11 +53,11 @@ func TestNewcomerDoesNotPassAWaiterWhenALeaseEnds(t *testing.T) {
 }
 
 func TestWaiterThatGivesUpLeavesTheQueueAtOnce(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	held := take(t, r.locker(), "k")
 	ctx, cancel := context.WithCancel(t.Context())
 	enqueue(ctx, t, r.locker().WithoutPolling(), "k")
-	r.awaitPlaces("k", 1)
+	r.awaitQueueLength("k", 1)
 	next := r.enqueue(r.locker().WithoutPolling(), "k", 2)
 	cancel()
 	require.NoError(t, held.Release())
@@ -66,13 +66,13 @@ func TestWaiterThatGivesUpLeavesTheQueueAtOnce(t *testing.T) {
 }
 
 func TestReleaseHandsOverWithNoCommandFromTheWaiter(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	held := take(t, r.locker(), "k")
-	waiter, tap := r.tapped()
+	waiter, spy := r.spiedLocker()
 	waiting := r.enqueue(waiter.WithoutPolling(), "k", 1)
-	eventually(t, func() bool { return tap.sent("write") == 2 }) // the second, once subscribed
+	eventually(t, func() bool { return spy.sent("write") == 2 }) // the second, once subscribed
 	answered := make(chan struct{})
-	tap.intercept(func(_ string, send func() error) error { <-answered; return send() })
+	spy.intercept(func(_ string, send func() error) error { <-answered; return send() })
 
 	require.NoError(t, held.Release())
 	held = waiting.granted(t)
@@ -81,11 +81,11 @@ func TestReleaseHandsOverWithNoCommandFromTheWaiter(t *testing.T) {
 }
 
 func TestReleaseBetweenAFailedTryAndTheSubscriptionStillWakes(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	held := take(t, r.locker(), "k")
-	waiter, tap := r.tapped()
+	waiter, spy := r.spiedLocker()
 	release := sync.OnceValue(held.Release)
-	tap.intercept(func(_ string, send func() error) error {
+	spy.intercept(func(_ string, send func() error) error {
 		defer func() { _ = release() }()
 		return send()
 	})
@@ -94,13 +94,13 @@ func TestReleaseBetweenAFailedTryAndTheSubscriptionStillWakes(t *testing.T) {
 }
 
 func TestReleaseWhileTheSubscriptionReconnectsStillWakes(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	held := take(t, r.locker(), "k")
-	waiter, tap := r.tapped()
+	waiter, spy := r.spiedLocker()
 	waiting := r.enqueue(waiter.WithoutPolling(), "k", 1)
-	eventually(t, func() bool { return tap.sent("write") == 2 })
+	eventually(t, func() bool { return spy.sent("write") == 2 })
 
-	resume := tap.holdDials()
+	resume := spy.holdDials()
 	require.NoError(t, r.redis.ClientKillByFilter(t.Context(), "TYPE", "pubsub").Err())
 	r.awaitSubscribers(0)
 	require.NoError(t, held.Release())
@@ -109,7 +109,7 @@ func TestReleaseWhileTheSubscriptionReconnectsStillWakes(t *testing.T) {
 }
 
 func TestWaiterPollsWhereChannelsAreForbidden(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	require.NoError(t, r.redis.Do(t.Context(), "acl", "setuser", "default", "resetchannels").Err())
 	held := take(t, r.locker(), "k")
 	waiting := r.enqueue(r.locker(), "k", 1)
@@ -118,24 +118,24 @@ func TestWaiterPollsWhereChannelsAreForbidden(t *testing.T) {
 }
 
 func TestWaitersShareOneSubscriptionAndSpinnersNeedNone(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	holder, waking := r.locker(), r.locker()
-	spinning, tap := r.tapped(lock.WithSpin(time.Millisecond))
+	spinning, spy := r.spiedLocker(lock.WithSpin(time.Millisecond))
 	for _, key := range []string{"a", "b", "c"} {
 		take(t, holder, key)
 		r.enqueue(spinning, key, 1)
 		r.enqueue(waking, key, 2)
 	}
-	eventually(t, func() bool { return tap.commands.Load() > 600 })
+	eventually(t, func() bool { return spy.commands.Load() > 600 })
 	r.awaitSubscribers(1)
 }
 
 func TestCommandsThatRunTwiceChangeNothing(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	var lockers []*lock.Locker
 	for range 2 {
-		locker, tap := r.tapped()
-		tap.intercept(func(_ string, send func() error) error {
+		locker, spy := r.spiedLocker()
+		spy.intercept(func(_ string, send func() error) error {
 			_ = send() // as when go-redis loses the reply and tries again
 			return send()
 		})
@@ -146,10 +146,10 @@ func TestCommandsThatRunTwiceChangeNothing(t *testing.T) {
 }
 
 func TestReleaseThatArrivesLateLeavesTheSameProcessesNextHoldAlone(t *testing.T) {
-	r := newRig(t)
-	locker, tap := r.tapped()
+	r := newFixture(t)
+	locker, spy := r.spiedLocker()
 	retaken, arrived := make(chan struct{}), make(chan struct{})
-	tap.intercept(func(verb string, send func() error) error {
+	spy.intercept(func(verb string, send func() error) error {
 		if verb == "release" {
 			<-retaken
 			defer close(arrived)
@@ -157,11 +157,11 @@ func TestReleaseThatArrivesLateLeavesTheSameProcessesNextHoldAlone(t *testing.T)
 		return send()
 	})
 	require.NoError(t, take(t, locker, "k", lock.WithSharedHold()).Release())
-	eventually(t, func() bool { return tap.sent("release") == 1 })
+	eventually(t, func() bool { return spy.sent("release") == 1 })
 	held := take(t, locker, "k")
 	close(retaken)
 	receive(t, arrived)
-	tap.intercept(nil)
+	spy.intercept(nil)
 
 	requireBusy(t, r.locker(), "k")
 	require.NoError(t, held.Release())

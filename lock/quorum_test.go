@@ -56,15 +56,15 @@ func TestQuorumNeedsAMajorityAndGivesBackAMinority(t *testing.T) {
 func TestQuorumServesInOrderOfArrivalAfterANodeForgets(t *testing.T) {
 	_, clients := threeNodes(t)
 	held := take(t, newQuorum(t, clients), "k")
-	var line []pending
+	var waiters []pending
 	for range 3 {
-		line = append(line, enqueue(t.Context(), t, newQuorum(t, clients), "k"))
+		waiters = append(waiters, enqueue(t.Context(), t, newQuorum(t, clients), "k"))
 	}
 	require.NoError(t, clients[0].FlushAll(t.Context()).Err())
 	for _, client := range clients[1:] {
-		(&rig{T: t, redis: client}).awaitPlaces("k", 3)
+		(&fixture{T: t, redis: client}).awaitQueueLength("k", 3)
 	}
-	for _, next := range line {
+	for _, next := range waiters {
 		require.NoError(t, held.Release())
 		held = next.granted(t)
 	}

@@ -14,12 +14,12 @@ import (
 )
 
 func TestReadersHoldTogetherAndAWriterWaitsForTheLast(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	a, b := r.locker(lock.WithRead(), lock.WithWait(0)), r.locker(lock.WithRead(), lock.WithWait(0))
 	readers := []*lock.Lock{take(t, a, "k"), take(t, a, "k"), take(t, b, "k")}
 	writer := r.enqueue(r.locker(), "k", 1)
 	for _, reader := range readers {
-		r.awaitPlaces("k", 1)
+		r.awaitQueueLength("k", 1)
 		require.NoError(t, reader.Release())
 	}
 	held := writer.granted(t)
@@ -29,7 +29,7 @@ func TestReadersHoldTogetherAndAWriterWaitsForTheLast(t *testing.T) {
 }
 
 func TestReadersWhoComeAfterAWriterWaitAndThenEnterTogether(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	a, b, c := r.locker(), r.locker(), r.locker()
 	early := take(t, a, "k", lock.WithRead())
 	writer := r.enqueue(b, "k", 1)
@@ -46,13 +46,13 @@ func TestReadersWhoComeAfterAWriterWaitAndThenEnterTogether(t *testing.T) {
 }
 
 func TestDeadReaderLapsesWhileALivingOneIsRenewed(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	dying := r.locker(lock.WithRead(), lock.WithLease(lease))
 	take(t, dying, "k")
 	dying.Close()
-	holder, tap := r.tapped(lock.WithRead(), lock.WithLease(lease))
+	holder, spy := r.spiedLocker(lock.WithRead(), lock.WithLease(lease))
 	living := take(t, holder, "k")
-	eventually(t, func() bool { return tap.sent("renew") >= 4 })
+	eventually(t, func() bool { return spy.sent("renew") >= 4 })
 
 	requireBusy(t, r.locker(), "k")
 	require.NoError(t, living.Release())
@@ -60,10 +60,10 @@ func TestDeadReaderLapsesWhileALivingOneIsRenewed(t *testing.T) {
 }
 
 func TestWritersGetThroughAStreamOfReadersAndNeverMeetOne(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	lockers := []*lock.Locker{r.locker(), r.locker(), r.locker()}
 	var readers, writers atomic.Int32
-	var total tally
+	var total racyCounter
 	var reading, writing sync.WaitGroup
 	var done atomic.Bool
 	read := func(context.Context) error {

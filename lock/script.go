@@ -17,21 +17,21 @@ var scriptSource string
 
 var scriptHash = []byte(redis.NewScript(scriptSource).Hash())
 
-// A request is one thing asked of the script, whose header explains the fields.
+// A request is one operation for script.lua, whose header explains the fields.
 type request struct {
 	claim
 	verb       string
 	amount     int64
-	place      time.Duration
+	entryTTL   time.Duration
 	since, age int64
 	counter    string
 }
 
-func (r *request) words(locker string) string {
+func (r *request) encode(lockerID string) string {
 	var room [128]byte
-	b := append(append(append(room[:0], r.verb...), ' '), locker...)
+	b := append(append(append(room[:0], r.verb...), ' '), lockerID...)
 	b = strconv.AppendInt(append(b, ':'), r.number, 10)
-	for _, n := range [...]int64{r.amount, r.first, millis(r.place), r.since, r.age} {
+	for _, n := range [...]int64{r.amount, r.first, millis(r.entryTTL), r.since, r.age} {
 		b = strconv.AppendInt(append(b, ' '), n, 10)
 	}
 	return string(b)
@@ -42,8 +42,8 @@ func millis(d time.Duration) int64 {
 	return (d + time.Millisecond - 1).Milliseconds()
 }
 
-// A call is a request on its way to one node. Its answer is called once, perhaps under a
-// mutex, so it must not block.
+// A call is a request to be sent to one node. Its answer function is called once, perhaps
+// under a mutex, so it must not block.
 type call struct {
 	*request
 	deadline time.Time
@@ -56,7 +56,7 @@ type reply struct {
 	err      error
 }
 
-// A scriptRun is one command, which serves one call or several.
+// A scriptRun is one EVALSHA command, which carries one call or several.
 type scriptRun struct {
 	calls    []call
 	hash     countedHash
@@ -65,7 +65,7 @@ type scriptRun struct {
 	repeated bool
 }
 
-func newScriptRun(ctx context.Context, locker string, calls []call) *scriptRun {
+func newScriptRun(ctx context.Context, lockerID string, calls []call) *scriptRun {
 	run := &scriptRun{calls: calls}
 	args := append(make([]any, 0, 4+3*len(calls)), "evalsha", &run.hash, nil)
 	for _, c := range calls {
@@ -76,18 +76,18 @@ func newScriptRun(ctx context.Context, locker string, calls []call) *scriptRun {
 	}
 	args[2] = len(args) - 3
 	for _, c := range calls {
-		args = append(args, c.words(locker))
+		args = append(args, c.encode(lockerID))
 	}
 	run.args, run.cmd = args, redis.NewIntSliceCmd(ctx, args...)
 	return run
 }
 
-// failedWith reports whether Redis itself answered with an error that begins so.
+// failedWith reports whether Redis itself answered with an error that begins with prefix.
 func (run *scriptRun) failedWith(prefix string) bool {
 	return run.cmd.Err() != nil && redis.HasErrorPrefix(run.cmd.Err(), prefix)
 }
 
-// withSource restates the command for a Redis that does not have the script yet.
+// withSource rebuilds the command as EVAL, for a Redis that does not have the script yet.
 func (run *scriptRun) withSource(ctx context.Context) *redis.IntSliceCmd {
 	run.cmd = redis.NewIntSliceCmd(ctx, slices.Concat([]any{"eval", scriptSource}, run.args[2:])...)
 	return run.cmd

@@ -14,14 +14,14 @@ import (
 )
 
 func TestSharedHoldAdmitsThoseWhoWaitAndEndsWithTheLastOfThem(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	server, other := r.locker(lock.WithSharedHold()), r.locker()
 	blocker := take(t, other, "k")
 	first, second := r.enqueue(server, "k", 1), r.enqueue(server, "k", 1)
 	require.NoError(t, blocker.Release())
 	a, b := first.granted(t), second.granted(t)
 
-	time.Sleep(lock.OpenFor)
+	time.Sleep(lock.JoinWindow)
 	late := enqueue(t.Context(), t, server, "k")
 	require.NoError(t, a.Release())
 	require.NoError(t, b.Context().Err())
@@ -34,10 +34,10 @@ func TestSharedHoldAdmitsThoseWhoWaitAndEndsWithTheLastOfThem(t *testing.T) {
 }
 
 func TestSharedHoldGoesBehindAProcessThatWaits(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	a, b := r.locker(lock.WithSharedHold()), r.locker(lock.WithSharedHold())
 	held := take(t, a, "k")
-	time.Sleep(lock.OpenFor)
+	time.Sleep(lock.JoinWindow)
 	again := enqueue(t.Context(), t, a, "k")
 	theirs := r.enqueue(b, "k", 1)
 
@@ -49,7 +49,7 @@ func TestSharedHoldGoesBehindAProcessThatWaits(t *testing.T) {
 }
 
 func TestSharedHoldsOfTwoProcessesNeverOverlap(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	var inside [2]atomic.Int32
 	var wg sync.WaitGroup
 	for side := range 2 {
@@ -73,7 +73,7 @@ func TestSharedHoldsOfTwoProcessesNeverOverlap(t *testing.T) {
 }
 
 func TestSharedHoldDoesNotAdmitAnExclusiveCaller(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	locker := r.locker()
 	blocker := take(t, locker, "k")
 	shared := enqueue(t.Context(), t, locker, "k", lock.WithSharedHold())
@@ -87,13 +87,13 @@ func TestSharedHoldDoesNotAdmitAnExclusiveCaller(t *testing.T) {
 }
 
 func TestExclusiveHoldersNeverOverlap(t *testing.T) {
-	r := newRig(t)
-	requireExclusion(t, "k", 30, r.locker(), r.locker(), r.locker(lock.WithFixedLease(patience)))
+	r := newFixture(t)
+	requireExclusion(t, "k", 30, r.locker(), r.locker(), r.locker(lock.WithFixedLease(testTimeout)))
 	r.awaitEmpty()
 }
 
 func TestLatecomersJoinASharedHoldOnlyIfNoOtherProcessWasWaiting(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	server := r.locker(lock.WithSharedHold(), lock.WithSpin(time.Millisecond))
 	// A busy machine can make a latecomer too late, so it gets many tries.
 	eventually(t, func() bool {
@@ -114,7 +114,7 @@ func TestLatecomersJoinASharedHoldOnlyIfNoOtherProcessWasWaiting(t *testing.T) {
 }
 
 func TestStreamOfLatecomersDoesNotKeepAnotherProcessOut(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	server := r.locker(lock.WithSharedHold())
 	theirs := make(pending, 1)
 	// Each caller enters before the last one leaves, so the hold never empties by itself.

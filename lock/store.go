@@ -14,16 +14,17 @@ import (
 // make a busy machine look like an outage.
 const tryTimeout = time.Second
 
-// A claim names one try for a key and, if that is granted, the hold.
+// A claim identifies one try for a key and, if Redis grants the try, the hold that results.
 type claim struct {
-	terms
-	key           string
-	first, number int64
+	holdSettings
+	key    string
+	first  int64 // the number at which the attempt began
+	number int64 // the number of this try
 }
 
-// A store takes and renews claims through redsync, which asks the nodes and
-// judges the quorum and the time left. Each node is a redsync pool that runs script.lua
-// in place of redsync's own commands.
+// A store takes, renews and releases locks in Redis. Taking and renewing go through redsync,
+// which asks all nodes at once and checks that a majority agreed with enough of the lease
+// left. Each node is a redsync pool that runs script.lua in place of redsync's commands.
 type store struct {
 	poll    time.Duration
 	nodes   []*node
@@ -41,23 +42,23 @@ func newStore(name string, clients []redis.UniversalClient) *store {
 	return s
 }
 
-func (s *store) placeLifetime() time.Duration {
-	return placePolls * s.poll
+func (s *store) entryTTL() time.Duration {
+	return entryPolls * s.poll
 }
 
 // A tryResult has a nil err if the lock was taken, and otherwise ErrTimeout or ErrUnavailable.
 type tryResult struct {
-	err     error
-	partial bool  // some nodes granted it, but too few or too late
-	rivals  bool  // other Lockers wait for it
-	release error // the outcome of releasing the Locker's previous hold, if it had one
+	err           error
+	partial       bool  // some nodes granted it, but too few or too late
+	othersWaiting bool  // other Lockers wait for it
+	release       error // the outcome of releasing the Locker's previous hold, if it had one
 }
 
-// try takes the lock, or else a place in its queue for a caller who has waited since then.
-// If a quorum's vote is split, the last nodes get at least grace to settle it.
+// try takes the lock, or else enters the Redis queue for a caller that began to wait at since.
+// If the nodes of a quorum disagree, the slowest get at least grace to answer.
 func (s *store) try(c claim, since time.Time, grace time.Duration) tryResult {
 	req := request{
-		claim: c, verb: "write", amount: millis(c.lease), place: s.placeLifetime(), since: since.UnixMicro(), age: -1,
+		claim: c, verb: "write", amount: millis(c.lease), entryTTL: s.entryTTL(), since: since.UnixMicro(), age: -1,
 	}
 	if c.mode == modeRead {
 		req.verb = "read"
@@ -65,46 +66,46 @@ func (s *store) try(c claim, since time.Time, grace time.Duration) tryResult {
 	if len(s.nodes) == 1 {
 		req.age = time.Since(since).Microseconds()
 	}
-	r := s.newRound(req)
-	r.grace = max(grace, splitGrace)
-	defer r.finish()
+	v := s.newVote(req)
+	v.grace = max(grace, splitGrace)
+	defer v.finish()
 
-	err := s.mutex(c.key, c.lease).TryLockContext(r)
-	result := tryResult{rivals: r.rivals.Load(), release: r.holdError(err)}
+	err := s.mutex(c.key, c.lease).TryLockContext(v)
+	result := tryResult{othersWaiting: v.othersWaiting.Load(), release: v.holdError(err)}
 	if err != nil {
-		result.err, result.partial = ErrTimeout, r.granted.Load() > 0
-		if !r.heard() || r.granted.Load() >= r.quorum() { // the second: too late for the lease
+		result.err, result.partial = ErrTimeout, v.granted.Load() > 0
+		if !v.quorumAnswered() || v.granted.Load() >= v.quorum() { // a majority granted it, but too late for the lease
 			result.err = unavailable(err)
 		}
 	}
 	return result
 }
 
-// renew returns nil, ErrLost, or ErrUnavailable if it is worth another attempt.
+// renew returns nil, ErrLost, or ErrUnavailable if it is worth repeating.
 func (s *store) renew(c claim, lease, timeout time.Duration) error {
-	r := s.newRound(request{claim: c, verb: "renew", amount: millis(lease)})
-	ctx, cancel := context.WithTimeout(r, timeout)
+	v := s.newVote(request{claim: c, verb: "renew", amount: millis(lease)})
+	ctx, cancel := context.WithTimeout(v, timeout)
 	defer cancel()
 	renewed, err := s.mutex(c.key, lease).ExtendContext(ctx)
 	switch {
 	case renewed:
 		return nil
-	case r.disowned():
+	case v.holdIsGone():
 		return errLostGone
 	default:
 		return unavailable(err)
 	}
 }
 
-// startRelease gives up whatever the claim's pursuit has in Redis: the lock, or a place.
-// It calls done, which must not block, once the outcome is known. It goes round redsync,
-// whose Unlock would cost a release that nobody waits for two goroutines.
+// startRelease removes whatever the claim's attempt has in Redis: the lock, or its entry in
+// the queue. It calls done, which must not block, once the outcome is known. It does not use
+// redsync's Unlock, which blocks, and so would cost two goroutines even when nobody waits.
 func (s *store) startRelease(c claim, done func(error)) {
 	c.replicas = 0 // a release that is lost in a failover only makes others wait
-	r := s.newRound(request{claim: c, verb: "release"})
-	release := call{request: &r.request, deadline: time.Now().Add(tryTimeout), answer: func(got reply) {
-		if r.count(got) {
-			done(r.holdError(got.err))
+	v := s.newVote(request{claim: c, verb: "release"})
+	release := call{request: &v.request, deadline: time.Now().Add(tryTimeout), answer: func(got reply) {
+		if v.count(got) {
+			done(v.holdError(got.err))
 		}
 	}}
 	for _, n := range s.nodes {
@@ -121,7 +122,7 @@ func (s *store) release(c claim) error {
 	case err := <-outcome:
 		return err
 	case <-timer.C:
-		return unavailable(errSilent)
+		return unavailable(errNoAnswer)
 	}
 }
 
@@ -129,13 +130,14 @@ func (s *store) mutex(key string, lease time.Duration) *redsync.Mutex {
 	m := s.redsync.NewMutex(key)
 	redsync.WithExpiry(lease).Apply(m)
 	redsync.WithTimeoutFactor(float64(tryTimeout) / float64(lease)).Apply(m)
-	redsync.WithDriftFactor(0.1).Apply(m) // the tenth that a hold keeps in hand
+	redsync.WithDriftFactor(0.1).Apply(m) // a hold, too, counts as lost for the last tenth of its lease
 	redsync.WithFailFast(true).Apply(m)   // a frozen minority delays nobody
 	redsync.WithGenValueFunc(noValue).Apply(m)
 	return m
 }
 
-// noValue spares redsync a random value: the script is given the claim's id.
+// noValue keeps redsync from generating a random value. The script stores the claim's id
+// instead.
 func noValue() (string, error) { return "", nil }
 
 // unavailable keeps only the text of cause. A try's own deadline must not match

@@ -22,7 +22,8 @@ var errNoTokens = fmt.Errorf("lock: the nodes of a quorum share no counter, so t
 func (l *Lock) NextToken() (int64, error) {
 	token, err := l.tokenAbove(0)
 	if err == nil && l.previous != nil {
-		// On a Cluster the keys have different counters, and each must pass the token.
+		// On a Cluster the keys have different counters. A second pass raises each of them to
+		// the token, so that every later token for any of the keys is higher.
 		_, err = l.tokenAbove(token)
 	}
 	if err != nil {
@@ -31,24 +32,25 @@ func (l *Lock) NextToken() (int64, error) {
 	return token, nil
 }
 
-// tokenAbove draws a token for each key in turn, none below floor or the one before.
+// tokenAbove gets a token for each key in turn, and returns the last. None is below floor or
+// below the one before it.
 func (l *Lock) tokenAbove(floor int64) (int64, error) {
 	for ; l != nil; l = l.previous {
 		h := l.hold
-		h.line.shard.mu.Lock()
+		h.queue.shard.mu.Lock()
 		err := h.lost
 		if l.released {
 			err = errReleased
 		}
-		h.line.shard.mu.Unlock()
+		h.queue.shard.mu.Unlock()
 		if err != nil {
 			return 0, err
 		}
-		if floor, err = h.line.locker.store.token(h.claim, floor); errors.Is(err, ErrLost) {
-			h.line.shard.mu.Lock()
-			told := h.lose(err)
-			h.line.shard.mu.Unlock()
-			reportLost(told, err)
+		if floor, err = h.queue.locker.store.token(h.claim, floor); errors.Is(err, ErrLost) {
+			h.queue.shard.mu.Lock()
+			notify := h.markLost(err)
+			h.queue.shard.mu.Unlock()
+			reportLost(notify, err)
 		}
 		if err != nil {
 			return 0, err
@@ -57,7 +59,8 @@ func (l *Lock) tokenAbove(floor int64) (int64, error) {
 	return floor, nil
 }
 
-// token draws from a counter that many keys share, so that none leaves an entry behind.
+// token gets the next value of a counter. Many keys share one counter, so that a lock leaves
+// no key of its own behind in Redis.
 func (s *store) token(c claim, floor int64) (int64, error) {
 	if len(s.nodes) > 1 {
 		return 0, errNoTokens

@@ -23,7 +23,7 @@ func drawToken(t *testing.T, locker *lock.Locker, keys ...string) int64 {
 }
 
 func TestTokensGrowAcrossProcessesAndLossOfData(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	lockers := []*lock.Locker{r.locker(), r.locker()}
 	var last int64
 	for i := range 30 {
@@ -42,7 +42,7 @@ func TestTokensGrowAcrossProcessesAndLossOfData(t *testing.T) {
 }
 
 func TestTokensGrowWhenTheClockStepsBack(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	issued := time.Now().Add(time.Hour).UnixMicro()
 	require.NoError(t, r.redis.Set(t.Context(), "lock:token", issued, 0).Err())
 	locker := r.locker()
@@ -51,7 +51,7 @@ func TestTokensGrowWhenTheClockStepsBack(t *testing.T) {
 }
 
 func TestOnlyTheHolderGetsAToken(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	stale := take(t, r.locker(), "k")
 	require.NoError(t, r.redis.Del(t.Context(), "k").Err())
 	successor := take(t, r.locker(), "k")

@@ -20,7 +20,7 @@ import (
 func TestSentinelFailsOverUnderLoad(t *testing.T) {
 	t.Parallel()
 	set := stacktest.Sentinel(t)
-	var total tally
+	var total racyCounter
 	var worked, lastToken atomic.Int64
 	work := func(locker *lock.Locker) error {
 		held, err := locker.Acquire(t.Context(), "k")
@@ -42,7 +42,7 @@ func TestSentinelFailsOverUnderLoad(t *testing.T) {
 	defer wg.Wait()
 	defer done.Store(true)
 	for range 2 {
-		locker := newLocker(t, set.Client(t), lock.WithLease(lease), lock.WithWait(2*patience))
+		locker := newLocker(t, set.Client(t), lock.WithLease(lease), lock.WithWait(2*testTimeout))
 		for range 3 {
 			wg.Go(func() {
 				for !done.Load() {
@@ -102,7 +102,7 @@ func TestCluster(t *testing.T) {
 		sleeper := newLocker(t, set.Client(t)).WithoutPolling()
 		for _, key := range []string{"a", "b", "c"} { // one on each master
 			held := take(t, a, key)
-			waiting := (&rig{T: t, redis: client}).enqueue(sleeper, key, 1)
+			waiting := (&fixture{T: t, redis: client}).enqueue(sleeper, key, 1)
 			require.NoError(t, held.Release())
 			require.NoError(t, waiting.granted(t).Release())
 		}

@@ -60,12 +60,12 @@ func New(locker *lock.Locker, cfg Config) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		key, err := cfg.readKey(c)
 		if err != nil {
-			cfg.refuse(c, err, http.StatusBadRequest)
+			cfg.handleError(c, err, http.StatusBadRequest)
 			return
 		}
 		held, err := locker.Acquire(c.Request.Context(), key, cfg.Options...)
 		if err != nil {
-			cfg.refuse(c, err, http.StatusInternalServerError)
+			cfg.handleError(c, err, http.StatusInternalServerError)
 			return
 		}
 		reply := newBufferedWriter(c.Writer)
@@ -92,7 +92,7 @@ func runLocked(c *gin.Context, held *lock.Lock, reply *bufferedWriter) {
 	c.Next()
 }
 
-// readKey takes the whole body off the socket, then builds the key.
+// readKey reads the whole body into memory, and then builds the key.
 func (cfg *Config) readKey(c *gin.Context) (string, error) {
 	r := c.Request
 	if r.Body != nil && r.Body != http.NoBody {
@@ -114,8 +114,9 @@ func (cfg *Config) readKey(c *gin.Context) (string, error) {
 	return key, err
 }
 
-// refuse deals with a request that has no lock. Gin runs the handler unless it is aborted.
-func (cfg *Config) refuse(c *gin.Context, err error, status int) {
+// handleError answers a request that did not get the lock, or leaves that to OnError. It must
+// abort the chain, or Gin would run the handler without the lock.
+func (cfg *Config) handleError(c *gin.Context, err error, status int) {
 	if cfg.OnError != nil {
 		if !cfg.OnError(c, err) {
 			c.Abort()
@@ -123,7 +124,8 @@ func (cfg *Config) refuse(c *gin.Context, err error, status int) {
 		return
 	}
 	_ = c.Error(err)
-	// Only the request's own faults are spelled out: the others may name Redis's address.
+	// Show the error's text only when the request is at fault. Other errors may contain
+	// Redis's address.
 	detail := "the lock could not be taken"
 	var tooLarge *http.MaxBytesError
 	switch {

@@ -11,13 +11,14 @@ import (
 	"github.com/gin-gonic/gin"
 )
 
-// maxPooled keeps one large reply from pinning its memory.
+// maxPooled is the largest buffer that is reused, so that one large reply does not keep its
+// memory.
 const maxPooled = 64 << 10
 
 var writers = sync.Pool{New: func() any { return new(bufferedWriter) }}
 
-// A bufferedWriter keeps a reply off the socket until send. The status and headers go
-// straight to Gin's writer, which holds them back until the first write.
+// A bufferedWriter keeps a reply in memory until send. The status and headers go straight to
+// Gin's writer, which holds them back until the first write.
 type bufferedWriter struct {
 	gin.ResponseWriter
 	body    bytes.Buffer

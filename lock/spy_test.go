@@ -12,8 +12,8 @@ import (
 	"github.com/likelock/likelock/lock"
 )
 
-// A tap is a go-redis hook that counts what a Locker sends, and lets a test step in.
-type tap struct {
+// A spy is a go-redis hook that counts what a Locker sends, and lets a test step in.
+type spy struct {
 	roundTrips atomic.Int64
 	commands   atomic.Int64
 
@@ -23,59 +23,59 @@ type tap struct {
 	gate   chan struct{} // if not nil, new connections wait for it to close
 }
 
-// tapped returns a Locker whose first command is behind it, and with it the connection's
-// handshake and the loading of the script.
-func (r *rig) tapped(opts ...lock.Option) (*lock.Locker, *tap) {
-	client, tp := r.client(), &tap{verbs: map[string]int{}}
-	warm := lock.New(client, lock.WithWait(patience))
+// spiedLocker returns a Locker and its spy. The connection is open and the script is loaded
+// already, so the spy counts neither.
+func (r *fixture) spiedLocker(opts ...lock.Option) (*lock.Locker, *spy) {
+	client, s := r.client(), &spy{verbs: map[string]int{}}
+	warm := lock.New(client, lock.WithWait(testTimeout))
 	if err := take(r, warm, "warm").Release(); err != nil {
 		r.Fatal(err)
 	}
 	warm.Close()
-	client.AddHook(tp)
-	return newLocker(r, client, opts...), tp
+	client.AddHook(s)
+	return newLocker(r, client, opts...), s
 }
 
 // intercept has around send, or not send, each command that is not in a pipeline.
-func (tp *tap) intercept(around func(verb string, send func() error) error) {
-	tp.mu.Lock()
-	defer tp.mu.Unlock()
-	tp.around = around
+func (s *spy) intercept(around func(verb string, send func() error) error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.around = around
 }
 
 // holdDials keeps new connections from being made until the returned function is called.
-func (tp *tap) holdDials() (resume func()) {
-	tp.mu.Lock()
-	defer tp.mu.Unlock()
+func (s *spy) holdDials() (resume func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	gate := make(chan struct{})
-	tp.gate = gate
+	s.gate = gate
 	return func() { close(gate) }
 }
 
-func (tp *tap) sent(verb string) int {
-	tp.mu.Lock()
-	defer tp.mu.Unlock()
-	return tp.verbs[verb]
+func (s *spy) sent(verb string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.verbs[verb]
 }
 
 // count notes each request in a run of the script, and returns the last one's verb.
-func (tp *tap) count(cmd redis.Cmder) (verb string) {
-	tp.mu.Lock()
-	defer tp.mu.Unlock()
+func (s *spy) count(cmd redis.Cmder) (verb string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	args := cmd.Args()
 	for _, request := range args[3+args[2].(int):] {
 		verb, _, _ = strings.Cut(request.(string), " ")
-		tp.verbs[verb]++
-		tp.commands.Add(1)
+		s.verbs[verb]++
+		s.commands.Add(1)
 	}
 	return verb
 }
 
-func (tp *tap) DialHook(next redis.DialHook) redis.DialHook {
+func (s *spy) DialHook(next redis.DialHook) redis.DialHook {
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
-		tp.mu.Lock()
-		gate := tp.gate
-		tp.mu.Unlock()
+		s.mu.Lock()
+		gate := s.gate
+		s.mu.Unlock()
 		if gate != nil {
 			<-gate
 		}
@@ -83,16 +83,16 @@ func (tp *tap) DialHook(next redis.DialHook) redis.DialHook {
 	}
 }
 
-func (tp *tap) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+func (s *spy) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
 		if cmd.Name() != "evalsha" {
 			return next(ctx, cmd)
 		}
-		tp.roundTrips.Add(1)
-		verb := tp.count(cmd)
-		tp.mu.Lock()
-		around := tp.around
-		tp.mu.Unlock()
+		s.roundTrips.Add(1)
+		verb := s.count(cmd)
+		s.mu.Lock()
+		around := s.around
+		s.mu.Unlock()
 		if around == nil {
 			return next(ctx, cmd)
 		}
@@ -100,12 +100,12 @@ func (tp *tap) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	}
 }
 
-func (tp *tap) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+func (s *spy) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return func(ctx context.Context, cmds []redis.Cmder) error {
 		if cmds[0].Name() == "evalsha" {
-			tp.roundTrips.Add(1)
+			s.roundTrips.Add(1)
 			for _, cmd := range cmds {
-				tp.count(cmd)
+				s.count(cmd)
 			}
 		}
 		return next(ctx, cmds)
