@@ -26,7 +26,7 @@ const (
 type locker func(ctx context.Context, board string) (unlock func(), err error)
 
 // around runs like under the lock.
-func (lock locker) around(like liker) liker {
+func (lock locker) around(like likeFunc) likeFunc {
 	return func(ctx context.Context, board, member string) (reply, error) {
 		unlock, err := lock(ctx, board)
 		if err != nil {

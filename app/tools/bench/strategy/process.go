@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// patience bounds each wait for a server process.
-const patience = time.Minute
+// processTimeout bounds each wait for a server process.
+const processTimeout = time.Minute
 
 // Process is a server in a process of its own. It takes orders as JSON on its
 // standard input and stops when that ends, so it cannot outlive its parent.
@@ -83,5 +83,5 @@ func (p *Process) ask(question, answer any) error {
 }
 
 func (p *Process) killIfStuck() *time.Timer {
-	return time.AfterFunc(patience, func() { _ = p.cmd.Process.Kill() }) // It may have just ended.
+	return time.AfterFunc(processTimeout, func() { _ = p.cmd.Process.Kill() }) // It may have just ended.
 }

@@ -14,8 +14,10 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/jmoiron/sqlx"
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/likelock/likelock/app"
+	"github.com/likelock/likelock/app/tools/stack"
 	"github.com/likelock/likelock/lock"
 )
 
@@ -54,26 +56,45 @@ func ServeIfAsked() {
 	os.Exit(0)
 }
 
-// serve runs the real server, with at most its like route replaced. The rival's
-// connections end with the process.
+// serve runs a likelock server, and for a rival also the rival's own routes. The
+// rival's connections end with the process.
 func serve(ctx context.Context, orders *json.Decoder, answers *json.Encoder) (err error) {
 	var spec Spec
 	if err := orders.Decode(&spec); err != nil {
 		return err
 	}
+	s := Named(spec.Name)
 	p, err := newParts(spec.Stores)
 	if err != nil {
 		return err
 	}
-	server, err := Named(spec.Name).start(ctx, spec.Stores, p)
+	if s.Name == Group {
+		// Nothing listens on this port. While Redis is unreachable, likelock
+		// writes under PostgreSQL's row lock alone.
+		port, err := stack.ReservePort()
+		if err != nil {
+			return err
+		}
+		defer port.Release()
+		spec.Stores.RedisURL = "redis://" + port.Addr()
+	}
+	server, err := s.startLikelock(ctx, spec.Stores)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Stop()) }()
-	if err := p.db.prepare(ctx); err != nil {
-		return err
+	addr := server.Addr()
+	if !s.Ours() {
+		if err := p.db.prepare(ctx); err != nil {
+			return err
+		}
+		var stop func() error
+		if addr, stop, err = serveRival(ctx, s.route(p), readBoard(p.db), server.Addr()); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, stop()) }()
 	}
-	if err := answers.Encode("http://" + server.Addr()); err != nil {
+	if err := answers.Encode("http://" + addr); err != nil {
 		return err
 	}
 	return obey(orders, answers, p.db)
@@ -89,24 +110,22 @@ func newParts(stores app.Stores) (parts, error) {
 	return parts{db: &database{db: db}, redis: client, locker: lock.New(client)}, nil
 }
 
-func (s Strategy) start(ctx context.Context, stores app.Stores, p parts) (*app.Server, error) {
-	flags := []string{"--listen=127.0.0.1:0", "--api-key=" + APIKey}
-	var options []app.Option
-	switch {
-	case s.Name == Buffered:
+func (s Strategy) startLikelock(ctx context.Context, stores app.Stores) (*app.Server, error) {
+	flags, level := []string{"--listen=127.0.0.1:0", "--api-key=" + APIKey}, slog.LevelWarn
+	switch s.Name {
+	case Buffered:
 		flags = append(flags, "--like-mode=buffered")
-	case s.Name == Group:
-		options = append(options, app.WithoutLock())
-	case !s.Ours():
-		options = append(options, app.WithLikeRoute(s.route(p)...))
+	case Group:
+		// Its Redis is unreachable on purpose, so warnings about that are noise.
+		level = slog.LevelError
+		logging.Disable()
 	}
 	// Parsing gives every other setting the default that `serve` has.
 	var config app.Config
 	if _, err := kong.Must(&config).Parse(flags); err != nil {
 		return nil, err
 	}
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	return app.Start(ctx, stores, config, log, options...)
+	return app.Start(ctx, stores, config, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
 }
 
 // obey answers each order with the process's usage, until there are no more.

@@ -55,10 +55,15 @@ func (d *database) resize(pool int) {
 	d.db.SetMaxIdleConns(pool)
 }
 
+func (d *database) count(ctx context.Context, board string) (count int64, err error) {
+	err = d.statements[readCount].QueryRowContext(ctx, board).Scan(&count)
+	return count, err
+}
+
 // transaction reads the count with the given query, inserts the like, and
 // writes the count back one higher, as an ORM does. Unless the query or the
 // caller locks, two at once write the same number.
-func (d *database) transaction(read string) liker {
+func (d *database) transaction(read string) likeFunc {
 	return func(ctx context.Context, board, member string) (r reply, err error) {
 		tx, err := d.db.BeginTx(ctx, nil)
 		if err != nil {

@@ -27,7 +27,7 @@ const (
 // Strategy is one way to serve the like route.
 type Strategy struct {
 	Name, Label string
-	// route is what follows authentication. Without one, likelock's own does.
+	// route builds a rival's like route. It is nil where likelock serves the likes.
 	route func(parts) []gin.HandlerFunc
 }
 
@@ -43,13 +43,13 @@ func All() []Strategy {
 	return []Strategy{
 		{"none", "no lock", func(p parts) []gin.HandlerFunc { return p.db.transaction(readCount).route() }},
 		{Mutex, "in-process mutex", func(p parts) []gin.HandlerFunc { return p.under(mutexes()) }},
-		{"optimistic", "optimistic, with retries", func(p parts) []gin.HandlerFunc { return liker(p.db.optimistic).route() }},
+		{"optimistic", "optimistic, with retries", func(p parts) []gin.HandlerFunc { return likeFunc(p.db.optimistic).route() }},
 		{"pessimistic", "SELECT … FOR UPDATE", func(p parts) []gin.HandlerFunc { return p.db.transaction(lockCount).route() }},
 		{"setnx", "SETNX that gives up", func(p parts) []gin.HandlerFunc { return p.under(setNX(p.redis, 0)) }},
 		{"spin", "SETNX spin lock", func(p parts) []gin.HandlerFunc { return p.under(setNX(p.redis, wait)) }},
 		{"pubsub", "pub/sub lock per request", parts.underPubSub},
 		{Redsync, "stock redsync per request", func(p parts) []gin.HandlerFunc { return p.under(stockRedsync(p.redis)) }},
-		{RowLock, "one row-lock statement", func(p parts) []gin.HandlerFunc { return liker(p.db.rowLock).route() }},
+		{RowLock, "one row-lock statement", func(p parts) []gin.HandlerFunc { return likeFunc(p.db.rowLock).route() }},
 		{Group, "group commit, no Redis lock", nil},
 		{Likelock, "likelock", nil},
 		{Buffered, "likelock, buffered", nil},

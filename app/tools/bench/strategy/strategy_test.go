@@ -5,9 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -91,7 +93,25 @@ func TestOfTwoOverlappingLikesEachRivalKeepsWhatItIsKnownTo(t *testing.T) {
 			assert.False(t, servers[0].Like(board, "ann").Changed)
 			assert.Equal(t, c.stored+1, servers[0].Read(board).LikeCount)
 			servers[0].Bearer("wrong").As("bob").Do(http.MethodPut, board.Path("/like"), nil).Expect(http.StatusUnauthorized)
+			servers[0].Do(http.MethodPut, board.Path("/like"), nil).Expect(http.StatusBadRequest)
 		})
+	}
+}
+
+func TestGroupCommitStoresALikeWithoutTakingTheRedisLock(t *testing.T) {
+	t.Parallel()
+	for name, wantLocks := range map[string]bool{strategy.Group: false, strategy.Likelock: true} {
+		store := stacktest.Redis(t)
+		server := start(t, name, apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: store.URL()})
+		board := server.Create(apptest.Board("1"))
+		assert.True(t, server.Like(board, "ann").Changed, name)
+		assert.Equal(t, 1, server.Read(board).LikeCount, name)
+
+		client := redis.NewClient(&redis.Options{Addr: store.Addr()})
+		t.Cleanup(func() { assert.NoError(t, client.Close()) })
+		commands, err := client.Info(t.Context(), "commandstats").Result()
+		require.NoError(t, err)
+		assert.Equal(t, wantLocks, strings.Contains(commands, "cmdstat_eval"), "%s ran %s", name, commands)
 	}
 }
 
