@@ -29,9 +29,10 @@ var (
 	errLostGone    = fmt.Errorf("%w: Redis no longer has it under this holder's name", ErrLost)
 	errLostMaxHold = fmt.Errorf("%w: its fixed lease or longest hold is ending", ErrLost)
 
-	errNoKey    = errors.New("lock: the key is missing or empty")
-	errReleased = fmt.Errorf("%w: it has been released", ErrLost)
-	errUpgrade  = errors.New("lock: the context holds this key in a weaker mode, and would wait for itself")
+	errNoKey        = errors.New("lock: the key is missing or empty")
+	errLockerOption = errors.New("lock: WithPrefix and WithWakeErrorHandler are options of New, not of an acquire")
+	errReleased     = fmt.Errorf("%w: it has been released", ErrLost)
+	errUpgrade      = errors.New("lock: the context holds this key in a weaker mode, and would wait for itself")
 )
 
 // contextError returns the error of an acquire whose context has ended. If ctx belongs to

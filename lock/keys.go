@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,11 +13,33 @@ const (
 	clusterSlots      = 16384
 )
 
+// redisKey returns the Redis key of the lock that a caller names key.
+func redisKey(prefix, key string) (string, error) {
+	switch {
+	case key == "":
+		return "", errNoKey
+	case prefix == "":
+		return key, nil
+	case strings.ContainsAny(prefix, "{}"):
+		// The prefix would decide the Cluster slot, and part a token counter from its locks.
+		return "", fmt.Errorf("lock: the prefix %q has a brace", prefix)
+	case hasStrayBrace(key):
+		// Its queue's key would be outside the prefix, and Lockers without one must find it.
+		return "", fmt.Errorf(`lock: under a prefix, the first "{" of the key %q must start a hash tag`, key)
+	}
+	return prefix + key, nil
+}
+
+// hasStrayBrace reports whether key has a "{" but no hash tag.
+func hasStrayBrace(key string) bool {
+	return hashedPart(key) == key && strings.Contains(key, "{")
+}
+
 // queueKey names the key that holds a lock's waiters and readers. It is in the lock's Cluster
 // slot. It begins with the lock's key, unless that has a "{" but no hash tag.
 func queueKey(key string) string {
 	tag := slotTag(key)
-	if hashedPart(key) == key && strings.Contains(key, "{") {
+	if hasStrayBrace(key) {
 		// Redis reads a hash tag from the first "{", so here the tag must come first.
 		return tag + key + ":waiters"
 	}

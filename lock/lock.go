@@ -11,6 +11,7 @@ import (
 // A Lock is one caller's hold on a key, or on several. It is safe for concurrent use.
 type Lock struct {
 	config
+	name     string // the key as the caller gave it, without the prefix
 	ctx      lockContext
 	cancel   context.CancelCauseFunc
 	queue    *localQueue
@@ -94,7 +95,7 @@ func (l *Lock) releaseKey(confirm bool) error {
 	}
 	if l.hooks.Held != nil && !l.taken.IsZero() {
 		held := time.Since(l.taken)
-		defer l.hooks.Held(l.queue.key, held) // last, so that it cannot hold up the release
+		defer l.hooks.Held(l.name, held) // last, so that it cannot hold up the release
 	}
 	if awaitRedis != nil {
 		if releaseErr := awaitRedis(); err == nil {
@@ -149,7 +150,7 @@ func (l *Lock) waitWithHooks(lr *Locker, key string) error {
 	}()
 	now := time.Now()
 	if l.hooks.Waited != nil {
-		l.hooks.Waited(key, now.Sub(l.since), err)
+		l.hooks.Waited(l.name, now.Sub(l.since), err)
 	}
 	l.taken = now
 	return err
@@ -183,7 +184,7 @@ func (l *Lock) waitInQueue(lr *Locker, key string) error {
 func reportLost(locks []*Lock, cause error) {
 	for _, l := range locks {
 		if l.hooks.Lost != nil && !l.reentered {
-			l.hooks.Lost(l.queue.key, cause)
+			l.hooks.Lost(l.name, cause)
 		}
 	}
 }

@@ -53,23 +53,25 @@ func NewQuorum(clients []redis.UniversalClient, opts ...Option) *Locker {
 	name := rand.Text()
 	lr := &Locker{
 		defaults: config{holdSettings: holdSettings{lease: defaultLease}, wait: defaultWait},
-		store:    newStore(name, clients),
 		seed:     maphash.MakeSeed(),
 	}
-	lr.subscriber = newSubscriber(lr, name)
 	for _, opt := range opts {
 		opt(&lr.defaults)
 	}
+	lr.defaults.lockerOnly = false
+	wakeErrors := newWakeErrors(lr.defaults.onWakeError)
+	lr.store = newStore(name, lr.defaults.prefix, clients, wakeErrors)
+	lr.subscriber = newSubscriber(lr, name, wakeErrors)
 	for i := range lr.shards {
 		lr.shards[i].queues = make(map[string]*localQueue)
 	}
 	return lr
 }
 
-// Acquire waits for the lock named key, which is its Redis key. It fails with
-// [ErrTimeout], [ErrUnavailable] or the error of ctx, which is [ErrLost] if ctx is that of
-// a lost lock. The caller must release the lock, even after ctx has ended: until then it
-// is renewed.
+// Acquire waits for the lock named key, which is its Redis key, after any [WithPrefix]. It
+// fails with [ErrTimeout], [ErrUnavailable] or the error of ctx, which is [ErrLost] if ctx is
+// that of a lost lock. The caller must release the lock, even after ctx has ended: until then
+// it is renewed.
 //
 // If ctx comes from the context of a lock that this Locker still holds on key, Acquire
 // re-enters that lock at once, and the key is free when both have been released.
@@ -153,8 +155,10 @@ func (lr *Locker) acquire(ctx context.Context, key string, start time.Time, opts
 	if err := l.apply(opts); err != nil {
 		return nil, err
 	}
-	if key == "" {
-		return nil, errNoKey
+	l.name = key
+	key, err := redisKey(l.prefix, key)
+	if err != nil {
+		return nil, err
 	}
 	l.outer, _ = ctx.Value(innermostLock{}).(*Lock)
 	l.ctx.lock = l

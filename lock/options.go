@@ -50,6 +50,12 @@ type config struct {
 	fixedLease bool
 	failFast   bool
 	hooks      Hooks
+
+	// These belong to the Locker. An option that sets one also sets lockerOnly, so that an
+	// acquire can refuse that option.
+	prefix      string
+	onWakeError func(error)
+	lockerOnly  bool
 }
 
 // WithWait sets how long an acquire waits for the lock: 5 s by default. Zero tries once.
@@ -114,11 +120,35 @@ func WithHooks(hooks Hooks) Option {
 	return func(c *config) { c.hooks = hooks }
 }
 
+// WithPrefix puts prefix before every Redis key and channel of a Locker, so that its Redis
+// user can be limited to them. With "shop:", the lock "order:42" is the key "shop:order:42".
+// Hooks get the key as the caller gave it. The prefix may have no braces, and a key under it
+// may have a "{" only as the start of a hash tag. Only [New] and [NewQuorum] take this option.
+//
+// A Locker without the prefix takes the same lock by its full name. To work beside one, this
+// Locker also uses the wake-up channel and the token counter that have no prefix, if Redis
+// permits that.
+func WithPrefix(prefix string) Option {
+	return func(c *config) { c.prefix, c.lockerOnly = prefix, true }
+}
+
+// WithWakeErrorHandler has fn called when Redis refuses the Locker's subscription, or its
+// message to a waiter, as an ACL may. Locks still work, but each hand-over then takes up to
+// 250 ms, until the waiter polls. fn is called at most once a minute for each of the two
+// causes, perhaps concurrently, and must return quickly. Only [New] and [NewQuorum] take
+// this option.
+func WithWakeErrorHandler(fn func(error)) Option {
+	return func(c *config) { c.onWakeError, c.lockerOnly = fn, true }
+}
+
 // apply runs the options and checks the result. It turns a fixed lease into a maxHold of the
 // same length.
 func (c *config) apply(opts []Option) error {
 	for _, opt := range opts {
 		opt(c)
+	}
+	if c.lockerOnly {
+		return errLockerOption
 	}
 	if c.wait < 0 || c.spin < 0 || c.maxHold < 0 || c.replicas < 0 {
 		return fmt.Errorf("lock: a setting is negative: wait %v, spin %v, longest hold %v, replicas %d",

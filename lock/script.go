@@ -25,6 +25,7 @@ type request struct {
 	entryTTL   time.Duration
 	since, age int64
 	counter    string
+	prefix     string
 }
 
 func (r *request) encode(lockerID string) string {
@@ -33,6 +34,9 @@ func (r *request) encode(lockerID string) string {
 	b = strconv.AppendInt(append(b, ':'), r.number, 10)
 	for _, n := range [...]int64{r.amount, r.first, millis(r.entryTTL), r.since, r.age} {
 		b = strconv.AppendInt(append(b, ' '), n, 10)
+	}
+	if r.prefix != "" {
+		b = append(append(b, ' '), r.prefix...)
 	}
 	return string(b)
 }

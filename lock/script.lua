@@ -12,11 +12,35 @@
 --   entry_ttl  how long an entry in the queue lasts, in ms
 --   since      when the caller began to wait, in microseconds on its own clock
 --   age        how many microseconds ago that was, or -1 to rank the caller by since
+--   prefix     the rest, if any: the prefix of the Locker's channel and counter
 --
 -- Returns a number for each request: the token, or 0 if the lock is not the caller's. For
--- the other verbs, the sum of 1 if the caller has the lock now, 2 if it had it before, and
--- 4 if anyone waits for it.
+-- the other verbs, the sum of 1 if the caller has the lock now, 2 if it had it before,
+-- 4 if anyone waits for it, and 8 if Redis refused the message to a waiter that got the lock.
 local READERS = 'readers'
+
+-- wake tells a waiter that it has the lock, and returns false if Redis refuses the message.
+-- A waiter with a prefix also listens on the channel without it, where Redis permits.
+local function wake(entry, key)
+  local name, number = string.match(entry.id, '^(.*):(%d+)$')
+  local function publish(prefix)
+    return type(redis.pcall('PUBLISH', prefix .. 'lock:wake:' .. name, number .. ' ' .. key)) == 'number'
+  end
+  return entry.prefix and publish(entry.prefix) or publish('')
+end
+
+-- next_token raises the counter to at least floor, and returns it. Lockers without the prefix
+-- use a counter without it, in the same slot. While that one exists, it is read and raised too.
+-- It is not in KEYS, because an ACL that forbids it would then refuse the whole script.
+local function next_token(counter, prefix, floor)
+  local unprefixed = string.sub(counter, #prefix + 1)
+  local other = prefix ~= '' and tonumber(redis.pcall('GET', unprefixed))
+  local token = math.max((tonumber(redis.call('GET', counter)) or 0) + 1, (other or 0) + 1, floor)
+  local digits = string.format('%.0f', token)
+  redis.call('SET', counter, digits, 'EX', 7 * 86400) -- by then the clock has passed it
+  if other then redis.pcall('SET', unprefixed, digits, 'KEEPTTL') end
+  return token
+end
 
 local function handle_request(key, queue_key, value, packed_queue, request)
   if not value then
@@ -25,8 +49,8 @@ local function handle_request(key, queue_key, value, packed_queue, request)
   local clock = redis.call('TIME')
   local micros = clock[1] * 1000000 + clock[2]
   local now = math.floor(micros / 1000)
-  local verb, locker, digits, amount, first, entry_ttl, since, age =
-    string.match(request, '^(%S+) (%S+:)(%d+) (%d+) (%d+) (%d+) (%S+) (%S+)$')
+  local verb, locker, digits, amount, first, entry_ttl, since, age, prefix =
+    string.match(request, '^(%S+) (%S+:)(%d+) (%d+) (%d+) (%d+) (%S+) (%S+) ?(.*)$')
   local id, number = locker .. digits, tonumber(digits)
   amount, first, since, age = tonumber(amount), tonumber(first), tonumber(since), tonumber(age)
 
@@ -79,9 +103,7 @@ local function handle_request(key, queue_key, value, packed_queue, request)
   local held = find_hold()
   if verb == 'token' then
     if not held then return 0 end
-    local token = math.max((tonumber(redis.call('GET', KEYS[#KEYS])) or 0) + 1, micros, amount)
-    redis.call('SET', KEYS[#KEYS], string.format('%.0f', token), 'EX', 7 * 86400) -- by then the clock has passed it
-    return token
+    return next_token(KEYS[#KEYS], prefix, math.max(micros, amount))
   elseif held and verb ~= 'release' then -- a renewal, or a try that is repeated
     held.expires = now + amount
     save()
@@ -132,22 +154,23 @@ local function handle_request(key, queue_key, value, packed_queue, request)
     end
     table.insert(queue, at, {
       id = id, read = verb == 'read', lease = amount, since = since, rank = rank, expires = now + entry_ttl,
+      prefix = prefix ~= '' and prefix or nil,
     })
   end
 
   -- Hand the lock on: to one writer, or to every reader ahead of the next writer.
+  local refused = false
   while queue[1] and not writer and (queue[1].read or #readers == 0) do
     local head = table.remove(queue, 1)
     local grant = {id = head.id, expires = now + head.lease}
     if head.id ~= id then
       grant.expires = math.min(grant.expires, head.expires) -- short, since the waiter may have died
-      local name, n = string.match(head.id, '^(.*):(%d+)$')
-      redis.pcall('PUBLISH', 'lock:wake:' .. name, n .. ' ' .. key) -- if Redis refuses, the waiter still polls
+      if not wake(head, key) then refused = true end -- the waiter finds the grant when it polls
     end
     if head.read then readers[#readers + 1] = grant else writer = grant end
   end
   save()
-  return (find_hold() and 1 or 0) + (held_before and 2 or 0) + (#queue > 0 and 4 or 0)
+  return (find_hold() and 1 or 0) + (held_before and 2 or 0) + (#queue > 0 and 4 or 0) + (refused and 8 or 0)
 end
 
 local replies = {}

@@ -26,13 +26,15 @@ type claim struct {
 // which asks all nodes at once and checks that a majority agreed with enough of the lease
 // left. Each node is a redsync pool that runs script.lua in place of redsync's commands.
 type store struct {
-	poll    time.Duration
-	nodes   []*node
-	redsync *redsync.Redsync
+	poll       time.Duration
+	prefix     string
+	wakeErrors *wakeErrors
+	nodes      []*node
+	redsync    *redsync.Redsync
 }
 
-func newStore(name string, clients []redis.UniversalClient) *store {
-	s := &store{poll: pollInterval}
+func newStore(name, prefix string, clients []redis.UniversalClient, wakeErrors *wakeErrors) *store {
+	s := &store{poll: pollInterval, prefix: prefix, wakeErrors: wakeErrors}
 	pools := make([]redsyncredis.Pool, len(clients))
 	for i, client := range clients {
 		s.nodes = append(s.nodes, newNode(name, client))
@@ -59,6 +61,7 @@ type tryResult struct {
 func (s *store) try(c claim, since time.Time, grace time.Duration) tryResult {
 	req := request{
 		claim: c, verb: "write", amount: millis(c.lease), entryTTL: s.entryTTL(), since: since.UnixMicro(), age: -1,
+		prefix: s.prefix,
 	}
 	if c.mode == modeRead {
 		req.verb = "read"

@@ -2,6 +2,7 @@ package lock
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 	"sync"
@@ -10,26 +11,41 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
+const (
+	// pingInterval is the pause between checks of a subscription's connection, and before a
+	// refused subscription is repeated.
+	pingInterval   = 3 * time.Second
+	reconnectPause = 100 * time.Millisecond
+)
+
 // A subscriber receives the messages that tell a Locker that a lock was handed to it. It
 // subscribes on each node when the Locker first has to wait.
 type subscriber struct {
-	locker  *Locker
-	channel string
-	once    sync.Once
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	locker     *Locker
+	channel    string // without the prefix
+	wakeErrors *wakeErrors
+	once       sync.Once
+	stop       context.CancelFunc
+	running    sync.WaitGroup
 }
 
-func newSubscriber(lr *Locker, name string) *subscriber {
-	return &subscriber{locker: lr, channel: wakeChannelPrefix + name, stop: func() {}}
+func newSubscriber(lr *Locker, name string, wakeErrors *wakeErrors) *subscriber {
+	return &subscriber{locker: lr, channel: wakeChannelPrefix + name, wakeErrors: wakeErrors, stop: func() {}}
 }
 
 func (s *subscriber) start() {
 	s.once.Do(func() {
 		var ctx context.Context
 		ctx, s.stop = context.WithCancel(context.Background())
+		prefix := s.locker.store.prefix
 		for _, n := range s.locker.store.nodes {
-			s.running.Go(func() { s.listen(ctx, n.client) })
+			s.running.Go(func() { s.listen(ctx, n.client, prefix+s.channel, false) })
+			if prefix != "" {
+				// A release that predates WithPrefix publishes only here. This needs a connection
+				// of its own: after a reconnect, go-redis subscribes to all of a connection's
+				// channels in one command, which Redis refuses whole if one is forbidden.
+				s.running.Go(func() { s.listen(ctx, n.client, s.channel, true) })
+			}
 		}
 	})
 }
@@ -40,24 +56,59 @@ func (s *subscriber) close() {
 	s.running.Wait()
 }
 
-func (s *subscriber) listen(ctx context.Context, client redis.UniversalClient) {
-	sub := client.Subscribe(ctx, s.channel)
-	context.AfterFunc(ctx, func() { _ = sub.Close() })
-	// go-redis reconnects and subscribes again by itself, until sub is closed.
-	for event := range sub.ChannelWithSubscriptions(redis.WithChannelSendTimeout(time.Second)) {
+// listen keeps a subscription to channel until ctx ends, and repeats one that Redis refuses.
+// If the channel is optional, an ACL is expected to forbid it, and listen then stops.
+func (s *subscriber) listen(ctx context.Context, client redis.UniversalClient, channel string, optional bool) {
+	for ctx.Err() == nil {
+		err := s.receive(ctx, client.Subscribe(ctx, channel))
+		if err == nil || optional && redis.HasErrorPrefix(err, "NOPERM") {
+			return
+		}
+		s.wakeErrors.subscribeRefused(channel, err)
+		sleep(ctx, pingInterval)
+	}
+}
+
+// receive reads from sub until ctx ends or Redis refuses the subscription, and closes it.
+// It does not use go-redis's Channel, which discards errors.
+func (s *subscriber) receive(ctx context.Context, sub *redis.PubSub) (refusal error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s.running.Go(func() {
+		for sleep(ctx, pingInterval) {
+			_ = sub.Ping(ctx) // If it fails, go-redis reconnects.
+		}
+	})
+	context.AfterFunc(ctx, func() { _ = sub.Close() }) // Nothing else interrupts Receive.
+
+	for subscribed := false; ctx.Err() == nil; {
+		event, err := sub.Receive(ctx)
 		switch event := event.(type) {
 		case *redis.Message:
 			s.deliver(event.Payload)
 		case *redis.Subscription:
-			// A message published before this moment was lost, so every attempt asks Redis
-			// again.
-			s.locker.eachQueue(func(q *localQueue) {
-				if q.attempt != nil {
-					q.attempt.wake()
-				}
-			})
+			subscribed = true
+			s.wakeAll() // A message published before this moment was lost.
+		}
+		_, fromRedis := errors.AsType[redis.Error](err)
+		switch {
+		case fromRedis && !subscribed: // Once subscribed, only a PING can be refused.
+			return err
+		case !fromRedis && err != nil:
+			subscribed = false // go-redis reconnects and subscribes again by itself.
+			sleep(ctx, reconnectPause)
 		}
 	}
+	return nil
+}
+
+// wakeAll makes every attempt ask Redis again.
+func (s *subscriber) wakeAll() {
+	s.locker.eachQueue(func(q *localQueue) {
+		if q.attempt != nil {
+			q.attempt.wake()
+		}
+	})
 }
 
 // deliver wakes the attempt that a message is for. The payload is "<try number> <key>".
@@ -73,5 +124,15 @@ func (s *subscriber) deliver(payload string) {
 	if q := shard.queues[key]; q != nil && q.attempt != nil && number >= q.attempt.first {
 		q.attempt.grantedTry = number
 		q.attempt.wake()
+	}
+}
+
+// sleep waits for d, and returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
 	}
 }

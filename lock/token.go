@@ -65,13 +65,13 @@ func (s *store) token(c claim, floor int64) (int64, error) {
 	if len(s.nodes) > 1 {
 		return 0, errNoTokens
 	}
-	n, counter := s.nodes[0], tokenKey
+	n, counter := s.nodes[0], s.prefix+tokenKey
 	if n.cluster != nil {
 		counter += ":" + slotTag(c.key)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), tryTimeout)
 	defer cancel()
-	token := n.ask(ctx, &request{claim: c, verb: "token", amount: floor, counter: counter})
+	token := n.ask(ctx, &request{claim: c, verb: "token", amount: floor, counter: counter, prefix: s.prefix})
 	switch {
 	case token.err != nil:
 		return 0, unavailable(token.err)

@@ -14,6 +14,7 @@ const (
 	replyHoldsNow = 1 << iota
 	replyHeldBefore
 	replyOthersWaiting
+	replyPublishRefused
 )
 
 // splitGrace is the least time that the slowest nodes get to answer when the others disagree.
@@ -28,7 +29,8 @@ type vote struct {
 	started time.Time
 	grace   time.Duration
 	request
-	nodes int32
+	nodes      int32
+	wakeErrors *wakeErrors
 
 	answered      atomic.Int32
 	granted       atomic.Int32
@@ -40,7 +42,7 @@ type vote struct {
 type voteKey struct{}
 
 func (s *store) newVote(req request) *vote {
-	v := &vote{Context: context.Background(), request: req, nodes: int32(len(s.nodes))}
+	v := &vote{Context: context.Background(), request: req, nodes: int32(len(s.nodes)), wakeErrors: s.wakeErrors}
 	if v.nodes > 1 && v.isTry() {
 		v.Context, v.cancel = context.WithCancel(v.Context)
 		v.started = time.Now()
@@ -94,6 +96,9 @@ func (v *vote) count(got reply) (settled bool) {
 	}
 	if got.value&replyOthersWaiting != 0 {
 		v.othersWaiting.Store(true)
+	}
+	if got.value&replyPublishRefused != 0 {
+		v.wakeErrors.publishRefused(v.key)
 	}
 	// A release that ran twice finds no hold the second time, which proves no loss.
 	if got.value&replyHeldBefore == 0 && !got.repeated {
