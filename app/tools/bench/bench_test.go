@@ -45,10 +45,10 @@ func TestALossOnOneBoardDoesNotHideBehindADoubleOnAnother(t *testing.T) {
 	t.Parallel()
 	traffic := newTraffic(workloadNamed(spread), 1)
 	traffic.acknowledged[0].Store(2)
-	before := census{counts: make([]int64, manyBoards)}
+	before := snapshot{counts: make([]int64, manyBoards)}
 	audit := func(first, second, rows int64) bool {
 		var s Sample
-		s.audit(traffic, before, census{counts: append([]int64{first, second}, before.counts[2:]...), rows: rows})
+		s.audit(traffic, before, snapshot{counts: append([]int64{first, second}, before.counts[2:]...), rows: rows})
 		return s.Exact
 	}
 	assert.True(t, audit(2, 0, 2))
@@ -61,7 +61,7 @@ func madeUp(rates map[string][]float64) *Report {
 	r := &Report{}
 	for name, rounds := range rates {
 		for _, rate := range rounds {
-			r.add(strategy.Named(name), cell{workloadNamed(hot), 1}, Sample{Sent: 10, Liked: 10, Stored: 10, Exact: true, PerSecond: rate})
+			r.add(strategy.Named(name), trial{workloadNamed(hot), 1}, Sample{Sent: 10, Liked: 10, Stored: 10, Exact: true, PerSecond: rate})
 		}
 	}
 	r.Targets = r.targets()
@@ -80,13 +80,20 @@ func TestTargetsCompareMediansAndLeaveOutWhatWasNotMeasured(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func TestTheCandidateIsComparedWithTheReleaseRoundByRound(t *testing.T) {
+	t.Parallel()
+	r := madeUp(map[string][]float64{strategy.Release: {100, 200, 400}, strategy.Candidate: {300, 100, 800}})
+	assert.Regexp(t, `One post +\| +1 \| +2.00 \| 0.50–3.00`, r.Markdown())
+	assert.NotContains(t, r.docsMarkdown(), "× release")
+}
+
 func TestAWrongCountFailsTheRaceOnlyWhenItIsLikelocks(t *testing.T) {
 	t.Parallel()
 	r, lossy := &Report{}, Sample{Sent: 10, Liked: 10, Stored: 4}
-	r.add(strategy.Named(strategy.Mutex), cell{workloadNamed(classic), 2}, lossy)
+	r.add(strategy.Named(strategy.Mutex), trial{workloadNamed(classic), 2}, lossy)
 	require.NoError(t, r.Err())
 	assert.Contains(t, r.Markdown(), "loses 60%")
-	r.add(strategy.Named(strategy.Buffered), cell{workloadNamed(classic), 2}, lossy)
+	r.add(strategy.Named(strategy.Buffered), trial{workloadNamed(classic), 2}, lossy)
 	assert.ErrorContains(t, r.Err(), "buffered stored a wrong count")
 }
 

@@ -48,6 +48,6 @@ func (d Docs) Write(r *Report) error {
 		return err
 	}
 	return errors.Join(
-		os.WriteFile(d.page(), []byte(before+figuresBegin+"\n"+r.Markdown()+"\n"+figuresEnd+after), 0o600),
+		os.WriteFile(d.page(), []byte(before+figuresBegin+"\n"+r.docsMarkdown()+"\n"+figuresEnd+after), 0o600),
 		os.WriteFile(filepath.Join(d.dir, "benchmarks.svg"), []byte(chart), 0o600))
 }

@@ -14,7 +14,7 @@ import (
 
 const megabyte = 1e6
 
-// Sample is one measurement of one cell.
+// Sample is one measurement of one trial.
 type Sample struct {
 	Sent   int64 `json:"sent"`
 	Failed int64 `json:"failed"`
@@ -28,10 +28,10 @@ type Sample struct {
 	P99       float64 `json:"p99_ms"`
 	// LeastShare is the part of the successes that the least busy server had.
 	LeastShare   float64 `json:"least_share"`
-	ServerCPU    float64 `json:"server_cpu_us_per_request"`
+	ServerCPU    float64 `json:"server_cpu_us_per_request,omitempty"`
 	GeneratorCPU float64 `json:"generator_cpu_us_per_request"`
 	// PeakRSS is the most that a server has held since it started.
-	PeakRSS float64 `json:"peak_rss_mb"`
+	PeakRSS float64 `json:"peak_rss_mb,omitempty"`
 	// HeapGrowth is taken between two garbage collections, in the churn workload only.
 	HeapGrowth float64 `json:"heap_growth_mb,omitempty"`
 }
@@ -40,33 +40,34 @@ func microsEach(cpu time.Duration, requests int64) float64 {
 	return float64(cpu.Microseconds()) / float64(max(requests, 1))
 }
 
-// measure runs one cell, and checks what it stored.
-func (h *heat) measure(ctx context.Context, c cell) (Sample, error) {
-	duration := c.duration(h.options.Duration)
+// measure runs one trial, and checks what it stored.
+func (r *run) measure(ctx context.Context, c trial) (Sample, error) {
+	duration := c.duration(r.options.Duration)
 	if c.name == wrk {
-		return runWrk(ctx, h.stores.dir, h.servers[0].URL, duration)
+		return runWrk(ctx, r.stores.dir, r.servers[0].BaseURL(), duration)
 	}
-	before, err := h.stores.census(ctx)
+	before, err := r.stores.snapshot(ctx)
 	if err != nil {
 		return Sample{}, err
 	}
-	plan, traffic := planFor(h.servers[:c.servers], c.connections), h.traffic(c.workload)
+	plan, traffic := planFor(r.servers[:c.servers], c.connections), r.traffic(c.workload)
 	plan.Requests, plan.Duration = c.requests, duration
-	sample, stats, err := h.drive(ctx, c, plan, traffic)
+	sample, stats, err := r.drive(ctx, c, plan, traffic)
 	if err != nil {
 		return Sample{}, err
 	}
-	flushing, err := h.flush(ctx)
+	flushing, err := r.flush(ctx)
 	if err != nil {
 		return Sample{}, err
 	}
 	if flushing > 0 || c.requests > 0 {
 		sample.PerSecond = float64(stats.OK) / (stats.Elapsed + flushing).Seconds()
 	} else {
-		// Waiting out the last sleepers would count against the locks that sleep.
+		// Count only replies within the duration. Waiting for the last retries would
+		// lower the rate of the locks that sleep between attempts.
 		sample.PerSecond = float64(stats.InTime) / duration.Seconds()
 	}
-	after, err := h.stores.census(ctx)
+	after, err := r.stores.snapshot(ctx)
 	if err != nil {
 		return Sample{}, err
 	}
@@ -75,12 +76,12 @@ func (h *heat) measure(ctx context.Context, c cell) (Sample, error) {
 }
 
 // drive sends the load, and notes what it cost on either side.
-func (h *heat) drive(ctx context.Context, c cell, plan hammer.Plan, t *traffic) (Sample, *hammer.Stats, error) {
-	servers := h.servers[:c.servers]
+func (r *run) drive(ctx context.Context, c trial, plan hammer.Plan, t *traffic) (Sample, *hammer.Stats, error) {
+	servers := r.servers[:c.servers]
 	stop := strategy.Order{Collect: c.name == churn}
 	start := stop
-	if h.options.CPUProfile != "" {
-		start.Profile = filepath.Join(h.options.CPUProfile, fmt.Sprintf("%s-%s-%d.pprof", h.strategy.Name, c.name, c.servers))
+	if r.options.CPUProfile != "" {
+		start.Profile = filepath.Join(r.options.CPUProfile, fmt.Sprintf("%s-%s-%d.pprof", r.strategy.Name, c.name, c.servers))
 	}
 	serversBefore, serversErr := order(servers, start)
 	ownBefore, ownErr := strategy.OwnUsage()
@@ -107,7 +108,7 @@ func (h *heat) drive(ctx context.Context, c cell, plan hammer.Plan, t *traffic) 
 	return sample, stats, nil
 }
 
-func (s *Sample) audit(t *traffic, before, after census) {
+func (s *Sample) audit(t *traffic, before, after snapshot) {
 	s.Exact = true
 	for board := range t.acknowledged {
 		liked, stored := t.acknowledged[board].Load(), after.counts[board]-before.counts[board]

@@ -35,26 +35,26 @@ func Run(ctx context.Context, o Options, progress io.Writer) (_ *Report, err err
 	report := &Report{Setting: fmt.Sprintf("%s/%s, %d cores, %s, %s. Rounds: %d, of %s",
 		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), versions, o.Rounds, o.Duration)}
 
-	start, heats := time.Now(), o.heats()
-	for i, h := range heats {
+	start, runs := time.Now(), o.runs()
+	for i, r := range runs {
 		say := func(format string, args ...any) {
 			_, _ = fmt.Fprintf(progress, "[%d/%d %3.0fs] %-11s %s\n", // Progress that is lost costs nothing.
-				i+1, len(heats), time.Since(start).Seconds(), h.strategy.Name, fmt.Sprintf(format, args...))
+				i+1, len(runs), time.Since(start).Seconds(), r.strategy.Name, fmt.Sprintf(format, args...))
 		}
-		if _, err := exec.LookPath(wrk); err != nil && h.cells[0].name == wrk {
+		if _, err := exec.LookPath(wrk); err != nil && r.trials[0].name == wrk {
 			say("wrk is not installed, so the generator is not checked against it")
 			continue
 		}
-		h.options, h.stores = o, stores
-		err := h.run(ctx, func(c cell, s Sample) {
-			report.add(h.strategy, c, s)
+		r.options, r.stores = o, stores
+		err := r.execute(ctx, func(c trial, s Sample) {
+			report.add(r.strategy, c, s)
 			say("%-10s on %d: %6.0f/s, p50 %.2f ms, p99 %.1f ms, %d failed", c.name, c.servers, s.PerSecond, s.P50, s.P99, s.Failed)
 		})
 		if ctx.Err() != nil {
 			return nil, errors.New("interrupted")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", h.strategy.Name, err)
+			return nil, fmt.Errorf("%s: %w", r.strategy.Name, err)
 		}
 	}
 	report.Targets = report.targets()

@@ -15,7 +15,7 @@ type Report struct {
 	Results []*Result `json:"results"`
 }
 
-// Result holds every round of one strategy in one cell.
+// Result holds every round of one strategy in one trial.
 type Result struct {
 	Strategy string   `json:"strategy"`
 	Workload string   `json:"workload"`
@@ -34,7 +34,7 @@ type Spread struct {
 	Max    float64 `json:"max"`
 }
 
-func (r *Report) add(s strategy.Strategy, c cell, sample Sample) {
+func (r *Report) add(s strategy.Strategy, c trial, sample Sample) {
 	result := r.find(s.Name, c.name, c.servers)
 	if result == nil {
 		result = &Result{Strategy: s.Name, Workload: c.name, Servers: c.servers}

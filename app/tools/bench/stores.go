@@ -28,7 +28,7 @@ type stores struct {
 	redis    *stack.Redis
 	admin    *sqlx.DB
 	client   *redis.Client
-	// db reaches the database of the current heat.
+	// db reaches the database of the current run.
 	db *sqlx.DB
 }
 
@@ -56,7 +56,7 @@ func startStores(ctx context.Context) (_ *stores, err error) {
 	if s.db, err = sqlx.Open("postgres", s.urls().DatabaseURL); err != nil {
 		return nil, err
 	}
-	s.db.SetMaxIdleConns(0) // The database is dropped between heats.
+	s.db.SetMaxIdleConns(0) // The database is dropped between runs.
 	return s, nil
 }
 
@@ -82,7 +82,7 @@ func (s *stores) close() error {
 	return errors.Join(append(errs, os.RemoveAll(s.dir))...)
 }
 
-// reset leaves no rows, vacuuming or keys from one heat to the next.
+// reset leaves no rows, vacuuming or keys from one run to the next.
 func (s *stores) reset(ctx context.Context) error {
 	for _, statement := range []string{"DROP DATABASE IF EXISTS " + database + " WITH (FORCE)", "CREATE DATABASE " + database} {
 		if _, err := s.admin.ExecContext(ctx, statement); err != nil {
@@ -118,13 +118,13 @@ func (s *stores) exec(ctx context.Context, statements ...string) error {
 	return nil
 }
 
-// census is what PostgreSQL holds.
-type census struct {
+// snapshot is what PostgreSQL holds.
+type snapshot struct {
 	counts []int64 // by board
 	rows   int64
 }
 
-func (s *stores) census(ctx context.Context) (c census, err error) {
+func (s *stores) snapshot(ctx context.Context) (c snapshot, err error) {
 	err = errors.Join(
 		s.db.SelectContext(ctx, &c.counts, `SELECT like_count FROM likelock.boards ORDER BY id::int`),
 		s.db.GetContext(ctx, &c.rows, `SELECT count(*) FROM likelock.board_likes`))

@@ -14,22 +14,60 @@ import (
 )
 
 // Markdown gives the figures as tables, padded to read well in a terminal too.
-// The targets come last, where a terminal leaves them in sight.
 func (r *Report) Markdown() string {
-	sections := []string{"Measured on " + r.Setting + ".\n"}
-	add := func(title string, t table) {
-		if len(t) > 1 {
-			sections = append(sections, "### "+title+"\n\n"+t.String())
-		}
-	}
+	var sections []string
 	for _, name := range []string{hot, spread, zipf, lone} {
-		add(workloadNamed(name).title+", one server", r.speedTable(name, 1))
-		add(workloadNamed(name).title+", two servers", r.speedTable(name, 2))
+		sections = append(sections, r.speedSection(name, 1), r.speedSection(name, 2))
 	}
-	add(workloadNamed(classic).title, r.classicTable())
-	add("Limits", r.limitsTable())
-	add("Targets", r.targetTable())
-	return strings.Join(sections, "\n")
+	return r.join(append(sections,
+		section(workloadNamed(classic).title, r.classicTable()),
+		section("Limits", r.limitsTable()),
+		section("Targets", r.targetTable()),
+		section("Candidate against release", r.releaseTable()))...)
+}
+
+// docsMarkdown gives only the tables that the benchmark page keeps.
+func (r *Report) docsMarkdown() string {
+	return r.join(r.speedSection(hot, 1), r.speedSection(hot, 2), r.speedSection(spread, 1), r.speedSection(lone, 1))
+}
+
+func (r *Report) join(sections ...string) string {
+	return "Measured on " + r.Setting + ".\n" + strings.Join(sections, "")
+}
+
+// section is empty for a table that has only its header.
+func section(title string, t table) string {
+	if len(t) == 1 {
+		return ""
+	}
+	return "\n### " + title + "\n\n" + t.String()
+}
+
+func (r *Report) speedSection(workload string, servers int) string {
+	suffix := ", one server"
+	if servers == 2 {
+		suffix = ", two servers"
+	}
+	return section(workloadNamed(workload).title+suffix, r.speedTable(workload, servers))
+}
+
+// releaseTable divides the rates round by round, so that a drift in the
+// machine's speed affects both sides of each ratio.
+func (r *Report) releaseTable() table {
+	t := table{{"Workload", "Servers", "× release", "Range"}}
+	for _, candidate := range r.Results {
+		release := r.find(strategy.Release, candidate.Workload, candidate.Servers)
+		if candidate.Strategy != strategy.Candidate || release == nil {
+			continue
+		}
+		var ratios Result
+		for i, round := range candidate.Rounds {
+			ratios.Rounds = append(ratios.Rounds, Sample{PerSecond: round.PerSecond / release.Rounds[i].PerSecond})
+		}
+		ratio := ratios.spread(perSecond)
+		t = append(t, []string{workloadNamed(candidate.Workload).title, whole(candidate.Servers), number(ratio.Median), number(ratio.Min) + "–" + number(ratio.Max)})
+	}
+	return t
 }
 
 func (r *Report) speedTable(workload string, servers int) table {

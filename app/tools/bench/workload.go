@@ -69,29 +69,29 @@ func workloadNamed(name string) workload {
 	return all[slices.IndexFunc(all, func(w workload) bool { return w.name == name })]
 }
 
-// cell is a workload on a number of servers.
-type cell struct {
+// trial is a workload on a number of servers.
+type trial struct {
 	workload
 	servers int
 }
 
 // duration halves on two servers, to keep the whole race short.
-func (c cell) duration(full time.Duration) time.Duration {
+func (c trial) duration(full time.Duration) time.Duration {
 	return time.Duration(float64(full) * c.share / float64(c.servers))
 }
 
-// traffic is the hammer.Script of one cell.
+// traffic is the hammer.Script of one trial.
 type traffic struct {
 	// boards is the cycle of boards to visit. Ids are numbers from 0.
 	boards []int
 	reads  bool
-	// firstMember keeps this cell's members apart from those of earlier cells.
+	// firstMember keeps this trial's members apart from those of earlier trials.
 	firstMember uint64
 	// acknowledged counts the successful likes of each board.
 	acknowledged []atomic.Int64
 }
 
-// newTraffic makes the traffic of a heat's nth cell, counted from 1.
+// newTraffic makes the traffic of a run's nth trial, counted from 1.
 func newTraffic(w workload, nth int) *traffic {
 	t := &traffic{reads: w.skewed, firstMember: uint64(nth) << 40, acknowledged: make([]atomic.Int64, max(w.boards, manyBoards))}
 	random := rand.New(rand.NewPCG(1, 1))

@@ -22,7 +22,7 @@ import (
 const (
 	tokenLife = 10 * time.Minute
 
-	// The page's text has the first two as well.
+	// The demo page's text repeats the first two numbers.
 	burstLikes       = 20_000
 	burstConnections = 128
 	burstLimit       = time.Minute

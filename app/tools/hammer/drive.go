@@ -18,7 +18,7 @@ const (
 	progressEvery = 200 * time.Millisecond
 )
 
-// Script makes up a run's requests, numbered from 0, and hears how each ended.
+// Script makes up a run's requests, numbered from 0, and is told how each ended.
 // Its methods are called from many goroutines.
 type Script interface {
 	Request(n int64) Request

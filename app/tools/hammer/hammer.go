@@ -25,7 +25,7 @@ type Options struct {
 	Scenario string
 	// Boards is how many boards, comments or keywords share the load.
 	Boards int
-	// Stage, if set, hears what the test is about to do.
+	// Stage, if set, is told what the test is about to do.
 	Stage func(doing string)
 }
 
@@ -88,7 +88,7 @@ type hammer struct {
 }
 
 func (h hammer) create(ctx context.Context) error {
-	if h.tallies[searches] != nil {
+	if h.expectations[searches] != nil {
 		return nil
 	}
 	err := h.each(ctx, int(h.boards), func(i int) Request {
@@ -97,32 +97,32 @@ func (h hammer) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = h.each(ctx, len(h.tallies[commentLikes]), func(i int) Request {
+	err = h.each(ctx, len(h.expectations[commentLikes]), func(i int) Request {
 		return Request{Method: http.MethodPut, Path: h.path(commentLikes, int64(i)), Body: `{"board_id":"` + h.id(int64(i)) + `"}`}
 	}, nil)
-	if err != nil || h.leavers == 0 {
+	if err != nil || h.unlikers == 0 {
 		return err
 	}
 	// Each board gets one like that stays: a count that fell too far could
 	// otherwise hide behind a floor of zero.
 	for board := range h.boards {
-		h.tallies[boardLikes][board].add(h.leavers+1, h.leavers+1)
+		h.expectations[boardLikes][board].add(h.unlikers+1, h.unlikers+1)
 	}
 	like := unlike
 	like.method = http.MethodPut
-	return h.each(ctx, int((h.leavers+1)*h.boards), func(i int) Request {
+	return h.each(ctx, int((h.unlikers+1)*h.boards), func(i int) Request {
 		return h.request(like, int64(i)%h.boards, int64(i))
 	}, nil)
 }
 
-// check compares each stored count with its tally. Comparing only the totals
+// check compares each stored count with its expectation. Comparing only the totals
 // would let a lost write on one board cancel a doubled one on another.
 func (h hammer) check(ctx context.Context, report *Report) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), afterRunTimeout)
 	defer cancel()
 	for k := range kindCount {
 		field := [kindCount]string{"like_count", "view_count", "like_count", "count"}[k]
-		stored := make([]int64, len(h.tallies[k]))
+		stored := make([]int64, len(h.expectations[k]))
 		err := h.each(ctx, len(stored), func(i int) Request {
 			return Request{Method: http.MethodGet, Path: h.path(k, int64(i))}
 		}, func(i int, body []byte) error {
@@ -136,7 +136,7 @@ func (h hammer) check(ctx context.Context, report *Report) error {
 			return err
 		}
 		for i, count := range stored {
-			report.compare(&h.tallies[k][i], count)
+			report.compare(&h.expectations[k][i], count)
 		}
 	}
 	return nil
@@ -147,7 +147,7 @@ func (h hammer) remove(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), afterRunTimeout)
 	defer cancel()
 	k := boardLikes
-	if h.tallies[searches] != nil {
+	if h.expectations[searches] != nil {
 		k = searches
 	}
 	return h.each(ctx, int(h.boards), func(i int) Request {

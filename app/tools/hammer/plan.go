@@ -33,7 +33,7 @@ type Plan struct {
 	Rate int
 	// Timeout bounds each connection attempt and each request.
 	Timeout time.Duration
-	// Progress, if set, hears a few times a second how many requests have ended.
+	// Progress, if set, is told a few times a second how many requests have ended.
 	Progress func(ended int64, elapsed time.Duration)
 
 	tls *tls.Config // nil trusts the system's roots

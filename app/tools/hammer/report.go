@@ -27,8 +27,8 @@ type Report struct {
 
 // compare judges one stored count. Each write of unknown outcome can excuse a
 // difference of one, but an excused count is not called exact.
-func (r *Report) compare(t *tally, stored int64) {
-	expected, claimed, unknown := t.expected.Load(), t.claimed.Load(), t.unknown.Load()
+func (r *Report) compare(t *expectation, stored int64) {
+	expected, reported, unknown := t.expected.Load(), t.reported.Load(), t.unknown.Load()
 	r.counts++
 	r.Expected += expected
 	r.Actual += stored
@@ -42,7 +42,7 @@ func (r *Report) compare(t *tally, stored int64) {
 		r.wrong++
 	case stored != expected:
 		r.undecided++
-	case claimed != expected && unknown == 0:
+	case reported != expected && unknown == 0:
 		r.misreported++
 	}
 }

@@ -64,33 +64,33 @@ var scenarios = map[string][]action{
 
 const (
 	togglersPerBoard = 7
-	// maxLeavers bounds the likes that are put in place to be taken back.
-	maxLeavers = 20_000
+	// maxUnlikers bounds the likes that are put in place to be taken back.
+	maxUnlikers = 20_000
 )
 
-// tally is what one count must be, worked out twice.
-type tally struct {
+// expectation is what one count must be, worked out twice.
+type expectation struct {
 	// expected follows from which requests succeeded.
 	expected atomic.Int64
-	// claimed follows from what their replies said that they changed.
-	claimed atomic.Int64
+	// reported follows from what their replies said that they changed.
+	reported atomic.Int64
 	// unknown counts the writes that may or may not have been applied.
 	unknown atomic.Int64
 }
 
-func (t *tally) add(expected, claimed int64) {
+func (t *expectation) add(expected, reported int64) {
 	t.expected.Add(expected)
-	t.claimed.Add(claimed)
+	t.reported.Add(reported)
 }
 
 // scenario is the Script of a hammer run, and its model of the counts.
 type scenario struct {
-	name    string // starts every id and keyword of the run
-	actions []action
-	boards  int64
-	leavers int64 // on each board
-	// tallies has one entry a board for each kind in use.
-	tallies [kindCount][]tally
+	name     string // starts every id and keyword of the run
+	actions  []action
+	boards   int64
+	unlikers int64 // on each board
+	// expectations has one entry a board for each kind in use.
+	expectations [kindCount][]expectation
 	// successes counts each returning member's successful requests.
 	successes map[effect][]atomic.Int64
 }
@@ -98,15 +98,15 @@ type scenario struct {
 func newScenario(name string, o Options) *scenario {
 	s := &scenario{name: name, actions: scenarios[o.Scenario], boards: int64(o.Boards), successes: map[effect][]atomic.Int64{}}
 	for _, a := range s.actions {
-		s.tallies[a.kind] = make([]tally, s.boards)
+		s.expectations[a.kind] = make([]expectation, s.boards)
 		switch a.effect {
 		case likes:
 			s.successes[likes] = make([]atomic.Int64, s.boards)
 		case toggles:
 			s.successes[toggles] = make([]atomic.Int64, s.boards*togglersPerBoard)
 		case unlikes:
-			s.leavers = max(1, min(o.limit()/int64(2*len(s.actions)), maxLeavers)/s.boards)
-			s.successes[unlikes] = make([]atomic.Int64, s.boards*s.leavers)
+			s.unlikers = max(1, min(o.limit()/int64(2*len(s.actions)), maxUnlikers)/s.boards)
+			s.successes[unlikes] = make([]atomic.Int64, s.boards*s.unlikers)
 		case reads, adds:
 		}
 	}
@@ -152,11 +152,11 @@ func (s *scenario) Request(n int64) Request { return s.request(s.step(n)) }
 // Reply implements Script.
 func (s *scenario) Reply(n int64, status int, body []byte) {
 	a, board, member := s.step(n)
-	t := &s.tallies[a.kind][board]
+	t := &s.expectations[a.kind][board]
 	switch {
 	case a.effect == reads:
 	case Succeeded(status):
-		t.add(s.change(a.effect, member), claim(body))
+		t.add(s.change(a.effect, member), reportedChange(body))
 	case outcomeUnknown(status):
 		t.unknown.Add(1)
 	}
@@ -179,9 +179,9 @@ func (s *scenario) change(e effect, member int64) int64 {
 	}
 }
 
-// claim is the change that a reply reports. Decoding each reply in full would
+// reportedChange is the change that a reply reports. Decoding each reply in full would
 // take CPU from a server on the same machine.
-func claim(body []byte) int64 {
+func reportedChange(body []byte) int64 {
 	switch {
 	case bytes.Contains(body, []byte(`"counted":true`)):
 		return 1

@@ -2,7 +2,7 @@
 // loopback, for `likelock dev`, the benchmarks and the tests. It is not for
 // other programs to import.
 //
-// Three mechanisms keep it tidy whatever happens to the parent:
+// Three mechanisms leave no process or port conflict behind, whatever happens to the parent:
 //
 //   - Each child shares a process group with a small shell that reads a pipe
 //     from the parent. When the parent dies, even by SIGKILL, the pipe closes

@@ -29,5 +29,5 @@ func Children(parent int) []int {
 }
 
 // pathForOtherUser names a server's folder by the descriptor that the server
-// inherits. That way in needs no permission on the folders above, such as /root.
+// inherits. That path needs no permission on the folders above, such as /root.
 func pathForOtherUser(string) string { return "/proc/self/fd/3" }

@@ -17,7 +17,7 @@ const (
 
 // Port is a free TCP port on loopback that no other user of this package, in
 // any process, will pick. The claim is a UDP socket of the same number, which
-// lasts until Release or until the Port is garbage.
+// lasts until Release or until the Port is garbage collected.
 type Port struct {
 	Number int
 	claim  net.PacketConn

@@ -13,7 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// Every strategy that can be told gets the default mode's wait and lease.
+// Every strategy that has these settings gets the default mode's wait and lease.
 const (
 	wait  = 5 * time.Second
 	lease = 3 * time.Second
@@ -54,12 +54,12 @@ func mutexes() locker {
 // and returns how many keys it deleted.
 const releaseScript = `if redis.call("GET", KEYS[1]) == ARGV[1] then return redis.call("DEL", KEYS[1]) end return 0`
 
-// setNX is the lock of the Redis manual. With no patience it gives up when the
-// lock is busy; with some, it spins.
-func setNX(client *redis.Client, patience time.Duration) locker {
+// setNX is the lock of the Redis manual. It retries a busy lock until limit
+// has passed, so with a limit of zero it tries once.
+func setNX(client *redis.Client, limit time.Duration) locker {
 	release := redis.NewScript(releaseScript)
 	return func(ctx context.Context, board string) (func(), error) {
-		key, token, deadline := lockName(board), cryptorand.Text(), time.Now().Add(patience)
+		key, token, deadline := lockName(board), cryptorand.Text(), time.Now().Add(limit)
 		for {
 			taken, err := client.SetNX(ctx, key, token, lease).Result()
 			switch {

@@ -61,6 +61,9 @@ func (p *Process) Do(order Order) (usage Usage, err error) {
 	return usage, err
 }
 
+// BaseURL is where it listens.
+func (p *Process) BaseURL() string { return p.URL }
+
 // Stop shuts the server down as SIGTERM does `serve`, and waits for it.
 func (p *Process) Stop() error {
 	defer p.killIfStuck().Stop()

@@ -22,6 +22,9 @@ const (
 	Likelock = "likelock"
 	Buffered = "buffered"
 	Nothing  = "nothing"
+	// These two are likelock executables that the user supplies.
+	Release   = "release"
+	Candidate = "candidate"
 )
 
 // Strategy is one way to serve the like route.
@@ -53,6 +56,8 @@ func All() []Strategy {
 		{Group, "group commit, no Redis lock", nil},
 		{Likelock, "likelock", nil},
 		{Buffered, "likelock, buffered", nil},
+		{Release, "release binary", nil},
+		{Candidate, "candidate binary", nil},
 		{Nothing, "a handler that does nothing", func(parts) []gin.HandlerFunc { return doNothing() }},
 	}
 }
@@ -65,6 +70,9 @@ func Named(name string) Strategy {
 
 // Ours reports whether it runs likelock's own like route, and so promises exact counts.
 func (s Strategy) Ours() bool { return s.route == nil }
+
+// IsBinary reports whether it is started with [StartBinary].
+func (s Strategy) IsBinary() bool { return s.Name == Release || s.Name == Candidate }
 
 // Stores reports whether it records likes at all.
 func (s Strategy) Stores() bool { return s.Name != Nothing }

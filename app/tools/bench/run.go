@@ -1,0 +1,179 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/likelock/likelock/app/tools/bench/strategy"
+	"github.com/likelock/likelock/app/tools/hammer"
+)
+
+const (
+	requestTimeout = time.Minute
+	// warmUpLikes, for each server, open its pool and prepare its statements.
+	warmUpLikes       = 200
+	warmUpConnections = 32
+)
+
+// server is a *strategy.Process or a *strategy.Binary.
+type server interface {
+	BaseURL() string
+	Stop() error
+}
+
+// run is one strategy's trials on empty stores.
+type run struct {
+	strategy strategy.Strategy
+	trials   []trial
+
+	options Options
+	stores  *stores
+	servers []server
+	pool    int
+	// loads counts trials and warm-ups, so that each gets members of its own.
+	loads int
+}
+
+func (r *run) execute(ctx context.Context, record func(trial, Sample)) (err error) {
+	if err := r.stores.reset(ctx); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.stopServers()) }()
+	if err := r.startServers(ctx); err != nil {
+		return err
+	}
+	if err := r.fill(ctx); err != nil {
+		return err
+	}
+	for _, c := range r.trials {
+		if err := r.warmUp(ctx, c); err != nil {
+			return fmt.Errorf("warming up: %w", err)
+		}
+		sample, err := r.measure(ctx, c)
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		record(c, sample)
+	}
+	return nil
+}
+
+func (r *run) startServers(ctx context.Context) error {
+	for range slices.MaxFunc(r.trials, func(a, b trial) int { return a.servers - b.servers }).servers {
+		server, err := r.startServer(ctx)
+		if err != nil {
+			return err
+		}
+		r.servers = append(r.servers, server)
+	}
+	return nil
+}
+
+func (r *run) startServer(ctx context.Context) (server, error) {
+	if r.strategy.IsBinary() {
+		return strategy.StartBinary(ctx, r.options.binary(r.strategy), r.stores.urls())
+	}
+	return strategy.Start(ctx, strategy.Spec{Name: r.strategy.Name, Stores: r.stores.urls()})
+}
+
+func (r *run) stopServers() (err error) {
+	for _, server := range r.servers {
+		err = errors.Join(err, server.Stop())
+	}
+	r.servers = nil
+	return err
+}
+
+// flush has buffered servers write all that is pending, by stopping them, and
+// returns how long that took. Redis keeps the loaded boards for their successors.
+func (r *run) flush(ctx context.Context) (time.Duration, error) {
+	if r.strategy.Name != strategy.Buffered {
+		return 0, nil
+	}
+	start := time.Now()
+	if err := r.stopServers(); err != nil {
+		return 0, err
+	}
+	took := time.Since(start)
+	return took, r.startServers(ctx)
+}
+
+// fill runs once the servers have made the tables.
+func (r *run) fill(ctx context.Context) error {
+	if err := r.stores.addBoards(ctx, max(r.trials[0].boards, manyBoards)); err != nil {
+		return err
+	}
+	switch {
+	case r.trials[0].name == big:
+		return r.stores.addBigBoard(ctx)
+	case r.strategy.Name == strategy.Buffered && slices.ContainsFunc(r.trials, func(c trial) bool { return c.boards > 1 }):
+		return r.likeUnmeasured(ctx, manyBoards, connections) // Loads every board into Redis.
+	default:
+		return nil
+	}
+}
+
+// warmUp sizes the rivals' pools for the trial, and fills them where they changed.
+func (r *run) warmUp(ctx context.Context, c trial) error {
+	pool := r.options.SpreadPool
+	if c.boards == 1 {
+		pool = r.options.HotPool
+	}
+	if pool == r.pool {
+		return nil
+	}
+	r.pool = pool
+	if _, err := order(r.servers, strategy.Order{Pool: pool}); err != nil {
+		return err
+	}
+	return r.likeUnmeasured(ctx, warmUpLikes*len(r.servers), max(pool, warmUpConnections)*len(r.servers))
+}
+
+// likeUnmeasured likes that many different boards.
+func (r *run) likeUnmeasured(ctx context.Context, likes, concurrency int) error {
+	plan := planFor(r.servers, concurrency)
+	plan.Requests = int64(likes)
+	stats, err := hammer.Drive(ctx, plan, r.traffic(workloadNamed(spread)))
+	if err != nil {
+		return err
+	}
+	if stats.Failed() > 0 {
+		return fmt.Errorf("%d likes failed, by status: %v", stats.Failed(), stats.Causes)
+	}
+	_, err = r.flush(ctx)
+	return err
+}
+
+func (r *run) traffic(w workload) *traffic {
+	r.loads++
+	return newTraffic(w, r.loads)
+}
+
+func planFor(servers []server, concurrency int) hammer.Plan {
+	plan := hammer.Plan{APIKey: strategy.APIKey, Concurrency: concurrency, Timeout: requestTimeout}
+	for _, server := range servers {
+		plan.URLs = append(plan.URLs, server.BaseURL())
+	}
+	return plan
+}
+
+// order gives each server the order, and sums what they have used. Only the
+// first is profiled. A binary takes no orders, so its usage is not measured.
+func order(servers []server, o strategy.Order) (sum strategy.Usage, err error) {
+	for _, server := range servers {
+		process, ok := server.(*strategy.Process)
+		if !ok {
+			continue
+		}
+		usage, err := process.Do(o)
+		if err != nil {
+			return sum, err
+		}
+		sum = strategy.Usage{CPU: sum.CPU + usage.CPU, Heap: sum.Heap + usage.Heap, PeakRSS: max(sum.PeakRSS, usage.PeakRSS)}
+		o.Profile = ""
+	}
+	return sum, nil
+}
