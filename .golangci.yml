@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 15m
-  build-tags: [slow, long, upgrade]
+  build-tags: [long]
 
 linters:
   default: standard
@@ -39,7 +39,8 @@ linters:
       require-specific: true
     depguard:
       # Imports point one way: cmd > app > handler > service > repository, with
-      # lock beside them. Tests may reach up, for their PostgreSQL and Redis.
+      # lock beside them and service/model below all. Tests may reach up, for
+      # their PostgreSQL and Redis.
       rules:
         lock:
           files: ["${base-path}/lock/**", "!$test"]
@@ -69,9 +70,35 @@ linters:
               desc: HTTP ends in handler
         below-service:
           files: ["${base-path}/{repository,migrations}/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/likelock/likelock/service/model]
           deny:
             - pkg: github.com/likelock/likelock/service
               desc: service uses repository, never the reverse
+        model:
+          files: ["${base-path}/service/model/**", "!$test"]
+          deny:
+            - pkg: github.com/likelock/likelock
+              desc: every layer uses model, so it uses none
+        stores:
+          files: ["${base-path}/handler/**", "!$test"]
+          deny:
+            - pkg: github.com/likelock/likelock/repository
+              desc: handler reaches the stores through service
+        durable:
+          files: ["${base-path}/{handler,service/{likes,commit,edit},repository/likes}/**", "!$test"]
+          deny:
+            - pkg: github.com/likelock/likelock/service/buffer
+              desc: a durable like is to be read without buffered mode
+            - pkg: github.com/likelock/likelock/repository/buffer
+              desc: a durable like is to be read without buffered mode
+        production:
+          files: ["${base-path}/{cmd/likelock/**,app/*.go,app/metrics/**}", "!$test"]
+          deny:
+            - pkg: github.com/likelock/likelock/app/test
+              desc: the server carries no test code
+            - pkg: github.com/likelock/likelock/app/tools/bench
+              desc: the benchmark's rivals lose likes by design
 
   exclusions:
     presets:

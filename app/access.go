@@ -14,7 +14,8 @@ import (
 
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/handler/token"
-	"github.com/likelock/likelock/service"
+	guardrepo "github.com/likelock/likelock/repository/guard"
+	"github.com/likelock/likelock/service/guard"
 )
 
 const (
@@ -40,7 +41,7 @@ type accessRules struct {
 	origins []string
 	proxies []netip.Prefix
 	// rate is zero if there is no limit.
-	rate service.Rate
+	rate guard.Rate
 }
 
 func (a *Access) acceptsTokens() bool { return len(a.JWTSecret) > 0 || a.JWKSURL != "" }
@@ -49,9 +50,9 @@ func (a *Access) parseAccess() (rules accessRules, err error) {
 	if err := a.checkTokens(); err != nil {
 		return rules, err
 	}
-	for _, mark := range a.Public {
-		if marks := handler.PublicMarks(); !slices.Contains(marks, mark) {
-			return rules, fmt.Errorf("--public takes %s, not %q", strings.Join(marks, ", "), mark)
+	for _, group := range a.Public {
+		if groups := handler.PublicRoutes(); !slices.Contains(groups, group) {
+			return rules, fmt.Errorf("--public takes %s, not %q", strings.Join(groups, ", "), group)
 		}
 	}
 	if rules.origins, err = parseEach(a.CORSOrigin, parseOrigin); err != nil {
@@ -123,9 +124,9 @@ func parseProxy(text string) (netip.Prefix, error) {
 	return network, nil
 }
 
-func parseRate(text string) (service.Rate, error) {
+func parseRate(text string) (guard.Rate, error) {
 	if cmp.Or(text, "off") == "off" {
-		return service.Rate{}, nil
+		return guard.Rate{}, nil
 	}
 	count, per, _ := strings.Cut(text, "/")
 	if per == "s" || per == "m" || per == "h" {
@@ -134,27 +135,27 @@ func parseRate(text string) (service.Rate, error) {
 	requests, err := strconv.ParseInt(count, 10, 64)
 	window, _ := time.ParseDuration(per) // An error leaves it zero.
 	if err != nil || requests < 1 || window < time.Second || window > maxRateWindow {
-		return service.Rate{}, fmt.Errorf("--rate-limit must be off, or like 600/1m with a time from 1s to 24h, not %q", text)
+		return guard.Rate{}, fmt.Errorf("--rate-limit must be off, or like 600/1m with a time from 1s to 24h, not %q", text)
 	}
-	return service.Rate{Requests: requests, Window: window}, nil
+	return guard.Rate{Requests: requests, Window: window}, nil
 }
 
-// startAccess starts what admits callers without the API key.
-func (s *Server) startAccess(flags *Access, svc *service.Service) (handler.Access, error) {
-	rules, err := flags.parseAccess()
+// startAccess starts what admits callers.
+func (s *Server) startAccess(config *Config, store *guardrepo.Store, breaker *guard.Breaker) (handler.AccessRules, error) {
+	rules, err := config.parseAccess()
 	if err != nil {
-		return handler.Access{}, err
+		return handler.AccessRules{}, err
 	}
-	access := handler.Access{Public: flags.Public, Origins: rules.origins, TrustedProxies: rules.proxies}
+	access := handler.AccessRules{APIKeys: config.APIKey, Public: config.Public, Origins: rules.origins, TrustedProxies: rules.proxies}
 	if slices.ContainsFunc(rules.proxies, func(network netip.Prefix) bool { return network.Bits() == 0 }) {
 		s.log.Warn("--trusted-proxy covers every address, so a client can claim any address and get round the limits")
 	}
-	if rules.rate != (service.Rate{}) {
-		access.Limiter = svc.NewLimiter(rules.rate)
+	if rules.rate != (guard.Rate{}) {
+		access.Limiter = guard.NewLimiter(rules.rate, store, breaker)
 	}
-	if flags.acceptsTokens() {
+	if config.acceptsTokens() {
 		access.Tokens = token.Start(token.Config{
-			Secrets: flags.JWTSecret, JWKSURL: flags.JWKSURL, Issuer: flags.JWTIssuer, Audience: flags.JWTAudience,
+			Secrets: config.JWTSecret, JWKSURL: config.JWKSURL, Issuer: config.JWTIssuer, Audience: config.JWTAudience,
 		}, s.log)
 		s.onStop(access.Tokens.Stop)
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/likelock/likelock/repository"
+	"github.com/likelock/likelock/service/model"
 )
 
 // Stores says where PostgreSQL and Redis are.
@@ -81,6 +81,8 @@ func (c *Config) check() error {
 	return nil
 }
 
-func (c *Config) mode() repository.Mode {
-	return repository.Mode{LikesBuffered: c.LikeMode == "buffered", ViewsBuffered: c.ViewMode == "buffered"}
+func (c *Config) mode() model.Mode {
+	return model.Mode{LikesBuffered: c.LikeMode == "buffered", ViewsBuffered: c.ViewMode == "buffered"}
 }
+
+func (c *Config) needsRedis() bool { return c.WithoutRedis == "refuse" }

@@ -24,7 +24,7 @@ type Import struct {
 	Encoding   string   `default:"utf-8" help:"Encoding of a table that has no byte-order mark, such as euc-kr or windows-1252."`
 	Timezone   string   `default:"UTC" help:"Zone of times that name none, such as Asia/Seoul or +09:00."`
 	DateFormat string   `placeholder:"FORMAT" help:"For dates that do not start with the year: DD.MM.YYYY, MM/DD/YYYY, unix or unix-ms."`
-	LiteralIDs bool     `name:"literal-ids" help:"Accept ids that look like a tool's work, such as NULL, 15.0 or 1.23E+17."`
+	LiteralIDs bool     `name:"literal-ids" help:"Accept ids that look as if a spreadsheet or script had altered them, such as NULL, 15.0 or 1.23E+17."`
 }
 
 // Load checks the whole file and then, unless this is a dry run, stores it.
@@ -42,7 +42,7 @@ func (i *Import) Load(ctx context.Context, console Console) error {
 			if _, err := c.db.Migrate(ctx); err != nil {
 				return "", err
 			}
-			store, err := c.attach(ctx, console.Log)
+			store, err := c.store(ctx, console.Log)
 			if err != nil {
 				return "", err
 			}

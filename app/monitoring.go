@@ -8,8 +8,9 @@ import (
 	"github.com/likelock/likelock/app/metrics"
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/lock"
-	"github.com/likelock/likelock/repository"
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/service/flush"
+	"github.com/likelock/likelock/service/guard"
 )
 
 // Monitoring is the flags of metrics.
@@ -30,12 +31,12 @@ type monitor struct {
 	onBatch   func(size int)
 	onReply   func(handler.Outcome)
 	// serve starts to answer scrapes.
-	serve func(*service.Service)
+	serve func(*guard.Breaker, *flush.Scheduler)
 }
 
-func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys repository.Keys) (monitor, error) {
+func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.Keys) (monitor, error) {
 	if flags.MetricsListen == "" {
-		return monitor{serve: func(*service.Service) {}}, nil
+		return monitor{serve: func(*guard.Breaker, *flush.Scheduler) {}}, nil
 	}
 	listener, err := s.listen(ctx, flags.MetricsListen)
 	if err != nil {
@@ -44,8 +45,8 @@ func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys reposito
 	m := metrics.New()
 	return monitor{
 		lockHooks: m.LockHooks(keys.FlushLock(), keys.RankingLock()), onBatch: m.OnBatch, onReply: m.OnReply,
-		serve: func(svc *service.Service) {
-			s.serve(listener, m.Handler(svc), 0)
+		serve: func(breaker *guard.Breaker, flushes *flush.Scheduler) {
+			s.serve(listener, m.Handler(breaker, flushes), 0)
 			s.log.Info("serving metrics", "addr", listener.Addr().String())
 		},
 	}, nil

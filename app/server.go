@@ -10,12 +10,10 @@ import (
 	"net"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/likelock/likelock/handler"
-	"github.com/likelock/likelock/lock"
-	"github.com/likelock/likelock/repository"
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/service/mode"
+	"github.com/likelock/likelock/service/model"
 )
 
 // ballastBytes puts a floor under the collector's goal. With only a few megabytes
@@ -38,6 +36,14 @@ type Server struct {
 	ballast []byte
 }
 
+// Option changes the API in a way that no flag can.
+type Option func(*handler.Config)
+
+// WithDemo serves the demo page at /.
+func WithDemo(demo handler.Demo) Option {
+	return func(config *handler.Config) { config.Demo = &demo }
+}
+
 // Start migrates the database and serves the API. ctx bounds only the start.
 func Start(ctx context.Context, stores Stores, config Config, log *slog.Logger, options ...Option) (*Server, error) {
 	if err := config.check(); err != nil {
@@ -52,67 +58,6 @@ func Start(ctx context.Context, stores Stores, config Config, log *slog.Logger, 
 	return s, nil
 }
 
-// start builds the server from the stores up. So it stops in this order: requests
-// finish, writes are answered and flushed, locks are released, connections close.
-func (s *Server) start(ctx context.Context, stores Stores, config Config, options []Option) error {
-	// The port comes first: a server that cannot listen must not switch the mode.
-	listener, err := s.listen(ctx, config.Listen)
-	if err != nil {
-		return err
-	}
-	s.addr = listener.Addr().String()
-
-	redis, err := repository.OpenRedis(stores.RedisURL, config.RedisPrefix)
-	if err != nil {
-		return err
-	}
-	s.onStop(redis.Close)
-	monitor, err := s.newMonitor(ctx, config.Monitoring, redis.Keys)
-	if err != nil {
-		return err
-	}
-	db, err := repository.OpenPostgres(ctx, stores.DatabaseURL, config.LockLease)
-	if err != nil {
-		return err
-	}
-	s.onStop(db.Close)
-	if _, err := db.Migrate(ctx); err != nil {
-		return err
-	}
-
-	locker := lock.New(redis.Client, lock.WithWait(config.LockWait), lock.WithLease(config.LockLease), lock.WithHooks(monitor.lockHooks))
-	s.onStop(locker.Close)
-	needsRedis := config.WithoutRedis == "refuse"
-	svc, err := service.Start(ctx, db, redis, locker, service.Config{
-		Mode: config.mode(), LockWait: config.LockWait, LockLease: config.LockLease,
-		FlushInterval: config.FlushInterval, IdleExpiry: config.IdleExpiry, NeedsRedis: needsRedis,
-		OnBatch: monitor.onBatch,
-	}, s.log)
-	if err != nil {
-		return err
-	}
-	s.onStop(svc.Stop)
-	s.watch(svc)
-	monitor.serve(svc)
-	access, err := s.startAccess(&config.Access, svc)
-	if err != nil {
-		return err
-	}
-
-	api := handler.Config{
-		APIKeys: config.APIKey, AutoCreate: config.AutoCreate, Mode: config.mode(), Keys: redis.Keys,
-		LockWait: config.LockWait, LockLease: config.LockLease, NeedsRedis: needsRedis, Locker: locker,
-		ViewWindow: time.Duration(config.ViewWindow), SearchWindow: time.Duration(config.SearchWindow),
-		Stopping: s.done,
-		Access:   access, OnReply: monitor.onReply,
-	}
-	for _, option := range options {
-		option(&api)
-	}
-	s.serve(listener, handler.New(svc, api, s.log), config.LockWait)
-	return nil
-}
-
 func (s *Server) onStop(stop func()) { s.stops = append(s.stops, stop) }
 
 func (s *Server) listen(ctx context.Context, addr string) (net.Listener, error) {
@@ -125,12 +70,12 @@ func (s *Server) listen(ctx context.Context, addr string) (net.Listener, error) 
 }
 
 // watch fails the server when another has switched the mode under it.
-func (s *Server) watch(svc *service.Service) {
+func (s *Server) watch(membership *mode.Membership) {
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		select {
-		case <-svc.Fenced():
-			s.fail(repository.ErrFenced)
+		case <-membership.Switched():
+			s.fail(model.ErrModeSwitched)
 		case <-s.done:
 		}
 	})

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,8 +9,11 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/likelock/likelock/repository"
-	"github.com/likelock/likelock/service"
+	moderepo "github.com/likelock/likelock/repository/mode"
+	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/service/buffer"
+	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/transfer"
 )
 
@@ -26,8 +30,8 @@ type CommandStores struct {
 
 // connection is a command's way to the stores. redis is nil if no URL was given.
 type connection struct {
-	db    *repository.Postgres
-	redis *repository.Redis
+	db    *pg.DB
+	redis *redisx.Client
 }
 
 // with connects, runs work, and disconnects.
@@ -37,23 +41,32 @@ func (s CommandStores) with(ctx context.Context, work func(connection) error) (e
 	}
 	var c connection
 	if s.RedisURL != "" {
-		if c.redis, err = repository.OpenRedis(s.RedisURL, s.RedisPrefix); err != nil {
+		if c.redis, err = redisx.Open(s.RedisURL, s.RedisPrefix); err != nil {
 			return err
 		}
 		defer c.redis.Close()
 	}
-	if c.db, err = repository.OpenPostgres(ctx, s.DatabaseURL, commandLease); err != nil {
+	if c.db, err = pg.Open(ctx, s.DatabaseURL, commandLease); err != nil {
 		return err
 	}
 	defer c.db.Close()
 	return work(c)
 }
 
-func (c connection) attach(ctx context.Context, log *slog.Logger) (transfer.Store, error) {
-	// When a copy in Redis is idle is for the servers to say.
-	const never = 100 * 365 * 24 * time.Hour
-	svc, err := service.Attach(ctx, c.db, c.redis, service.Config{LockWait: commandWait, LockLease: commandLease, IdleExpiry: never}, log)
-	return transfer.Store{DB: c.db, Service: svc}, err
+// store builds what a command needs, for the mode and the Redis prefix that the servers have recorded.
+func (c connection) store(ctx context.Context, log *slog.Logger) (transfer.Store, error) {
+	stored, err := moderepo.New(c.db).Read(ctx)
+	if err != nil {
+		return transfer.Store{}, err
+	}
+	if c.redis != nil {
+		c.redis = c.redis.WithPrefix(cmp.Or(stored.Prefix, c.redis.Keys.Prefix))
+	} else if stored.UsesBuffer() {
+		return transfer.Store{}, fmt.Errorf("the servers run with %s, so changes may be pending in Redis: give --redis-url", stored.Mode)
+	}
+	// IdleExpiry is left unset, since only the servers know when a copy in Redis is idle.
+	data := newStorage(c.db, c.redis, stored, buffer.Config{LockWait: commandWait, LockLease: commandLease}, log)
+	return transfer.Store{DB: c.db, Likes: data.likes, Editor: data.editor, Pending: data.pending(), Buffer: data.buffer}, nil
 }
 
 // Console is where a command's results, log and progress go.
@@ -70,9 +83,9 @@ func Export(ctx context.Context, stores CommandStores, console Console) error {
 			return err
 		}
 		// A backup is most wanted when Redis is in trouble, so it goes ahead without.
-		store, err := c.attach(ctx, console.Log)
+		store, err := c.store(ctx, console.Log)
 		if err == nil {
-			err = store.Service.Flush(ctx)
+			err = flush.All(ctx, store.Pending)
 		}
 		if err != nil {
 			console.Log.Warn("the backup leaves out what is still to be flushed from Redis", "error", err)
@@ -91,7 +104,7 @@ func Verify(ctx context.Context, stores CommandStores, repair bool, console Cons
 		if err := c.db.CheckSchema(ctx); err != nil {
 			return err
 		}
-		store, err := c.attach(ctx, console.Log)
+		store, err := c.store(ctx, console.Log)
 		if err != nil {
 			return err
 		}

@@ -12,8 +12,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/repository"
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/service/likes"
+	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/search"
 )
 
 const (
@@ -28,22 +29,27 @@ type call struct {
 	// correctness does not rest on the lock, so an admitted write goes on.
 	ctx     context.Context
 	arrived time.Time
-	// deadline is when a write stops waiting for its target.
-	deadline time.Time
+	// lockWait is how long after that a write stops waiting for its target.
+	lockWait time.Duration
+	observer *observer
 
 	// id is the request id, as the value of its header.
 	id [1]string
-	// code is that of the problem, if one was sent.
+	// err is what the request failed with, and code is that of its problem reply.
+	err  error
 	code string
 
 	query  url.Values
 	body   []byte
-	caller caller
-	// member is empty if the request names none.
-	member  string
-	target  repository.Target
-	keyword service.Keyword
+	caller model.Caller
+	// tokenExpires is when the caller's token ends, and zero if it has none.
+	tokenExpires time.Time
+	target       model.Target
+	keyword      search.Keyword
+	write        likes.Request
 }
+
+func (call *call) hasToken() bool { return !call.tokenExpires.IsZero() }
 
 type callKey struct{}
 
@@ -52,33 +58,35 @@ func callOf(c *gin.Context) *call { return c.MustGet(callKey{}).(*call) }
 // stepFunc is one step of a route. An error ends the request with its problem reply.
 type stepFunc func(*gin.Context, *call) error
 
-func (h *handler) step(fn stepFunc) gin.HandlerFunc {
+func step(fn stepFunc) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		if err := fn(c, callOf(c)); err != nil {
-			h.fail(c, err)
+			fail(c, err)
 		}
 	}
 }
 
 // begin is the first step of every request.
-func (h *handler) begin(c *gin.Context) {
-	now := time.Now()
-	call := &call{ctx: c.Request.Context(), arrived: now, deadline: now.Add(h.LockWait), id: [1]string{requestID(c.Request)}}
-	c.Set(callKey{}, call)
-	c.Writer.Header()[requestIDHeader] = call.id[:]
-	defer func() {
-		if cause := recover(); cause != nil {
-			h.fail(c, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
-		}
-		h.observe(c, call)
-	}()
-	c.Next()
+func begin(lockWait time.Duration, observer *observer) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		call := &call{ctx: c.Request.Context(), arrived: time.Now(), lockWait: lockWait, observer: observer, id: [1]string{requestID(c.Request)}}
+		c.Set(callKey{}, call)
+		c.Writer.Header()[requestIDHeader] = call.id[:]
+		defer func() {
+			if cause := recover(); cause != nil {
+				fail(c, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			}
+			observer.finished(c, call)
+		}()
+		c.Next()
+	}
 }
 
-// limitHead stands in for net/http's own refusal, which is not a problem reply, and so has a higher limit.
-func (h *handler) limitHead(c *gin.Context) {
+// limitHead refuses a request whose headers are too large. net/http's own limit
+// is set higher, because its refusal is not a problem reply.
+func limitHead(c *gin.Context) {
 	if headBytes(c.Request) > MaxHeadBytes {
-		h.fail(c, tooLarge("the request line and headers", MaxHeadBytes))
+		fail(c, tooLarge("the request line and headers", MaxHeadBytes))
 	}
 }
 
@@ -97,7 +105,7 @@ func (call *call) read(c *gin.Context) (err error) {
 	r := c.Request
 	if r.URL.RawQuery != "" {
 		if call.query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
-			return service.Invalidf("the query cannot be read: %v", err)
+			return model.Invalidf("the query cannot be read: %v", err)
 		}
 	}
 	if r.Body == http.NoBody {
@@ -111,7 +119,7 @@ func (call *call) read(c *gin.Context) (err error) {
 		c.Header("Connection", "close")
 		return tooLarge("the body", maxBodyBytes)
 	case err != nil:
-		return service.InvalidError("the body was cut short, or sent too slowly")
+		return model.InvalidError("the body was cut short, or sent too slowly")
 	}
 	// net/http watches the original body to finish the request, so it keeps its own Request.
 	c.Request = r.WithContext(r.Context())

@@ -9,7 +9,8 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/service/live"
+	"github.com/likelock/likelock/service/model"
 )
 
 const (
@@ -19,32 +20,39 @@ const (
 	heartbeatEvery = 15 * time.Second
 )
 
-// events streams counts until the client leaves, its token expires or the server stops.
-func (h *handler) events(c *gin.Context, call *call) error {
+// eventRoutes serves live counts as server-sent events.
+type eventRoutes struct {
+	live     *live.Poller
+	stopping <-chan struct{}
+	streams  streamCounts
+}
+
+// stream sends counts until the client leaves, its token expires or the server stops.
+func (e *eventRoutes) stream(c *gin.Context, call *call) error {
 	ids, err := call.lookupIDs()
 	if err != nil {
 		return err
 	}
-	if len(ids[0])+len(ids[1]) == 0 {
-		return service.InvalidError("name what to follow, as in ?board=1&comment=7")
+	if len(ids) == 0 {
+		return model.InvalidError("name what to follow, as in ?board=1&comment=7")
 	}
-	if !call.caller.backend {
-		owner := streamOwner{member: call.member}
+	if !call.caller.Backend {
+		owner := streamOwner{member: call.caller.Member}
 		if owner.member == "" {
-			owner.address = call.caller.address
+			owner.address = call.caller.Address
 		}
-		if err := h.streams.enter(owner); err != nil {
+		if err := e.streams.enter(owner); err != nil {
 			return err
 		}
-		defer h.streams.leave(owner)
+		defer e.streams.leave(owner)
 	}
-	watch, present, err := h.service.Watch(call.ctx, ids)
+	watch, present, err := e.live.Watch(call.ctx, ids)
 	if err != nil {
 		return err
 	}
 	defer watch.Close()
 
-	s := openStream(c, call.caller.expires, h.Stopping)
+	s := openStream(c, call.tokenExpires, e.stopping)
 	defer s.close()
 	heartbeat := time.NewTicker(heartbeatEvery)
 	defer heartbeat.Stop()
@@ -63,10 +71,10 @@ func (h *handler) events(c *gin.Context, call *call) error {
 	}
 }
 
-func encodeEvent(update *service.Update) []byte {
-	name, body := "deleted", any(gin.H{"kind": update.Kind.String(), "id": update.ID})
+func encodeEvent(update *live.Update) []byte {
+	name, body := "deleted", any(gin.H{"kind": string(update.Kind), "id": update.ID})
 	if update.State != nil {
-		name, body = update.Kind.String(), targetJSON(update.Kind, *update.State, "")
+		name, body = string(update.Kind), targetJSON(update.Kind, *update.State, "")
 	}
 	data, _ := json.Marshal(body) // Strings and integers cannot fail, and come out on one line.
 	return fmt.Appendf(nil, "event: %s\ndata: %s\n\n", name, data)

@@ -1,6 +1,7 @@
 package handler
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/gin-gonic/gin"
@@ -11,9 +12,11 @@ func healthy(c *gin.Context, _ *call) error {
 	return nil
 }
 
-func (h *handler) ready(c *gin.Context, call *call) error {
-	if err := h.service.Ready(call.ctx); err != nil {
-		return err
+func ready(check func(context.Context) error) stepFunc {
+	return func(c *gin.Context, call *call) error {
+		if err := check(call.ctx); err != nil {
+			return err
+		}
+		return healthy(c, call)
 	}
-	return healthy(c, call)
 }

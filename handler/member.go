@@ -6,41 +6,47 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/repository"
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/service/likes"
+	"github.com/likelock/likelock/service/model"
 )
 
-func (h *handler) memberLikes(c *gin.Context, call *call) error {
+// memberRoutes lists and erases what is kept about one member.
+type memberRoutes struct {
+	lister *likes.Lister
+	eraser *likes.Eraser
+}
+
+func (m memberRoutes) likes(c *gin.Context, call *call) error {
 	paging, err := call.paging()
 	if err != nil {
 		return err
 	}
-	var kinds []repository.Kind
+	var kinds []model.Kind
 	filter := call.query.Get("kind")
-	for _, kind := range repository.Kinds() {
-		if filter == "" || filter == kind.String() {
+	for _, kind := range model.Kinds() {
+		if filter == "" || filter == string(kind) {
 			kinds = append(kinds, kind)
 		}
 	}
 	if kinds == nil {
-		return service.Invalidf("kind must be board or comment, not %.40q", filter)
+		return model.Invalidf("kind must be board or comment, not %.40q", filter)
 	}
-	page, err := h.service.MemberLikes(call.ctx, call.member, kinds, paging)
+	page, err := m.lister.MemberLikes(call.ctx, call.caller.Member, kinds, paging)
 	if err != nil {
 		return err
 	}
-	replyPage(c, page, func(like repository.LikeRow) any {
+	replyPage(c, page, func(like model.LikeRow) any {
 		return struct {
 			Kind string    `json:"kind"`
 			ID   string    `json:"id"`
 			At   time.Time `json:"liked_at"`
-		}{like.Kind.String(), like.ID, like.At.UTC()}
+		}{string(like.Kind), like.ID, like.At.UTC()}
 	})
 	return nil
 }
 
-func (h *handler) erase(c *gin.Context, call *call) error {
-	if err := h.service.Erase(call.ctx, call.member); err != nil {
+func (m memberRoutes) erase(c *gin.Context, call *call) error {
+	if err := m.eraser.Erase(call.ctx, call.caller.Member); err != nil {
 		return err
 	}
 	reply(c, http.StatusNoContent, nil)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gin-gonic/gin"
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -47,10 +48,35 @@ func oddInRequestID(r rune) bool {
 	return !plain && !strings.ContainsRune("-_.:;=+/@|", r)
 }
 
-// observe reports a finished request to the metrics and the debug log.
-func (h *handler) observe(c *gin.Context, call *call) {
-	debug := h.log.Enabled(call.ctx, slog.LevelDebug)
-	if h.OnReply == nil && !debug {
+// observer reports requests to the log and the metrics.
+type observer struct {
+	onReply func(Outcome)
+	log     *slog.Logger
+	// outageLog keeps an outage from logging once for each request.
+	outageLog rate.Sometimes
+}
+
+func newObserver(onReply func(Outcome), log *slog.Logger) *observer {
+	return &observer{onReply: onReply, log: log, outageLog: rate.Sometimes{Interval: time.Second}}
+}
+
+// failed logs a failure that is not the client's fault.
+func (o *observer) failed(c *gin.Context, call *call) {
+	log := func() {
+		o.log.Error("request failed", "request_id", call.id[0], "method", c.Request.Method, "route", c.FullPath(), "code", call.code, "error", call.err)
+	}
+	switch call.code {
+	case "internal":
+		log()
+	case "store_unavailable", "outcome_unknown":
+		o.outageLog.Do(log)
+	}
+}
+
+// finished reports a finished request to the metrics and the debug log.
+func (o *observer) finished(c *gin.Context, call *call) {
+	debug := o.log.Enabled(call.ctx, slog.LevelDebug)
+	if o.onReply == nil && !debug {
 		return
 	}
 	outcome := Outcome{c.Request.Method, c.FullPath(), c.Writer.Status(), call.code, time.Since(call.arrived)}
@@ -60,12 +86,12 @@ func (h *handler) observe(c *gin.Context, call *call) {
 			outcome.Method = "other"
 		}
 	}
-	if h.OnReply != nil {
-		h.OnReply(outcome)
+	if o.onReply != nil {
+		o.onReply(outcome)
 	}
 	if debug {
 		// Members and addresses stay out, so that erasing a member need not reach into logs.
-		h.log.Debug("request", "request_id", call.id[0], "method", outcome.Method, "route", outcome.Route,
+		o.log.Debug("request", "request_id", call.id[0], "method", outcome.Method, "route", outcome.Route,
 			"target", call.target.ID, "status", outcome.Status, "code", outcome.Code, "took", outcome.Took)
 	}
 }

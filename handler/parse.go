@@ -14,8 +14,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/repository"
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/service/model"
 )
 
 // pathID is the route's id, which what names.
@@ -26,16 +25,16 @@ func pathID(c *gin.Context, what string) (string, error) {
 	if c.Request.URL.RawPath != "" {
 		var err error
 		if id, err = url.PathUnescape(id); err != nil {
-			return "", service.Invalidf("the %s id is not percent-encoded properly", what)
+			return "", model.Invalidf("the %s id is not percent-encoded properly", what)
 		}
 	}
-	return id, service.CheckID(what, id)
+	return id, model.CheckID(what, id)
 }
 
-func parseTarget(kind repository.Kind) stepFunc {
+func parseTarget(kind model.Kind) stepFunc {
 	return func(c *gin.Context, call *call) (err error) {
 		call.target.Kind = kind
-		call.target.ID, err = pathID(c, kind.String())
+		call.target.ID, err = pathID(c, string(kind))
 		return err
 	}
 }
@@ -56,7 +55,7 @@ func namedMember(c *gin.Context, call *call) (member string, err error) {
 			switch {
 			case name == "":
 			case member != "" && name != member:
-				return "", service.InvalidError("the request names two different members in X-Member-ID and member_id")
+				return "", model.InvalidError("the request names two different members in X-Member-ID and member_id")
 			default:
 				member = name
 			}
@@ -65,11 +64,11 @@ func namedMember(c *gin.Context, call *call) (member string, err error) {
 	if member == "" {
 		return "", nil
 	}
-	return member, service.CheckID("member", member)
+	return member, model.CheckID("member", member)
 }
 
 func requireMember(_ *gin.Context, call *call) error {
-	if call.member == "" {
+	if call.caller.Member == "" {
 		return &problem{http.StatusBadRequest, "member_required", "name the member in the X-Member-ID header or the member_id parameter"}
 	}
 	return nil
@@ -82,27 +81,29 @@ func (call *call) limit(fallback int) (int, error) {
 		return fallback, nil
 	}
 	limit, err := strconv.Atoi(text)
-	if err != nil || limit < 1 || limit > service.MaxPageSize {
-		return 0, service.Invalidf("limit must be a whole number from 1 to %d, not %.40q", service.MaxPageSize, text)
+	if err != nil || limit < 1 || limit > model.MaxPageSize {
+		return 0, model.Invalidf("limit must be a whole number from 1 to %d, not %.40q", model.MaxPageSize, text)
 	}
 	return limit, nil
 }
 
-func (call *call) paging() (service.Paging, error) {
-	limit, err := call.limit(service.DefaultPageSize)
-	return service.Paging{Cursor: call.query.Get("cursor"), Limit: limit}, err
+func (call *call) paging() (model.Paging, error) {
+	limit, err := call.limit(model.DefaultPageSize)
+	return model.Paging{Cursor: call.query.Get("cursor"), Limit: limit}, err
 }
 
 // lookupIDs is the board and comment parameters, by kind.
-func (call *call) lookupIDs() (ids [2][]string, err error) {
-	total := 0
-	for _, kind := range repository.Kinds() {
-		ids[kind] = call.query[kind.String()]
-		if total += len(ids[kind]); total > service.MaxLookup {
-			return ids, service.Invalidf("one request may name at most %d ids", service.MaxLookup)
+func (call *call) lookupIDs() (map[model.Kind][]string, error) {
+	ids, total := map[model.Kind][]string{}, 0
+	for _, kind := range model.Kinds() {
+		if named := call.query[string(kind)]; len(named) > 0 {
+			ids[kind] = named
+		}
+		if total += len(ids[kind]); total > model.MaxLookup {
+			return ids, model.Invalidf("one request may name at most %d ids", model.MaxLookup)
 		}
 		for _, id := range ids[kind] {
-			if err := service.CheckID(kind.String(), id); err != nil {
+			if err := model.CheckID(string(kind), id); err != nil {
 				return ids, err
 			}
 		}
@@ -113,7 +114,7 @@ func (call *call) lookupIDs() (ids [2][]string, err error) {
 // decode reads the body, a JSON object, into a struct. An empty body leaves that as it is.
 func (call *call) decode(into any) error {
 	if !utf8.Valid(call.body) {
-		return service.InvalidError("the body is not valid UTF-8")
+		return model.InvalidError("the body is not valid UTF-8")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(call.body))
 	decoder.DisallowUnknownFields()
@@ -122,16 +123,16 @@ func (call *call) decode(into any) error {
 	switch {
 	case errors.Is(err, io.EOF):
 		return nil
-	case errors.As(err, new(service.InvalidError)):
+	case errors.As(err, new(model.InvalidError)):
 		return err
 	case errors.As(err, &mismatch) && mismatch.Field == "":
-		return service.Invalidf("the body must be a JSON object, not a JSON %s", mismatch.Value)
+		return model.Invalidf("the body must be a JSON object, not a JSON %s", mismatch.Value)
 	case errors.As(err, &mismatch):
-		return service.Invalidf("%s may not be a JSON %s", mismatch.Field, mismatch.Value)
+		return model.Invalidf("%s may not be a JSON %s", mismatch.Field, mismatch.Value)
 	case err != nil:
-		return service.Invalidf("the body is not the JSON expected: %.200s", strings.TrimPrefix(err.Error(), "json: "))
+		return model.Invalidf("the body is not the JSON expected: %.200s", strings.TrimPrefix(err.Error(), "json: "))
 	case !json.Valid(call.body):
-		return service.InvalidError("the body goes on after its JSON object")
+		return model.InvalidError("the body goes on after its JSON object")
 	}
 	return nil
 }
@@ -152,7 +153,7 @@ func (f *boardField) UnmarshalJSON(raw []byte) error {
 	case integer.Match(raw):
 		*f.id = string(raw)
 	case json.Unmarshal(raw, f.id) != nil:
-		return service.Invalidf("board_id must be a string or an integer, not %.40s", raw)
+		return model.Invalidf("board_id must be a string or an integer, not %.40s", raw)
 	}
-	return service.CheckID("board", *f.id)
+	return model.CheckID("board", *f.id)
 }

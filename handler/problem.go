@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/likelock/likelock/handler/token"
-	"github.com/likelock/likelock/lock"
-	"github.com/likelock/likelock/repository"
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/service/model"
 )
 
 // problem is an error as the client sees it (RFC 9457).
@@ -28,12 +27,12 @@ func tooLarge(what string, limit int) error {
 }
 
 // problemOf is the error table. Only texts written for clients reach them.
-func (h *handler) problemOf(err error) *problem {
+func problemOf(err error, lockWait time.Duration) *problem {
 	var (
 		p          *problem
-		invalid    service.InvalidError
-		notFound   service.NotFoundError
-		overloaded service.OverloadedError
+		invalid    model.InvalidError
+		notFound   model.NotFoundError
+		overloaded model.OverloadedError
 	)
 	switch {
 	case errors.As(err, &p):
@@ -41,19 +40,19 @@ func (h *handler) problemOf(err error) *problem {
 	case errors.As(err, &invalid):
 		return &problem{http.StatusBadRequest, "invalid_request", invalid.Error()}
 	case errors.As(err, &notFound):
-		return &problem{http.StatusNotFound, notFound.Kind.String() + "_not_found", notFound.Error()}
-	case errors.Is(err, repository.ErrOutcomeUnknown):
+		return &problem{http.StatusNotFound, string(notFound.Kind) + "_not_found", notFound.Error()}
+	case errors.Is(err, model.ErrOutcomeUnknown):
 		return &problem{http.StatusGatewayTimeout, "outcome_unknown", "a store did not confirm the write, which may or may not have been applied"}
 	case errors.As(err, &overloaded):
 		return &problem{http.StatusServiceUnavailable, "overloaded", overloaded.Error()}
-	case errors.Is(err, lock.ErrTimeout), errors.Is(err, service.ErrWaitedTooLong):
+	case errors.Is(err, model.ErrWaitedTooLong):
 		return &problem{http.StatusServiceUnavailable, "lock_timeout",
-			fmt.Sprintf("the target was held for longer than the lock wait of %s; nothing was applied", h.LockWait)}
-	case errors.Is(err, repository.ErrUnavailable), errors.Is(err, lock.ErrUnavailable), errors.Is(err, lock.ErrLost):
+			fmt.Sprintf("the target was held for longer than the lock wait of %s; nothing was applied", lockWait)}
+	case errors.Is(err, model.ErrUnavailable):
 		return &problem{http.StatusServiceUnavailable, "store_unavailable", "PostgreSQL or Redis is unavailable; nothing was applied"}
 	case errors.Is(err, token.ErrKeysUnavailable):
 		return &problem{http.StatusServiceUnavailable, "store_unavailable", "the JWKS that has the token's key cannot be fetched; nothing was applied"}
-	case errors.Is(err, repository.ErrFenced):
+	case errors.Is(err, model.ErrModeSwitched):
 		return &problem{http.StatusServiceUnavailable, "store_unavailable", "another server has switched the mode, and this one is stopping"}
 	case errors.Is(err, context.Canceled):
 		return &problem{http.StatusServiceUnavailable, "lock_timeout", "the client stopped waiting; nothing was applied"}
@@ -62,19 +61,12 @@ func (h *handler) problemOf(err error) *problem {
 	}
 }
 
-// fail ends the request with err's problem reply, and logs what is not the client's fault.
-func (h *handler) fail(c *gin.Context, err error) {
-	p, call := h.problemOf(err), callOf(c)
-	call.code = p.Code
-	log := func() {
-		h.log.Error("request failed", "request_id", call.id[0], "method", c.Request.Method, "route", c.FullPath(), "code", p.Code, "error", err)
-	}
-	switch p.Code {
-	case "internal":
-		log()
-	case "store_unavailable", "outcome_unknown":
-		h.outageLog.Do(log)
-	}
+// fail ends the request with err's problem reply.
+func fail(c *gin.Context, err error) {
+	call := callOf(c)
+	p := problemOf(err, call.lockWait)
+	call.err, call.code = err, p.Code
+	call.observer.failed(c, call)
 
 	c.Abort()
 	if c.Writer.Written() {

@@ -5,8 +5,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/repository"
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/service/model"
 )
 
 // Header values that every reply shares, and nothing changes.
@@ -48,18 +47,18 @@ type commentJSON struct {
 }
 
 // targetJSON is a board or a comment, with "liked" if there is a member.
-func targetJSON(kind repository.Kind, state repository.State, member string) any {
-	if kind == repository.Board {
+func targetJSON(kind model.Kind, state model.State, member string) any {
+	if kind == model.Board {
 		return newBoardJSON(state, member)
 	}
 	return commentJSON{ID: state.ID, Board: unlessEmpty(state.Parent), Likes: state.Likes, Liked: likedJSON(state, member)}
 }
 
-func newBoardJSON(state repository.State, member string) boardJSON {
+func newBoardJSON(state model.State, member string) boardJSON {
 	return boardJSON{ID: state.ID, Likes: state.Likes, Views: state.Views, Liked: likedJSON(state, member)}
 }
 
-func likedJSON(state repository.State, member string) *bool {
+func likedJSON(state model.State, member string) *bool {
 	if member == "" {
 		return nil
 	}
@@ -74,7 +73,7 @@ func unlessEmpty(text string) *string {
 }
 
 // replyPage sends a page, with each item as view shows it.
-func replyPage[T any](c *gin.Context, page service.Page[T], view func(T) any) {
+func replyPage[T any](c *gin.Context, page model.Page[T], view func(T) any) {
 	reply(c, http.StatusOK, struct {
 		Items []any   `json:"items"`
 		Next  *string `json:"next_cursor"`

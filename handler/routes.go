@@ -3,54 +3,62 @@ package handler
 import (
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/repository"
+	"github.com/likelock/likelock/handler/web"
+	"github.com/likelock/likelock/service/model"
 )
 
-// route declares every route, with who may call it and which lock it takes.
-func (h *handler) route(engine *gin.Engine) {
-	engine.GET("/healthz", h.step(healthy))
-	engine.GET("/readyz", h.step(h.ready))
+// route declares every route: who may call it, and its steps in order.
+func route(engine *gin.Engine, s Services, config Config) {
+	engine.GET("/healthz", step(healthy))
+	engine.GET("/readyz", step(ready(s.Ready)))
 	engine.GET("/openapi.yaml", describe)
-	h.routeBrowser(engine)
-
-	api := func(method, path string, mark mark, steps ...gin.HandlerFunc) {
-		engine.Handle(method, "/api/v1"+path, append([]gin.HandlerFunc{h.allow(mark)}, steps...)...)
-	}
-	do, member := h.step, h.step(requireMember)
-	likeLock, viewLock := h.locked(h.Mode.LikesBuffered), h.locked(h.Mode.ViewsBuffered)
-
-	for _, kind := range repository.Kinds() {
-		path, target := "/"+kind.String()+"s/:id", do(parseTarget(kind))
-		like := []gin.HandlerFunc{target, member, h.admit, likeLock, do(h.like(repository.Like))}
-		if kind == repository.Board && h.LikeRoute != nil {
-			like = append(like[:2], h.LikeRoute...)
-		}
-		api("PUT", path, backendOnly, target, do(h.put))
-		api("GET", path, markReads, target, do(h.get))
-		api("DELETE", path, backendOnly, target, do(h.delete))
-		api("PUT", path+"/like", markMember, like...)
-		api("DELETE", path+"/like", markMember, target, member, h.admit, likeLock, do(h.like(repository.Unlike)))
-		api("POST", path+"/like/toggle", markMember, target, member, h.admit, likeLock, do(h.like(repository.Flip)))
-		api("GET", path+"/like", markMember, target, member, do(h.liked))
-		api("GET", path+"/likes", backendOnly, target, do(h.likes))
+	engine.GET("/like-button.js", gin.WrapH(web.Button()))
+	if config.Demo != nil {
+		demoRoutes{config.Demo, s.Reader}.route(engine, config.allow(accessBackend))
 	}
 
-	board := do(parseTarget(repository.Board))
-	api("POST", "/boards/:id/views", markViews, board, do(h.viewOnce), h.admit, viewLock, do(h.view))
-	api("GET", "/boards", backendOnly, do(h.targets(repository.Board)))
-	api("GET", "/boards/:id/comments", backendOnly, board, do(h.targets(repository.Comment)))
-	api("GET", "/counts", markReads, do(h.counts))
-	api("GET", "/events", markReads, do(h.events))
+	api := func(method, path string, access access, steps ...gin.HandlerFunc) {
+		engine.Handle(method, "/api/v1"+path, append([]gin.HandlerFunc{config.allow(access)}, steps...)...)
+	}
+	var (
+		targets  = targetRoutes{s.Targets, s.Reader}
+		writes   = writeRoutes{s.Writer, s.Views}
+		lists    = listRoutes{s.Lister}
+		members  = memberRoutes{s.Lister, s.Eraser}
+		searches = searchRoutes{s.Searches, s.Rankings}
+		events   = &eventRoutes{live: s.Live, stopping: config.Stopping}
 
-	api("GET", "/members/:id/likes", markMember, do(parseMember), do(h.memberLikes))
-	api("DELETE", "/members/:id", backendOnly, do(parseMember), do(h.erase))
+		member, admit, locked = step(requireMember), writes.admit, writes.locked(s.Locker)
+	)
 
-	keyword := do(queryKeyword)
-	api("POST", "/searches", markSearches, do(bodyKeyword), do(h.searchOnce), do(h.search))
-	api("GET", "/searches", backendOnly, keyword, do(h.searchCount))
-	api("DELETE", "/searches", backendOnly, keyword, do(editKeyword(h.service.Forget)))
-	api("GET", "/searches/blocklist", backendOnly, do(h.blocklist))
-	api("PUT", "/searches/blocklist", backendOnly, keyword, do(editKeyword(h.service.Block)))
-	api("DELETE", "/searches/blocklist", backendOnly, keyword, do(editKeyword(h.service.Unblock)))
-	api("GET", "/rankings/searches", markReads, do(h.ranking))
+	for _, kind := range model.Kinds() {
+		path, target := "/"+string(kind)+"s/:id", step(parseTarget(kind))
+		api("PUT", path, accessBackend, target, step(targets.put))
+		api("GET", path, accessReads, target, step(targets.get))
+		api("DELETE", path, accessBackend, target, step(targets.delete))
+		api("PUT", path+"/like", accessMember, target, member, effect(model.Like), admit, locked, step(writes.like))
+		api("DELETE", path+"/like", accessMember, target, member, effect(model.Unlike), admit, locked, step(writes.like))
+		api("POST", path+"/like/toggle", accessMember, target, member, effect(model.Flip), admit, locked, step(writes.like))
+		api("GET", path+"/like", accessMember, target, member, step(targets.liked))
+		api("GET", path+"/likes", accessBackend, target, step(lists.likes))
+	}
+
+	board := step(parseTarget(model.Board))
+	api("POST", "/boards/:id/views", accessViews, board, effect(model.Keep), step(writes.viewOnce), admit, locked, step(writes.view))
+	api("GET", "/boards", accessBackend, step(lists.targets(model.Board)))
+	api("GET", "/boards/:id/comments", accessBackend, board, step(lists.targets(model.Comment)))
+	api("GET", "/counts", accessReads, step(targets.counts))
+	api("GET", "/events", accessReads, step(events.stream))
+
+	api("GET", "/members/:id/likes", accessMember, step(parseMember), step(members.likes))
+	api("DELETE", "/members/:id", accessBackend, step(parseMember), step(members.erase))
+
+	keyword := step(queryKeyword)
+	api("POST", "/searches", accessSearches, step(bodyKeyword), step(searches.count))
+	api("GET", "/searches", accessBackend, keyword, step(searches.total))
+	api("DELETE", "/searches", accessBackend, keyword, step(editKeyword(s.Searches.Forget)))
+	api("GET", "/searches/blocklist", accessBackend, step(searches.blocklist))
+	api("PUT", "/searches/blocklist", accessBackend, keyword, step(editKeyword(s.Searches.Block)))
+	api("DELETE", "/searches/blocklist", accessBackend, keyword, step(editKeyword(s.Searches.Unblock)))
+	api("GET", "/rankings/searches", accessReads, step(searches.ranking))
 }

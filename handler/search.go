@@ -8,9 +8,16 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/repository"
-	"github.com/likelock/likelock/service"
+	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/search"
 )
+
+// searchRoutes counts and ranks searches.
+type searchRoutes struct {
+	searches *search.Service
+	rankings *search.Rankings
+}
 
 type keywordJSON struct {
 	Rank    int    `json:"rank,omitempty"`
@@ -22,9 +29,9 @@ type keywordJSON struct {
 // queryKeyword makes the keyword parameter the request's keyword.
 func queryKeyword(_ *gin.Context, call *call) (err error) {
 	if len(call.query["keyword"]) > 1 {
-		return service.InvalidError("the request names more than one keyword")
+		return model.InvalidError("the request names more than one keyword")
 	}
-	call.keyword, err = service.ParseKeyword(call.query.Get("keyword"))
+	call.keyword, err = search.ParseKeyword(call.query.Get("keyword"))
 	return err
 }
 
@@ -35,31 +42,21 @@ func bodyKeyword(_ *gin.Context, call *call) error {
 	}
 	err := call.decode(&body)
 	if err == nil {
-		call.keyword, err = service.ParseKeyword(body.Keyword)
+		call.keyword, err = search.ParseKeyword(body.Keyword)
 	}
 	return err
 }
 
-// searchOnce answers a repeated search itself.
-func (h *handler) searchOnce(c *gin.Context, call *call) error {
-	ran, err := h.once(c, call, "search "+string(call.keyword), h.SearchWindow)
-	if !ran && err == nil {
-		c.Abort()
-		reply(c, http.StatusOK, keywordJSON{Keyword: string(call.keyword), Counted: new(false)})
-	}
-	return err
-}
-
-func (h *handler) search(c *gin.Context, call *call) error {
-	err := h.service.Search(call.ctx, call.keyword)
+func (s searchRoutes) count(c *gin.Context, call *call) error {
+	counted, err := s.searches.Count(call.ctx, call.caller, call.keyword)
 	if err == nil {
-		reply(c, http.StatusOK, keywordJSON{Keyword: string(call.keyword), Counted: new(true)})
+		reply(c, http.StatusOK, keywordJSON{Keyword: string(call.keyword), Counted: &counted})
 	}
 	return err
 }
 
-func (h *handler) searchCount(c *gin.Context, call *call) error {
-	count, err := h.service.SearchCount(call.ctx, call.keyword)
+func (s searchRoutes) total(c *gin.Context, call *call) error {
+	count, err := s.searches.Total(call.ctx, call.keyword)
 	if err == nil {
 		reply(c, http.StatusOK, keywordJSON{Keyword: string(call.keyword), Count: &count})
 	}
@@ -67,7 +64,7 @@ func (h *handler) searchCount(c *gin.Context, call *call) error {
 }
 
 // editKeyword is the handler of forget, block and unblock.
-func editKeyword(edit func(context.Context, service.Keyword) error) stepFunc {
+func editKeyword(edit func(context.Context, search.Keyword) error) stepFunc {
 	return func(c *gin.Context, call *call) error {
 		err := edit(call.ctx, call.keyword)
 		if err == nil {
@@ -77,29 +74,29 @@ func editKeyword(edit func(context.Context, service.Keyword) error) stepFunc {
 	}
 }
 
-func (h *handler) blocklist(c *gin.Context, call *call) error {
+func (s searchRoutes) blocklist(c *gin.Context, call *call) error {
 	paging, err := call.paging()
 	if err != nil {
 		return err
 	}
-	page, err := h.service.Blocklist(call.ctx, paging)
+	page, err := s.searches.Blocklist(call.ctx, paging)
 	if err == nil {
 		replyPage(c, page, func(keyword string) any { return keywordJSON{Keyword: keyword} })
 	}
 	return err
 }
 
-func (h *handler) ranking(c *gin.Context, call *call) error {
-	name, windows := cmp.Or(call.query.Get("window"), "24h"), repository.Windows()
-	at := slices.IndexFunc(windows[:], func(window repository.Window) bool { return window.Name == name })
+func (s searchRoutes) ranking(c *gin.Context, call *call) error {
+	name, windows := cmp.Or(call.query.Get("window"), "24h"), searchrepo.Windows()
+	at := slices.IndexFunc(windows[:], func(window searchrepo.Window) bool { return window.Name == name })
 	if at < 0 {
-		return service.Invalidf("window must be 1h, 24h, 7d or all, not %.40q", name)
+		return model.Invalidf("window must be 1h, 24h, 7d or all, not %.40q", name)
 	}
-	limit, err := call.limit(service.DefaultRankingSize)
+	limit, err := call.limit(search.DefaultRankingSize)
 	if err != nil {
 		return err
 	}
-	ranking, err := h.service.Ranking(call.ctx, windows[at], limit)
+	ranking, err := s.rankings.Top(call.ctx, windows[at], limit)
 	if err != nil {
 		return err
 	}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/service/live"
 )
 
 const (
-	// streamWriteLimit is how long a reader may leave one write untaken, and
-	// streamEndLimit the same once its stream is to end.
+	// streamWriteLimit is how long one write may wait for a client that is not
+	// reading, and streamEndLimit the same once the stream is to end.
 	streamWriteLimit = 10 * time.Second
 	streamEndLimit   = 500 * time.Millisecond
 )
@@ -61,7 +61,7 @@ func (s *stream) allow(limit time.Duration) {
 }
 
 // send writes an event for each update, or a heartbeat if there is none. A failure ends the stream.
-func (s *stream) send(updates []*service.Update) {
+func (s *stream) send(updates []*live.Update) {
 	// In this order, the longer limit can never replace the one for the end and then be used.
 	if s.allow(streamWriteLimit); s.ctx.Err() != nil {
 		return

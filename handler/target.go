@@ -5,21 +5,28 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/repository"
+	"github.com/likelock/likelock/service/likes"
+	"github.com/likelock/likelock/service/model"
 )
 
-func (h *handler) put(c *gin.Context, call *call) error {
+// targetRoutes creates, reads and deletes boards and comments.
+type targetRoutes struct {
+	targets *likes.Targets
+	reader  *likes.Reader
+}
+
+func (t targetRoutes) put(c *gin.Context, call *call) error {
 	var comment struct {
 		Board boardField `json:"board_id"`
 	}
 	var body any = &comment
-	if call.target.Kind == repository.Board {
+	if call.target.Kind == model.Board {
 		body = new(map[string]any) // A board has nothing to set.
 	}
 	if err := call.decode(body); err != nil {
 		return err
 	}
-	state, created, err := h.service.Put(call.ctx, call.target, comment.Board.id, call.member)
+	state, created, err := t.targets.Put(call.ctx, call.target, comment.Board.id, call.caller.Member)
 	if err != nil {
 		return err
 	}
@@ -27,39 +34,51 @@ func (h *handler) put(c *gin.Context, call *call) error {
 	if created {
 		status = http.StatusCreated
 	}
-	reply(c, status, targetJSON(call.target.Kind, state, call.member))
+	reply(c, status, targetJSON(call.target.Kind, state, call.caller.Member))
 	return nil
 }
 
-func (h *handler) get(c *gin.Context, call *call) error {
-	state, err := h.service.Get(call.ctx, call.target, call.member)
+func (t targetRoutes) get(c *gin.Context, call *call) error {
+	state, err := t.reader.Get(call.ctx, call.target, call.caller.Member)
 	if err != nil {
 		return err
 	}
-	reply(c, http.StatusOK, targetJSON(call.target.Kind, state, call.member))
+	reply(c, http.StatusOK, targetJSON(call.target.Kind, state, call.caller.Member))
 	return nil
 }
 
-func (h *handler) delete(c *gin.Context, call *call) error {
-	if err := h.service.Delete(call.ctx, call.target); err != nil {
+func (t targetRoutes) liked(c *gin.Context, call *call) error {
+	state, err := t.reader.GetLike(call.ctx, call.target, call.caller.Member)
+	if err != nil {
+		return err
+	}
+	reply(c, http.StatusOK, struct {
+		Liked bool  `json:"liked"`
+		Likes int64 `json:"like_count"`
+	}{state.Liked, state.Likes})
+	return nil
+}
+
+func (t targetRoutes) delete(c *gin.Context, call *call) error {
+	if err := t.targets.Delete(call.ctx, call.target); err != nil {
 		return err
 	}
 	reply(c, http.StatusNoContent, nil)
 	return nil
 }
 
-func (h *handler) counts(c *gin.Context, call *call) error {
+func (t targetRoutes) counts(c *gin.Context, call *call) error {
 	ids, err := call.lookupIDs()
 	if err != nil {
 		return err
 	}
 	body := gin.H{}
-	for _, kind := range repository.Kinds() {
-		states, err := h.service.GetMany(call.ctx, kind, ids[kind], call.member)
+	for _, kind := range model.Kinds() {
+		states, err := t.reader.GetMany(call.ctx, kind, ids[kind], call.caller.Member)
 		if err != nil {
 			return err
 		}
-		body[kind.String()+"s"] = viewAll(states, func(state repository.State) any { return targetJSON(kind, state, call.member) })
+		body[string(kind)+"s"] = viewAll(states, func(state model.State) any { return targetJSON(kind, state, call.caller.Member) })
 	}
 	reply(c, http.StatusOK, body)
 	return nil

@@ -1,5 +1,3 @@
-//go:build slow
-
 package lock_test
 
 import (

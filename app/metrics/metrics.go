@@ -20,7 +20,8 @@ import (
 
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/lock"
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/service/flush"
+	"github.com/likelock/likelock/service/guard"
 )
 
 const maxScrapes = 4
@@ -143,17 +144,17 @@ func (m *Metrics) LockHooks(except ...string) lock.Hooks {
 	}
 }
 
-// Handler serves /metrics, with the state of svc as it is at each scrape. Call it once.
-func (m *Metrics) Handler(svc *service.Service) http.Handler {
+// Handler serves /metrics, with the state of its arguments as it is at each scrape. Call it once.
+func (m *Metrics) Handler(breaker *guard.Breaker, flushes *flush.Scheduler) http.Handler {
 	m.add.NewGaugeFunc(prometheus.GaugeOpts{Name: "likelock_redis_up", Help: "1 while Redis takes writes, else 0."}, func() float64 {
-		if svc.Breaker.Err() != nil {
+		if breaker.Err() != nil {
 			return 0
 		}
 		return 1
 	})
 	m.add.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "likelock_flush_age_seconds", Help: "Time since this server last found everything flushed to PostgreSQL.",
-	}, func() float64 { return svc.FlushAge().Seconds() })
+	}, func() float64 { return flushes.Age().Seconds() })
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))

@@ -13,6 +13,8 @@ import (
 
 	"github.com/MicahParks/jwkset"
 	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/likelock/likelock/service/background"
 )
 
 const (
@@ -126,7 +128,11 @@ func (s *keySet) match(id, algorithm string) (found jwt.VerificationKeySet) {
 }
 
 func (s *keySet) refreshLoop(ctx context.Context) {
-	for failing := false; ctx.Err() == nil; {
+	failures := background.FailureLog{
+		Log: s.log, Level: slog.LevelWarn,
+		Failed: "cannot fetch the JWKS; only keys fetched before are accepted", Recovered: "the JWKS is reachable again",
+	}
+	for ctx.Err() == nil {
 		current := s.next.Swap(newFetch())
 		current.err = s.refresh(ctx)
 		close(current.done)
@@ -135,15 +141,7 @@ func (s *keySet) refreshLoop(ctx context.Context) {
 		if current.err != nil {
 			pause = retryInterval
 		}
-		switch {
-		case ctx.Err() != nil:
-		case current.err != nil && !failing:
-			s.log.Warn("cannot fetch the JWKS; only keys fetched before are accepted", "error", current.err)
-		case current.err == nil && failing:
-			s.log.Info("the JWKS is reachable again")
-		}
-		failing = current.err != nil
-
+		failures.Report(ctx, current.err)
 		sleep(ctx, minFetchInterval, nil)
 		sleep(ctx, pause-minFetchInterval, s.next.Load().requested)
 	}

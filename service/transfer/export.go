@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/likelock/likelock/repository"
+	"github.com/likelock/likelock/repository/backup"
+	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/service/transfer/spool"
 )
 
@@ -22,7 +23,7 @@ const (
 // Export writes a backup of all that PostgreSQL holds, and returns its number
 // of records. The snapshot goes to a temporary file first, so a slow reader of
 // out keeps no transaction open, and a failure to read writes nothing.
-func Export(ctx context.Context, db *repository.Postgres, out io.Writer, progress Progress) (int64, error) {
+func Export(ctx context.Context, db *pg.DB, out io.Writer, progress Progress) (int64, error) {
 	file, err := spool.New()
 	if err != nil {
 		return 0, err
@@ -36,7 +37,7 @@ func Export(ctx context.Context, db *repository.Postgres, out io.Writer, progres
 	if _, err := fmt.Fprintf(file, `{"format":%q,"version":%d}`+"\n", backupFormat, backupVersion); err != nil {
 		return 0, err
 	}
-	err = db.Dump(ctx, func(table repository.Table, row []any) (err error) {
+	err = backup.Dump(ctx, db, func(table backup.Table, row []any) (err error) {
 		if line, err = appendRecord(line[:0], table, row); err != nil {
 			return err
 		}
@@ -51,15 +52,15 @@ func Export(ctx context.Context, db *repository.Postgres, out io.Writer, progres
 	if _, err := fmt.Fprintf(file, `{"type":%q,"records":%d}`+"\n", endRecord, records); err != nil {
 		return 0, err
 	}
-	backup, err := file.Reader()
+	whole, err := file.Reader()
 	if err != nil {
 		return 0, err
 	}
-	_, err = io.Copy(out, Watch(ctx, backup, "writing bytes", backup.Size(), progress))
+	_, err = io.Copy(out, Watch(ctx, whole, "writing bytes", whole.Size(), progress))
 	return records, err
 }
 
-func appendRecord(line []byte, table repository.Table, row []any) ([]byte, error) {
+func appendRecord(line []byte, table backup.Table, row []any) ([]byte, error) {
 	line = strconv.AppendQuote(append(line, `{"type":`...), table.Record)
 	for i, value := range row {
 		if at, ok := value.(time.Time); ok {

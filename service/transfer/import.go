@@ -8,7 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/likelock/likelock/repository"
+	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer/spool"
 	"github.com/likelock/likelock/service/transfer/table"
 )
@@ -67,7 +68,7 @@ func (t *Table) read(reader *table.Reader) error {
 		} else if err != nil {
 			return errors.Join(append(faults, err)...)
 		}
-		id, err := reader.ID(0, t.kind.target.String())
+		id, err := reader.ID(0, string(t.kind.target))
 		e := entry{id: id}
 		if err == nil {
 			err = t.kind.read(reader, &e)
@@ -143,14 +144,14 @@ func (w *tableWriter) writeAll(ctx context.Context) error {
 	if err := w.flush(ctx); err != nil || w.done < batchRows {
 		return err
 	}
-	return w.store.DB.Analyze(ctx, w.kind.target)
+	return w.store.Likes.Analyze(ctx, w.kind.target)
 }
 
 func (w *tableWriter) flush(ctx context.Context) error {
 	// A transaction that is rolled back runs again, and must then not count twice.
 	changed := map[string]int64{}
-	err := w.store.Service.AmendEach(ctx, w.kind.target, slices.Sorted(maps.Keys(w.batch)), repository.Like,
-		func(ctx context.Context, tx *repository.Tx, ids []string) (members map[string][]string, err error) {
+	err := w.store.Editor.ChangeLikes(ctx, w.kind.target, slices.Sorted(maps.Keys(w.batch)), model.Like,
+		func(ctx context.Context, tx *likesrepo.Tx, ids []string) (members map[string][]string, err error) {
 			var entries []entry
 			for _, id := range ids {
 				entries = append(entries, w.batch[id]...)

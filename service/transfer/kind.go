@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/likelock/likelock/repository"
+	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer/table"
 )
 
@@ -17,13 +18,13 @@ type Kind struct {
 	// Columns has the target's id first.
 	Columns []table.Column
 
-	target repository.Kind
+	target model.Kind
 	// items is what the rows are, and changes what write counts.
 	items, changes string
 	// read takes the rest of an entry from the present row.
 	read func(r *table.Reader, e *entry) error
 	// write stores entries whose targets are locked, and returns how many changed something.
-	write func(ctx context.Context, tx *repository.Tx, entries []entry) (int64, error)
+	write func(ctx context.Context, tx *likesrepo.Tx, entries []entry) (int64, error)
 	// likes says that an entry's text is a member, so a target has many.
 	likes bool
 }
@@ -31,24 +32,24 @@ type Kind struct {
 // Kinds gives each kind of table by its name.
 func Kinds() map[string]Kind {
 	return map[string]Kind{
-		"board-likes":   likesOf(repository.Board),
-		"comment-likes": likesOf(repository.Comment),
+		"board-likes":   likesOf(model.Board),
+		"comment-likes": likesOf(model.Comment),
 		"boards": {
 			Columns: []table.Column{{Name: "id"}, {Name: "view_count", Optional: true}},
-			target:  repository.Board, items: "boards", changes: "view counts raised",
+			target:  model.Board, items: "boards", changes: "view counts raised",
 			read: readViews, write: writeViews,
 		},
 		"comments": {
 			Columns: []table.Column{{Name: "id"}, {Name: "board_id", Optional: true}},
-			target:  repository.Comment, items: "comments", changes: "put on their board",
+			target:  model.Comment, items: "comments", changes: "put on their board",
 			read: readBoard, write: writeBoards,
 		},
 	}
 }
 
-func likesOf(kind repository.Kind) Kind {
+func likesOf(kind model.Kind) Kind {
 	return Kind{
-		Columns: []table.Column{{Name: kind.String() + "_id"}, {Name: "member_id"}, {Name: "liked_at", Optional: true}},
+		Columns: []table.Column{{Name: string(kind) + "_id"}, {Name: "member_id"}, {Name: "liked_at", Optional: true}},
 		target:  kind, items: "likes", changes: "new", likes: true,
 		read: func(r *table.Reader, e *entry) (err error) {
 			if e.text, err = r.ID(1, "member"); err != nil {
@@ -60,8 +61,8 @@ func likesOf(kind repository.Kind) Kind {
 			}
 			return err
 		},
-		write: func(ctx context.Context, tx *repository.Tx, entries []entry) (int64, error) {
-			var likes repository.Likes
+		write: func(ctx context.Context, tx *likesrepo.Tx, entries []entry) (int64, error) {
+			var likes likesrepo.NewLikes
 			now := time.Now().UnixMicro()
 			for _, e := range entries {
 				if e.rank == lastRank {
@@ -81,7 +82,7 @@ func readViews(r *table.Reader, e *entry) error {
 	return err
 }
 
-func writeViews(ctx context.Context, tx *repository.Tx, entries []entry) (int64, error) {
+func writeViews(ctx context.Context, tx *likesrepo.Tx, entries []entry) (int64, error) {
 	ids, views := make([]string, len(entries)), make([]int64, len(entries))
 	for i, e := range entries {
 		ids[i], views[i] = e.id, -e.rank
@@ -97,7 +98,7 @@ func readBoard(r *table.Reader, e *entry) (err error) {
 }
 
 // writeBoards leaves a comment where it is if its row names no board.
-func writeBoards(ctx context.Context, tx *repository.Tx, entries []entry) (int64, error) {
+func writeBoards(ctx context.Context, tx *likesrepo.Tx, entries []entry) (int64, error) {
 	var ids, boards []string
 	for _, e := range entries {
 		if e.text != "" {

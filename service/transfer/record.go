@@ -9,8 +9,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/likelock/likelock/repository"
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/repository/backup"
+	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/search"
 )
 
 // maxCount is the highest count in a backup. It leaves room for any that a
@@ -41,7 +42,7 @@ func (r record) text(name string) string {
 
 // appendRow checks r against its table, and appends it as a line of cells
 // between tabs. No value holds a tab or a newline, and an empty cell is NULL.
-func (r record) appendRow(row []byte, table repository.Table) ([]byte, error) {
+func (r record) appendRow(row []byte, table backup.Table) ([]byte, error) {
 	for _, column := range table.Columns {
 		cell, err := r.cell(column, table)
 		if err != nil {
@@ -56,14 +57,14 @@ func (r record) appendRow(row []byte, table repository.Table) ([]byte, error) {
 	return row, nil
 }
 
-func (r record) cell(column repository.Column, table repository.Table) (string, error) {
+func (r record) cell(column backup.Column, table backup.Table) (string, error) {
 	raw, found := r[column.Name]
 	switch {
 	case !found:
 		return "", errors.New("the field is missing")
-	case column.Type == repository.OptionalIDColumn && string(raw) == "null":
+	case column.Type == backup.OptionalIDColumn && string(raw) == "null":
 		return "", nil
-	case column.Type == repository.CountColumn:
+	case column.Type == backup.CountColumn:
 		// A like count is worked out again, so a damaged one need not stop a restore.
 		n, err := strconv.ParseInt(string(raw), 10, 64)
 		if err != nil || (column.Name != "like_count" && (n < 0 || n >= maxCount)) {
@@ -76,15 +77,15 @@ func (r record) cell(column repository.Column, table repository.Table) (string, 
 
 	text := r.text(column.Name)
 	switch column.Type {
-	case repository.TimeColumn:
+	case backup.TimeColumn:
 		at, err := time.Parse(time.RFC3339, text)
 		if err != nil || at.UTC().Year() < 1 || at.UTC().Year() > 9999 {
 			return "", fmt.Errorf("%.60q is not a time in RFC 3339", text)
 		}
 		return at.UTC().Format(time.RFC3339Nano), nil
-	case repository.KeywordColumn:
+	case backup.KeywordColumn:
 		// Not the whole rule for keywords, which a release may tighten without orphaning older backups.
-		if text == "" || utf8.RuneCountInString(text) > service.MaxKeywordLength || strings.ContainsAny(text, "\x00\t\r\n") {
+		if text == "" || utf8.RuneCountInString(text) > search.MaxKeywordLength || strings.ContainsAny(text, "\x00\t\r\n") {
 			return "", fmt.Errorf("%.60q is not a keyword", text)
 		}
 		return text, nil
@@ -93,6 +94,6 @@ func (r record) cell(column repository.Column, table repository.Table) (string, 
 		if what == "id" {
 			what = table.Record
 		}
-		return text, service.CheckID(what, text)
+		return text, model.CheckID(what, text)
 	}
 }

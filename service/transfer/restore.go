@@ -14,7 +14,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/likelock/likelock/repository"
+	"github.com/likelock/likelock/repository/backup"
+	"github.com/likelock/likelock/service/flush"
+	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer/spool"
 	"github.com/likelock/likelock/service/transfer/table"
 )
@@ -28,7 +30,7 @@ type Backup struct {
 }
 
 type part struct {
-	table repository.Table
+	table backup.Table
 	rows  *spool.File
 }
 
@@ -45,7 +47,7 @@ func ReadBackup(file io.Reader) (*Backup, error) {
 }
 
 func (b *Backup) read(file io.Reader) error {
-	for _, table := range repository.Tables() {
+	for _, table := range backup.Tables() {
 		rows, err := spool.New()
 		if err != nil {
 			return err
@@ -131,17 +133,17 @@ func (b *Backup) Close() {
 // Write restores the backup into an empty store, all or nothing.
 func (b *Backup) Write(ctx context.Context, store Store, progress Progress) (string, error) {
 	// What Redis has yet to flush also makes a store not empty.
-	if err := store.Service.Flush(ctx); err != nil {
+	if err := flush.All(ctx, store.Pending); err != nil {
 		return "", err
 	}
 	var done int64
-	corrected, err := store.DB.Restore(ctx, func(table repository.Table) iter.Seq2[[]any, error] {
+	corrected, err := backup.Restore(ctx, store.DB, func(table backup.Table) iter.Seq2[[]any, error] {
 		return b.parts[table.Record].each(func() {
 			done++
 			progress("restoring records", done, b.records)
 		})
 	})
-	if err != nil && !errors.Is(err, repository.ErrOutcomeUnknown) {
+	if err != nil && !errors.Is(err, model.ErrOutcomeUnknown) {
 		err = fmt.Errorf("nothing was restored: %w", err)
 	}
 	return fmt.Sprintf("counts corrected: %d", corrected), err

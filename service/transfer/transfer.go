@@ -13,8 +13,11 @@ import (
 	"context"
 	"io"
 
-	"github.com/likelock/likelock/repository"
-	"github.com/likelock/likelock/service"
+	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/service/buffer"
+	"github.com/likelock/likelock/service/edit"
+	"github.com/likelock/likelock/service/flush"
 )
 
 // Progress hears how far a stage has come, very often. total is 0 if unknown.
@@ -22,8 +25,13 @@ type Progress func(stage string, done, total int64)
 
 // Store is where the data is.
 type Store struct {
-	DB      *repository.Postgres
-	Service *service.Service
+	DB     *pg.DB
+	Likes  *likesrepo.Store
+	Editor *edit.Editor
+	// Pending is whatever may have changes in Redis that PostgreSQL lacks.
+	Pending []flush.Source
+	// Buffer is nil in durable mode.
+	Buffer *buffer.Buffer
 }
 
 // Checked is a file that has been read to its end, and found good.

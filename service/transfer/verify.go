@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/likelock/likelock/repository"
+	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/service/flush"
+	"github.com/likelock/likelock/service/model"
 )
 
 const (
@@ -19,32 +21,32 @@ const (
 // Report is what Verify found.
 type Report struct {
 	// Targets has the number of each kind.
-	Targets                      [2]int64
+	Targets                      map[model.Kind]int64
 	Likes, Differences, Repaired int64
 }
 
 func (r Report) String() string {
 	return fmt.Sprintf("boards: %d, comments: %d, likes: %d, differences: %d, repaired: %d",
-		r.Targets[repository.Board], r.Targets[repository.Comment], r.Likes, r.Differences, r.Repaired)
+		r.Targets[model.Board], r.Targets[model.Comment], r.Likes, r.Differences, r.Repaired)
 }
 
 // Verify compares each like count with its likes, and writes a line to out for
 // each difference. It locks only the targets that it repairs.
 func Verify(ctx context.Context, store Store, repair bool, out io.Writer, progress Progress) (Report, error) {
-	v := verifier{store: store, repair: repair, out: out}
-	if err := store.Service.Flush(ctx); err != nil {
+	v := verifier{Report: Report{Targets: map[model.Kind]int64{}}, store: store, repair: repair, out: out}
+	if err := flush.All(ctx, store.Pending); err != nil {
 		return v.Report, err
 	}
-	for _, kind := range repository.Kinds() {
+	for _, kind := range model.Kinds() {
 		for after := ""; ; {
-			tallies, err := store.DB.Tallies(ctx, kind, after, verifyPage)
+			tallies, err := store.Likes.Tallies(ctx, kind, after, verifyPage)
 			if err == nil {
 				err = v.page(ctx, tallies)
 			}
 			if err != nil {
 				return v.Report, err
 			}
-			progress("checking "+kind.String()+"s", v.Targets[kind], 0)
+			progress("checking "+string(kind)+"s", v.Targets[kind], 0)
 			if len(tallies) < verifyPage {
 				break
 			}
@@ -52,8 +54,11 @@ func Verify(ctx context.Context, store Store, repair bool, out io.Writer, progre
 		}
 	}
 
+	if store.Buffer == nil {
+		return v.Report, nil
+	}
 	// Redis comes last, because a repair of a row also drops its copy.
-	copies, err := store.Service.MiscountedCopies(ctx)
+	copies, err := store.Buffer.Miscounted(ctx)
 	for i := 0; err == nil && i < len(copies); i++ {
 		err = v.settle(ctx, copies[i:i+1], " in Redis")
 	}
@@ -67,9 +72,9 @@ type verifier struct {
 	out    io.Writer
 }
 
-func (v *verifier) page(ctx context.Context, tallies []repository.Tally) error {
+func (v *verifier) page(ctx context.Context, tallies []model.Tally) error {
 	var (
-		wrong []repository.Tally
+		wrong []model.Tally
 		likes int64
 	)
 	for _, tally := range tallies {
@@ -90,7 +95,7 @@ func (v *verifier) page(ctx context.Context, tallies []repository.Tally) error {
 }
 
 // settle reports wrong counts of one kind, and repairs them if asked to.
-func (v *verifier) settle(ctx context.Context, wrong []repository.Tally, where string) error {
+func (v *verifier) settle(ctx context.Context, wrong []model.Tally, where string) error {
 	// Only likes whose target was missing get a new one. A target that is deleted meanwhile stays so.
 	ids := map[bool][]string{}
 	for _, tally := range wrong {
@@ -109,7 +114,7 @@ func (v *verifier) settle(ctx context.Context, wrong []repository.Tally, where s
 	}
 	for create, ids := range ids {
 		kind := wrong[0].Kind
-		err := v.store.Service.EditEach(ctx, kind, ids, create, func(ctx context.Context, tx *repository.Tx, ids []string) error {
+		err := v.store.Editor.ChangeRows(ctx, kind, ids, create, func(ctx context.Context, tx *likesrepo.Tx, ids []string) error {
 			return tx.Recount(ctx, kind, ids)
 		})
 		if err != nil {

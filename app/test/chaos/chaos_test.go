@@ -1,5 +1,3 @@
-//go:build slow || long
-
 package chaos
 
 import (
@@ -61,15 +59,15 @@ func expectCaught(t *testing.T, edit apptest.Edit, faults ...fault) {
 func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
 	t.Parallel()
 	expectCaught(t, apptest.Edit{
-		File: "repository/write.go",
-		Old: `	err := p.writes.transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
-		return batch{kind: kind, epoch: p.epoch, changes: changes}.write(ctx, conn, p.begin(statementLimit))
+		File: "repository/likes/write.go",
+		Old: `	err := s.db.Writes.TransactInline(ctx, func(ctx context.Context, conn *sqlx.Conn, begin string) error {
+		return batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, conn, begin)
 	})`,
 		New: `	written := make(chan error, 1)
 	go func() {
 		first := true
-		err := p.writes.transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
-			err := batch{kind: kind, epoch: p.epoch, changes: changes}.write(ctx, conn, p.begin(statementLimit))
+		err := s.db.Writes.TransactInline(ctx, func(ctx context.Context, conn *sqlx.Conn, begin string) error {
+			err := batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, conn, begin)
 			if first = err != nil; !first {
 				written <- nil
 			}

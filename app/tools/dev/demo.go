@@ -16,7 +16,7 @@ import (
 	"github.com/likelock/likelock/app"
 	"github.com/likelock/likelock/app/tools/hammer"
 	"github.com/likelock/likelock/handler"
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/service/model"
 )
 
 const (
@@ -73,7 +73,7 @@ func (d *demo) token(member string, access app.Access) (string, error) {
 // hammer has a crowd of new members like a board, through all the servers.
 func (d *demo) hammer(ctx context.Context, board string) (any, error) {
 	if !d.hammering.TryLock() {
-		return nil, service.OverloadedError("the demo sends one burst at a time, and one is under way")
+		return nil, model.OverloadedError("the demo sends one burst at a time, and one is under way")
 	}
 	defer d.hammering.Unlock()
 

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/service/model"
 )
 
 const encodingAdvice = "give the file's --encoding, such as euc-kr or windows-1252"
@@ -59,7 +59,7 @@ func (r *Reader) ID(column int, what string) (string, error) {
 	if doubt := r.doubt(column, id); doubt != "" && !r.options.LiteralIDs {
 		return "", r.fault(column, fmt.Errorf("%.60q %s (if it really is the id, give --literal-ids)", id, doubt))
 	}
-	return id, r.fault(column, service.CheckID(what, id))
+	return id, r.fault(column, model.CheckID(what, id))
 }
 
 // doubt says why id is more likely a tool's work than the application's.

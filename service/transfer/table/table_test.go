@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/korean"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/service/model"
 )
 
 type like struct {
@@ -141,7 +141,7 @@ func FuzzAnyTableIsRefusedOrFitForTheStores(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		likes, _ := readLikes(text, Options{Dates: Dates{Format: "dmy"}})
 		for _, l := range likes {
-			require.NoError(t, errors.Join(service.CheckID("board", l.board), service.CheckID("member", l.member)))
+			require.NoError(t, errors.Join(model.CheckID("board", l.board), model.CheckID("member", l.member)))
 			again, err := Dates{}.Parse(l.at.Format(time.RFC3339Nano))
 			require.True(t, l.at.IsZero() || (err == nil && again.Equal(l.at)), "%v does not read back: %v", l.at, err)
 		}

@@ -12,7 +12,8 @@ import (
 
 	"github.com/likelock/likelock/app/test/apptest"
 	"github.com/likelock/likelock/handler"
-	"github.com/likelock/likelock/service"
+	"github.com/likelock/likelock/lock"
+	"github.com/likelock/likelock/service/likes"
 )
 
 // route is a request that succeeds, and who may send it. Every {id} is "ann":
@@ -92,7 +93,7 @@ func routeNames() (names []string) {
 func TestTheTableOfRoutesIsComplete(t *testing.T) {
 	t.Parallel()
 	var served []string
-	for _, r := range handler.New(new(service.Service), handler.Config{}, slog.Default()).Routes() {
+	for _, r := range handler.New(handler.Services{Locker: new(lock.Locker), Writer: new(likes.Writer)}, handler.Config{}, slog.Default()).Routes() {
 		served = append(served, r.Method+" "+strings.Replace(r.Path, ":id", "{id}", 1))
 	}
 	assert.ElementsMatch(t, served, routeNames())

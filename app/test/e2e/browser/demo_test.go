@@ -1,5 +1,3 @@
-//go:build slow
-
 package browser_test
 
 import (

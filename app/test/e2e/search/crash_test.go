@@ -8,32 +8,34 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
-	"github.com/likelock/likelock/repository"
+	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/redisx"
+	searchrepo "github.com/likelock/likelock/repository/search"
 )
 
 // openStores connects as a server does, so that a test can be a flusher that stops where it likes.
-func openStores(t *testing.T, stores apptest.Stores) (*repository.Postgres, *repository.Redis) {
+func openStores(t *testing.T, stores apptest.Stores) (*searchrepo.Postgres, *searchrepo.Redis) {
 	t.Helper()
-	db, err := repository.OpenPostgres(t.Context(), stores.DatabaseURL, time.Minute)
+	db, err := pg.Open(t.Context(), stores.DatabaseURL, time.Minute)
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
-	redis, err := repository.OpenRedis(stores.RedisURL, "likelock")
+	redis, err := redisx.Open(stores.RedisURL, "likelock")
 	require.NoError(t, err)
-	t.Cleanup(redis.Close)
-	return db, redis
+	t.Cleanup(func() { _ = redis.Close() })
+	return searchrepo.NewPostgres(db), searchrepo.NewRedis(redis)
 }
 
 // flushSteps are the steps of one flush, in order.
-func flushSteps(t *testing.T, db *repository.Postgres, redis *repository.Redis) []func() error {
+func flushSteps(t *testing.T, db *searchrepo.Postgres, redis *searchrepo.Redis) []func() error {
 	var (
-		log    repository.SearchLog
-		totals []repository.SearchTotals
+		log    searchrepo.Log
+		totals []searchrepo.Totals
 	)
 	return []func() error{
-		func() (err error) { log, err = redis.SealSearches(t.Context()); return err },
-		func() error { return db.SaveSearches(t.Context(), log.Head) },
-		func() (err error) { totals, err = db.SearchTotals(t.Context(), log.Head.Keywords, log.Now); return err },
-		func() error { _, err := redis.AcknowledgeSearches(t.Context(), log, totals); return err },
+		func() (err error) { log, err = redis.Seal(t.Context()); return err },
+		func() error { return db.Save(t.Context(), log.Head) },
+		func() (err error) { totals, err = db.Totals(t.Context(), log.Head.Keywords, log.Now); return err },
+		func() error { _, err := redis.Acknowledge(t.Context(), log, totals); return err },
 	}
 }
 

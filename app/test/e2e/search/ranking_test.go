@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
-	"github.com/likelock/likelock/repository"
+	searchrepo "github.com/likelock/likelock/repository/search"
 )
 
 const (
@@ -71,18 +71,18 @@ func TestEndlessKeywordsCostRedisABoundedAmountAndStayExact(t *testing.T) {
 	stores := apptest.NewStores(t)
 	server, client := apptest.Serve(t, stores, flushNever), stores.Redis(t)
 	_, redis := openStores(t, stores)
-	const keywords = repository.MaxSearchBacklog / 10 // enough for a flush before its time
+	const keywords = searchrepo.MaxBacklog / 10 // enough for a flush before its time
 	last := fmt.Sprintf("k%05d", keywords-1)
 
 	apptest.Concurrently(keywords, 4, func(i int) bool {
-		return assert.NoError(t, redis.CountSearch(t.Context(), fmt.Sprintf("k%05d", i)))
+		return assert.NoError(t, redis.Count(t.Context(), fmt.Sprintf("k%05d", i)))
 	})
 	await(t, int64(0), func() int64 {
 		return client.Exists(t.Context(), searchKeys+"queue", searchKeys+"open", searchKeys+"unflushed").Val()
 	})
 
 	for _, window := range windows {
-		assert.EqualValues(t, repository.RankingSize, client.ZCard(t.Context(), searchKeys+"ranking:"+window).Val())
+		assert.EqualValues(t, searchrepo.RankingSize, client.ZCard(t.Context(), searchKeys+"ranking:"+window).Val())
 	}
 	assert.Equal(t, []string{"k00000=1", "k00001=1"}, top(server.Client, "24h", 2))
 
@@ -101,7 +101,7 @@ func TestAFullBacklogRefusesNewKeywordsAndUsesUpNoWindow(t *testing.T) {
 	obstacle := stores.DB(t).MustBegin()
 	obstacle.MustExec(`LOCK likelock.searches IN SHARE MODE`)
 	search(server.Client, "coffee")
-	require.NoError(t, client.HIncrBy(t.Context(), searchKeys+"state", "backlog", repository.MaxSearchBacklog-1).Err())
+	require.NoError(t, client.HIncrBy(t.Context(), searchKeys+"state", "backlog", searchrepo.MaxBacklog-1).Err())
 
 	problem := trySearch(server.As("ann"), "tea").Problem(http.StatusServiceUnavailable, "overloaded")
 	assert.Contains(t, problem.Detail, "100000 keywords")
@@ -117,7 +117,7 @@ func TestAFullBlocklistRefusesOnlyNewKeywords(t *testing.T) {
 	stores := apptest.NewStores(t)
 	server := apptest.Serve(t, stores)
 	assertEveryRanking(t, server.Client)
-	stores.DB(t).MustExec(`INSERT INTO likelock.search_blocklist SELECT generate_series(1, $1::int)`, repository.MaxBlocklist)
+	stores.DB(t).MustExec(`INSERT INTO likelock.search_blocklist SELECT generate_series(1, $1::int)`, searchrepo.MaxBlocklist)
 
 	problem := server.Do("PUT", about(blocklist, "spam"), nil).Problem(http.StatusBadRequest, "invalid_request")
 

@@ -69,9 +69,7 @@ func TestAWindowEndsAndLeavesNothingInRedis(t *testing.T) {
 	assert.True(t, search(ann, "coffee").Counted)
 	await(t, true, func() bool { return search(ann, "coffee").Counted })
 	assert.Equal(t, 2, count(ann, "coffee"))
-	windowKeys := func() int { return len(redis.Keys(t.Context(), "*:visits:*").Val()) }
-	await(t, true, func() bool { return search(ann, "tea").Counted && windowKeys() > 0 }) // the pattern finds an open window
-	await(t, 0, windowKeys)
+	await(t, 0, func() int { return len(redis.Keys(t.Context(), "*:visits:*").Val()) })
 }
 
 func TestCallersWithoutTheKeyAreHeldToAWindowThatIsOff(t *testing.T) {

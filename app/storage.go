@@ -1,0 +1,68 @@
+package app
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/likelock/likelock/lock"
+	bufferrepo "github.com/likelock/likelock/repository/buffer"
+	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/redisx"
+	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/service/buffer"
+	"github.com/likelock/likelock/service/edit"
+	"github.com/likelock/likelock/service/flush"
+	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/search"
+)
+
+// storage is the parts that both a server and a command need in order to change
+// stored data. None of them runs in the background.
+type storage struct {
+	likes  *likesrepo.Store
+	editor *edit.Editor
+	// buffer is nil in durable mode.
+	buffer *buffer.Buffer
+	// searches is nil for a command that was given no Redis.
+	searches *search.Flusher
+}
+
+// newStorage builds those parts for the mode in force. redis may be nil if that is durable.
+func newStorage(db *pg.DB, redis *redisx.Client, stored model.StoredMode, config buffer.Config, log *slog.Logger) storage {
+	s := storage{likes: likesrepo.New(db, stored.Epoch)}
+	s.editor = edit.NewEditor(s.likes, config.LockWait, edit.NoCopies)
+	if stored.UsesBuffer() {
+		config.Mode = stored
+		s.buffer = buffer.New(s.likes, bufferrepo.New(redis, stored.Epoch), config, log)
+		s.editor = s.buffer.Editor
+	}
+	if redis != nil {
+		s.searches = search.NewFlusher(searchrepo.NewPostgres(db), searchrepo.NewRedis(redis))
+	}
+	return s
+}
+
+// pending lists the parts that may have changes in Redis which PostgreSQL lacks.
+func (s storage) pending() (sources []flush.Source) {
+	if s.buffer != nil {
+		sources = append(sources, s.buffer)
+	}
+	if s.searches != nil {
+		sources = append(sources, s.searches)
+	}
+	return sources
+}
+
+// flushConfig is a server's schedule of flushes. Those of searches alone are too small to be worth a lock.
+func (s storage) flushConfig(interval time.Duration, locker *lock.Locker, keys redisx.Keys) flush.Config {
+	config := flush.Config{Sources: s.pending(), Interval: interval}
+	if s.buffer != nil {
+		config.Backlog = s.buffer.Backlog()
+		config.Lock = func(ctx context.Context) (*lock.Lock, error) {
+			return locker.Acquire(ctx, keys.FlushLock(), lock.WithFailFast())
+		}
+	}
+	return config
+}

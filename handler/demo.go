@@ -1,0 +1,56 @@
+package handler
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/likelock/likelock/handler/web"
+	"github.com/likelock/likelock/service/likes"
+	"github.com/likelock/likelock/service/model"
+)
+
+// Demo is what the demo page needs besides the API.
+type Demo struct {
+	// Token signs a member's token, as an application's backend would.
+	Token func(member string) (string, error)
+	// Hammer sends a burst of likes to a board, and gives its figures.
+	Hammer func(ctx context.Context, board string) (any, error)
+}
+
+// demoRoutes serves the demo page.
+type demoRoutes struct {
+	*Demo
+	reader *likes.Reader
+}
+
+func (d demoRoutes) route(engine *gin.Engine, backendOnly gin.HandlerFunc) {
+	engine.GET("/", gin.WrapH(web.Demo("index.html")))
+	for _, name := range []string{"demo.css", "demo.js"} {
+		engine.GET("/demo/"+name, gin.WrapH(web.Demo(name)))
+	}
+	engine.POST("/demo/token", backendOnly, step(requireMember), step(d.token))
+	engine.POST("/demo/hammer/:id", backendOnly, step(parseTarget(model.Board)), step(d.hammer))
+}
+
+func (d demoRoutes) token(c *gin.Context, call *call) error {
+	token, err := d.Token(call.caller.Member)
+	if err != nil {
+		return err
+	}
+	reply(c, http.StatusOK, gin.H{"token": token})
+	return nil
+}
+
+func (d demoRoutes) hammer(c *gin.Context, call *call) error {
+	if _, err := d.reader.Get(call.ctx, call.target, ""); err != nil {
+		return err
+	}
+	figures, err := d.Hammer(call.ctx, call.target.ID)
+	if err != nil {
+		return err
+	}
+	reply(c, http.StatusOK, figures)
+	return nil
+}

@@ -1,0 +1,178 @@
+package buffer
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/service/model"
+)
+
+// Claim is the right to replace or drop copies. It is taken under their rows'
+// locks, and a later claim ends an earlier one. It also ends when Redis loses
+// its data or gets a new replication id, so that a claimant who was paused
+// cannot install what has since changed.
+type Claim struct {
+	// Version is random. It names the claim, and becomes the rows' version.
+	Version int64
+	// Lease is how long writers and flushers leave the copies to the claimant.
+	Lease time.Duration
+}
+
+// newClaimScript is a newTargetScript whose common argument is a Claim.
+func newClaimScript(flags, body string) redisx.Script {
+	return newTargetScript(flags, `
+	local version, lease = string.match(common, '(%S+) (%d+)')
+	local claim = version .. '@' .. stamp
+	local mine = redis.pcall('HGET', state, 'claim') == claim
+	`+body)
+}
+
+func (c Claim) arg() string {
+	return strconv.FormatInt(c.Version, 10) + " " + strconv.FormatInt(c.Lease.Milliseconds(), 10)
+}
+
+// A closed copy is dirty, so a flush tidies up after a claimant who died.
+//
+// arg    "load" to claim only a target that needs loading, even one with no copy
+// reply  epoch, version, next, sealed and the log's length; or "absent"
+var closeScript = newClaimScript("flags=allow-oom", `
+	local h = redis.pcall('HMGET', state, 'stamp', 'until', 'epoch', 'version', 'next', 'sealed')
+	if arg == 'load' and (h[1] == stamp or why_not_open(h[2]) == 'busy') then return 'busy' end
+	if not h[1] then
+		drop(state, members, log, id)
+		if arg ~= 'load' then return 'absent' end
+	end
+	redis.call('HSET', state, 'stamp', 'closed', 'claim', claim, 'until', now + lease)
+	redis.call('SADD', dirty, id)
+	redis.call('ZADD', loaded, now, id)
+	local length = tonumber(redis.pcall('STRLEN', log)) or 0
+	return table.concat({'ok', h[3] or 0, h[4] or 0, h[5] or 0, h[6] or 0, length}, '\n')`)
+
+// Closed is a copy that takes no more writes.
+type Closed struct {
+	Lineage
+	// Sealed and Length are offsets in its log: the end of the seal, and the end.
+	Sealed, Length int64
+}
+
+// Close claims the copies of ids, whose rows the caller has locked. A target
+// with no copy gives the zero Closed. With load it is claimed all the same,
+// but one that is open, or claimed by someone who is still at work, is ErrBusy.
+func (b *Buffer) Close(ctx context.Context, kind model.Kind, ids []string, claim Claim, load bool) ([]Closed, error) {
+	items := itemsFor(ids)
+	for i := range items {
+		if load {
+			items[i].arg = "load"
+		}
+	}
+	b.each(ctx, closeScript, kind, claim.arg(), items)
+	closed := make([]Closed, len(items))
+	for i := range items {
+		it := &items[i]
+		closed[i] = Closed{
+			Lineage: Lineage{Epoch: it.number(), Base: it.number(), Next: it.number()},
+			Sealed:  it.number(), Length: it.number(),
+		}
+	}
+	return closed, firstError(items)
+}
+
+// arg    an offset in the log
+// reply  the lines from there
+var logScript = newClaimScript("flags=allow-oom", `
+	if not mine then return 'busy' end
+	redis.call('HSET', state, 'until', now + lease)
+	return 'ok\n' .. page(log, tonumber(arg))`)
+
+// Log reads on in the log of a claimed copy. A lost claim is ErrBusy.
+func (b *Buffer) Log(ctx context.Context, target model.Target, claim Claim, offset int64) (Log, error) {
+	items := []item{{id: target.ID, arg: strconv.FormatInt(offset, 10)}}
+	b.each(ctx, logScript, target.Kind, claim.arg(), items)
+	return Log(items[0].fields), firstError(items)
+}
+
+// The old version goes with the old members, so that no reader trusts a set that is half filled.
+//
+// arg  a line "first" or "next"; a line that is empty, or on the last page
+// holds likes, views and parent between tabs; then a line for each member
+var fillScript = newClaimScript("", `
+	if not mine then return 'busy' end
+	local step, counts, list = string.match(arg, '^(%a+)\n([^\n]*)\n(.*)')
+	if step == 'first' then
+		clear(members, log)
+		redis.call('HDEL', state, 'epoch', 'version', 'next', 'sealed')
+	end
+
+	local some = {}
+	for member in string.gmatch(list, '[^\n]+') do
+		some[#some+1] = member
+		if #some == 1000 then
+			redis.call('SADD', members, unpack(some))
+			some = {}
+		end
+	end
+	if #some > 0 then redis.call('SADD', members, unpack(some)) end
+
+	if counts == '' then
+		redis.call('HSET', state, 'until', now + lease)
+		return 'ok'
+	end
+	local likes, views, parent = string.match(counts, '(.-)\t(.-)\t(.*)')
+	redis.call('HDEL', state, 'claim', 'until')
+	redis.call('HSET', state, 'stamp', stamp, 'epoch', epoch, 'version', version, 'next', '0',
+		'likes', likes, 'views', views, 'parent', parent)
+	redis.call('SREM', dirty, id)
+	redis.call('ZADD', loaded, now, id)
+	return 'ok'`)
+
+// MemberPage is a page of members for a claimed copy.
+type MemberPage struct {
+	ID      string
+	Members []model.LikeRow
+	// First replaces what was there.
+	First bool
+	// Last, unless nil, is the target's state, and opens the copy.
+	Last *model.State
+}
+
+// Fill adds a page to each of some copies. A lost claim is ErrBusy.
+func (b *Buffer) Fill(ctx context.Context, kind model.Kind, claim Claim, pages ...MemberPage) error {
+	items := make([]item, len(pages))
+	for i, page := range pages {
+		arg := []byte("next\n")
+		if page.First {
+			arg = []byte("first\n")
+		}
+		if last := page.Last; last != nil {
+			arg = fmt.Appendf(arg, "%d\t%d\t%s", last.Likes, last.Views, last.Parent)
+		}
+		for _, like := range page.Members {
+			arg = append(append(arg, '\n'), like.Member...)
+		}
+		items[i] = item{id: page.ID, arg: string(append(arg, '\n'))}
+	}
+	b.each(ctx, fillScript, kind, claim.arg(), items)
+	return firstError(items)
+}
+
+// arg  "drop", or nothing to leave the copy to the next claimant
+var releaseScript = newClaimScript("flags=allow-oom", `
+	if not mine then return 'ok' end
+	if arg == 'drop' then drop(state, members, log, id) else redis.call('HDEL', state, 'until') end
+	return 'ok'`)
+
+// Release ends a claim. If its transaction committed, the copies are dropped.
+// Otherwise they stay closed, logs and all, for whoever needs them next.
+func (b *Buffer) Release(ctx context.Context, kind model.Kind, ids []string, claim Claim, committed bool) error {
+	items := itemsFor(ids)
+	for i := range items {
+		if committed {
+			items[i].arg = "drop"
+		}
+	}
+	b.each(ctx, releaseScript, kind, claim.arg(), items)
+	return firstError(items)
+}

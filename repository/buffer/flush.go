@@ -1,0 +1,165 @@
+package buffer
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/service/model"
+)
+
+// scanSize is about how many ids one step of a scan returns.
+const scanSize = 256
+
+// Dirty yields the ids in one shard that need a flush, some at a time. Every
+// id that is dirty throughout comes at least once.
+func (b *Buffer) Dirty(ctx context.Context, kind model.Kind, shard int) iter.Seq2[[]string, error] {
+	return scan(func(cursor uint64) ([]string, uint64, error) {
+		return b.redis.SScan(ctx, b.shards[kind][shard].Dirty, cursor, "", scanSize).Result()
+	})
+}
+
+// Loaded is Dirty for all the ids that have a copy.
+func (b *Buffer) Loaded(ctx context.Context, kind model.Kind, shard int) iter.Seq2[[]string, error] {
+	return scan(func(cursor uint64) ([]string, uint64, error) {
+		pairs, cursor, err := b.redis.ZScan(ctx, b.shards[kind][shard].Loaded, cursor, "", scanSize).Result()
+		ids := make([]string, len(pairs)/2)
+		for i := range ids {
+			ids[i] = pairs[2*i]
+		}
+		return ids, cursor, err
+	})
+}
+
+func scan(step func(cursor uint64) ([]string, uint64, error)) iter.Seq2[[]string, error] {
+	return func(yield func([]string, error) bool) {
+		for cursor := uint64(0); ; {
+			ids, next, err := step(cursor)
+			if err != nil {
+				yield(nil, redisx.Unavailable(err))
+				return
+			}
+			if (len(ids) > 0 && !yield(ids, nil)) || next == 0 {
+				return
+			}
+			cursor = next
+		}
+	}
+}
+
+// A flush frees memory, so its scripts run when Redis is full too.
+//
+// common  the version that a new seal leads to
+// reply   "last", or "more" if the log goes on; then version, next and the sealed lines.
+// Or "later" if the reply is large enough already, or "clean".
+var sealScript = newTargetScript("flags=allow-oom", `
+	local h = redis.call('HMGET', state, 'stamp', 'until', 'version', 'next', 'sealed')
+	if h[1] ~= stamp then return why_not_open(h[2]) end
+	if budget <= 0 then return 'later' end
+
+	local text, more
+	if h[4] ~= '0' then
+		text, more = redis.call('GETRANGE', log, 0, h[5] - 1), true
+	else
+		text, more = page(log, 0)
+		if text == '' then
+			redis.call('SREM', dirty, id)
+			return 'clean'
+		end
+		h[4] = common
+		redis.call('HSET', state, 'next', common, 'sealed', #text)
+	end
+	budget = budget - #text
+	return (more and 'more\n' or 'last\n') .. h[3] .. '\n' .. h[4] .. '\n' .. text`)
+
+// Seal is the start of a target's log, set aside for a flush. Whoever seals
+// the target again, until it is acknowledged, gets the same one.
+type Seal struct {
+	ID string
+	// Log takes the row from version Base to Next. Next is 0 if nothing was sealed.
+	Log        Log
+	Base, Next int64
+	// More says that changes older than this call may be left.
+	More bool
+	// Err is ErrNotLoaded for a copy that is not open, and ErrBusy if it is also claimed.
+	Err error
+}
+
+// Seal sets aside the pending changes of ids.
+func (b *Buffer) Seal(ctx context.Context, kind model.Kind, ids []string, next int64) []Seal {
+	items := itemsFor(ids)
+	b.each(ctx, sealScript, kind, strconv.FormatInt(next, 10), items)
+	seals := make([]Seal, len(items))
+	for i := range items {
+		it := &items[i]
+		seals[i] = Seal{ID: it.id, More: it.word == "more" || it.word == "later", Err: it.errOrUnavailable()}
+		if it.err == nil {
+			seals[i].Base, seals[i].Next = it.number(), it.number()
+			seals[i].Log = Log(it.fields)
+		}
+	}
+	return seals
+}
+
+// A closed copy is left alone: its claimant is reading the log by offset.
+//
+// arg  the version that the flush committed
+var acknowledgeScript = newTargetScript("flags=allow-oom", `
+	local h = redis.call('HMGET', state, 'stamp', 'next', 'sealed')
+	if h[1] ~= stamp or h[2] ~= arg then return 'ok' end
+	local rest = redis.call('GETRANGE', log, h[3], -1)
+	if rest == '' then
+		redis.call('DEL', log)
+		redis.call('SREM', dirty, id)
+	else
+		redis.call('SET', log, rest)
+	end
+	pending = pending - h[3]
+	redis.call('HSET', state, 'version', arg, 'next', '0')
+	redis.call('ZADD', loaded, now, id)
+	return 'ok'`)
+
+// Acknowledge drops sealed changes that PostgreSQL has committed.
+func (b *Buffer) Acknowledge(ctx context.Context, kind model.Kind, seals []Seal) error {
+	items := make([]item, len(seals))
+	for i, seal := range seals {
+		items[i] = item{id: seal.ID, arg: strconv.FormatInt(seal.Next, 10)}
+	}
+	b.each(ctx, acknowledgeScript, kind, "", items)
+	return firstError(items)
+}
+
+// common  how many milliseconds a copy may be idle
+// reply   "dropped" or "kept"
+var expireScript = newTargetScript("flags=allow-oom", `
+	if (tonumber(redis.call('ZSCORE', loaded, id)) or 0) > now - common then return 'kept' end
+	if redis.call('SISMEMBER', dirty, id) == 1 then
+		redis.call('ZADD', loaded, now, id)
+		return 'kept'
+	end
+	drop(state, members, log, id)
+	return 'dropped'`)
+
+// Expire drops the fully flushed copies in one shard that have not changed for idle.
+func (b *Buffer) Expire(ctx context.Context, kind model.Kind, shard int, idle time.Duration) error {
+	for {
+		// Our clock only picks the candidates; the script goes by Redis's.
+		ids, err := b.redis.ZRangeArgs(ctx, redis.ZRangeArgs{
+			Key: b.shards[kind][shard].Loaded, ByScore: true, Count: scanSize,
+			Start: "-inf", Stop: time.Now().Add(-idle).UnixMilli(),
+		}).Result()
+		if err != nil || len(ids) == 0 {
+			return redisx.Unavailable(err)
+		}
+		items := itemsFor(ids)
+		b.each(ctx, expireScript, kind, strconv.FormatInt(idle.Milliseconds(), 10), items)
+		if err := errors.Join(firstError(items), ctx.Err()); err != nil || items[len(items)-1].word != "dropped" {
+			return err
+		}
+	}
+}

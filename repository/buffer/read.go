@@ -1,0 +1,81 @@
+package buffer
+
+import (
+	"context"
+
+	"github.com/likelock/likelock/service/model"
+)
+
+// arg    a member, or nothing
+// reply  "open" or "closed"; then epoch, version, next, likes, views, parent, and 1 if the member likes it
+var readScript = newTargetScript("flags=no-writes", `
+	local h = redis.call('HMGET', state, 'stamp', 'epoch', 'version', 'next', 'likes', 'views', 'parent')
+	if not h[3] then return 'absent' end
+	h[1] = h[1] == stamp and 'open' or 'closed'
+	h[8] = arg ~= '' and redis.call('SISMEMBER', members, arg) or 0
+	return table.concat(h, '\n')`)
+
+// Lineage says which PostgreSQL row a copy in Redis continues.
+type Lineage struct {
+	// Epoch is when the copy was loaded; 0 if there is none.
+	Epoch int64
+	// Base is the row's version before the copy's log. Next, unless 0, is its
+	// version once the sealed part of the log has been flushed.
+	Base, Next int64
+}
+
+// Continues says whether the copy is the row at version, plus later changes.
+func (l Lineage) Continues(version, validFrom int64) bool {
+	return l.Epoch >= validFrom && version != 0 && (version == l.Base || version == l.Next)
+}
+
+// Copy is a target as Redis has it.
+type Copy struct {
+	model.State
+	Lineage
+	// Open says that the copy is the truth. If not, it is the truth only if it
+	// Continues the target's row.
+	Open bool
+}
+
+// Read answers each lookup from Redis, in one round trip.
+func (b *Buffer) Read(ctx context.Context, kind model.Kind, lookups []model.Lookup) ([]Copy, error) {
+	items := make([]item, len(lookups))
+	for i, lookup := range lookups {
+		items[i] = item{id: lookup.ID, arg: lookup.Member}
+	}
+	b.each(ctx, readScript, kind, "", items)
+	if err := firstError(items); err != nil {
+		return nil, err
+	}
+	copies := make([]Copy, len(items))
+	for i := range items {
+		it := &items[i]
+		copies[i] = Copy{
+			Open:    it.word == "open",
+			Lineage: Lineage{Epoch: it.number(), Base: it.number(), Next: it.number()},
+			State:   model.State{ID: it.id, Likes: it.number(), Views: it.number(), Parent: it.next(), Liked: it.number() == 1},
+		}
+	}
+	return copies, nil
+}
+
+// reply  for an open copy, its like count and the number of its members
+var tallyScript = newTargetScript("flags=no-writes", `
+	local h = redis.call('HMGET', state, 'stamp', 'likes')
+	if h[1] ~= stamp then return 'ok' end
+	return 'ok\n' .. (h[2] or 0) .. '\n' .. redis.call('SCARD', members)`)
+
+// Miscounted picks from ids the open copies whose count differs from their members.
+func (b *Buffer) Miscounted(ctx context.Context, kind model.Kind, ids []string) ([]model.Tally, error) {
+	items := itemsFor(ids)
+	b.each(ctx, tallyScript, kind, "", items)
+	var wrong []model.Tally
+	for i := range items {
+		it := &items[i]
+		if tally := (model.Tally{Kind: kind, ID: it.id, Count: it.number(), Likes: it.number()}); tally.Wrong() {
+			wrong = append(wrong, tally)
+		}
+	}
+	return wrong, firstError(items)
+}

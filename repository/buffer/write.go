@@ -1,0 +1,84 @@
+package buffer
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/likelock/likelock/service/model"
+)
+
+// common  the most bytes that may be pending in the shard
+// arg     the new views; then a line for each member: its Effect's digit and its id
+// reply   likes, views and parent as they were; then a digit for each member, 1 if it liked
+var writeScript = newTargetScript("", `
+	local h = redis.call('HMGET', state, 'stamp', 'likes', 'views', 'parent', 'until')
+	if h[1] ~= stamp then return why_not_open(h[5]) end
+	if pending > common / 2 and (pending > common + 0 or redis.call('STRLEN', log) > common / 2) then
+		return 'full'
+	end
+
+	local lines, liked, likes, added = {}, {}, 0, nil
+	for effect, member in string.gmatch(arg, '\n(%d)([^\n]+)') do
+		local was
+		if effect == '0' then
+			was = redis.call('SISMEMBER', members, member)
+		elseif effect ~= '1' and redis.call('SREM', members, member) == 1 then
+			was, likes = 1, likes - 1
+			lines[#lines+1] = '-' .. member .. '\n'
+		elseif effect == '2' then
+			was = 0
+		else
+			was = 1 - redis.call('SADD', members, member)
+			if was == 0 then
+				likes = likes + 1
+				added = added or '+' .. clock[1] .. string.sub('00000' .. clock[2], -6) .. ' '
+				lines[#lines+1] = added .. member .. '\n'
+			end
+		end
+		liked[#liked+1] = was == 1 and '1' or '0'
+	end
+	if likes ~= 0 then redis.call('HINCRBY', state, 'likes', likes) end
+	local views = string.match(arg, '^%d+')
+	if views ~= '0' then
+		redis.call('HINCRBY', state, 'views', views)
+		lines[#lines+1] = '=' .. views .. '\n'
+	end
+
+	if #lines > 0 then
+		local entry = table.concat(lines)
+		pending = pending + #entry
+		if redis.call('APPEND', log, entry) == #entry then redis.call('SADD', dirty, id) end
+	end
+	return 'ok\n' .. h[2] .. '\n' .. h[3] .. '\n' .. h[4] .. '\n' .. table.concat(liked)`)
+
+// Write applies changes to different targets in one round trip. A target gets
+// ErrNotLoaded if it must be loaded first, ErrBusy while someone has it claimed,
+// and an OverloadedError while too much waits to be flushed.
+func (b *Buffer) Write(ctx context.Context, kind model.Kind, changes []*model.Change) {
+	items := make([]item, len(changes))
+	var arg []byte
+	for i, change := range changes {
+		arg = strconv.AppendInt(arg[:0], change.Views, 10)
+		for _, member := range change.Members {
+			arg = append(append(arg, '\n', '0'+byte(member.Effect)), member.ID...)
+		}
+		items[i] = item{id: change.ID, arg: string(arg)}
+	}
+	b.each(ctx, writeScript, kind, strconv.Itoa(MaxShardBacklog), items)
+
+	for i, change := range changes {
+		it := &items[i]
+		if errors.Is(it.err, errBacklog) {
+			it.err = model.Overloadedf("unflushed changes have reached their limit: %d MiB in a shard, half of it for one %s",
+				MaxShardBacklog>>20, kind)
+		}
+		if change.Err = it.err; it.err != nil {
+			continue
+		}
+		change.Before = model.State{ID: change.ID, Likes: it.number(), Views: it.number(), Parent: it.next()}
+		for j := range change.Members {
+			change.Members[j].Liked = it.fields[j] == '1'
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package guard
+
+import (
+	"context"
+	"crypto/sha256"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/service/model"
+)
+
+// maxWindows is how many boards and keywords are remembered for one caller.
+const maxWindows = 10_000
+
+// Claim is one request's claim to be counted for a board or keyword.
+type Claim struct {
+	caller model.Caller
+	// subject is a digest, so that all are one size and Redis does not spell
+	// out what a member searched for.
+	subject string
+	// nonce tells this claim from another request's for the same subject.
+	nonce int
+}
+
+// NewClaim makes a claim for the caller's member, or else for its address.
+func NewClaim(caller model.Caller, subject string) Claim {
+	digest := sha256.Sum256([]byte(subject))
+	return Claim{caller: caller, subject: string(digest[:12]), nonce: rand.N(1000)}
+}
+
+// A caller has one sorted set, which ends with the last of its windows. A
+// score is when a window ends, in milliseconds, followed by a nonce's three digits.
+//
+//	KEYS    the caller's set
+//	ARGV    subject, nonce, the window in milliseconds
+//	result  1, or 0 for a repeat
+var openScript = redisx.NewScript(`#!lua
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+if (tonumber(redis.call('ZSCORE', KEYS[1], ARGV[1])) or 0) >= now * 1000 then return 0 end
+redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now * 1000 - 1)
+redis.call('ZREMRANGEBYRANK', KEYS[1], 0, -` + strconv.Itoa(maxWindows) + `)
+redis.call('ZADD', KEYS[1], (now + ARGV[3]) * 1000 + ARGV[2], ARGV[1])
+if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[3]) then redis.call('PEXPIRE', KEYS[1], ARGV[3]) end
+return 1`)
+
+// OpenWindow opens a window for claim, and says false if one is open already.
+func (s *Store) OpenWindow(ctx context.Context, claim Claim, window time.Duration) (bool, error) {
+	call := s.call(claim, window.Milliseconds())
+	s.redis.Run(ctx, openScript, call)
+	return call.Reply == int64(1), call.Err
+}
+
+// The nonce keeps a late release from ending a window that another request opened.
+//
+//	KEYS  the caller's set
+//	ARGV  subject, nonce
+var closeScript = redisx.NewScript(`#!lua flags=allow-oom
+local score = redis.call('ZSCORE', KEYS[1], ARGV[1])
+if score and score % 1000 == tonumber(ARGV[2]) then redis.call('ZREM', KEYS[1], ARGV[1]) end
+return 1`)
+
+// CloseWindow ends the window that claim opened, if it opened one.
+func (s *Store) CloseWindow(ctx context.Context, claim Claim) error {
+	call := s.call(claim)
+	s.redis.Run(ctx, closeScript, call)
+	return call.Err
+}
+
+func (s *Store) call(claim Claim, more ...any) *redisx.Call {
+	return &redisx.Call{Keys: []string{s.redis.Keys.Windows(claim.caller)}, Args: append([]any{claim.subject, claim.nonce}, more...)}
+}
+
+// EraseWindows ends all of a member's windows.
+func (s *Store) EraseWindows(ctx context.Context, member string) error {
+	return redisx.Unavailable(s.redis.Unlink(ctx, s.redis.Keys.Windows(model.Caller{Member: member})).Err())
+}

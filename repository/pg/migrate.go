@@ -1,0 +1,87 @@
+package pg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/lib/pq"
+	"github.com/pressly/goose/v3"
+
+	"github.com/likelock/likelock/migrations"
+)
+
+const (
+	// migrationLock is the advisory lock that migrations run under: "likelock" in ASCII.
+	migrationLock = 0x6c696b656c6f636b
+	// migrationLimit bounds each statement of a migration, and the wait for another server's.
+	migrationLimit = time.Hour
+)
+
+// Migrate brings the schema up to date, and returns how many migrations that
+// took. Any number of servers may call it at once.
+func (db *DB) Migrate(ctx context.Context) (int, error) {
+	applied, err := db.migrate(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("migrate: %w", err)
+	}
+	return applied, nil
+}
+
+func (db *DB) migrate(ctx context.Context) (int, error) {
+	pool, err := newPool(db.config, 2, migrationLimit, migrationLimit)
+	if err != nil {
+		return 0, err
+	}
+	defer pool.db.Close()
+
+	// goose's own lock belongs to a session, which a pooler does not keep, and
+	// would not cover the schema that goose's table lives in. So a transaction
+	// on a second connection holds the lock.
+	guard, err := pool.db.BeginTx(ctx, nil)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = guard.Rollback() }() // It changed nothing.
+	if _, err := guard.ExecContext(ctx, fmt.Sprintf(`
+		SET LOCAL idle_in_transaction_session_timeout = %d;
+		SELECT pg_advisory_xact_lock(%d)`, migrationLimit.Milliseconds(), migrationLock)); err != nil {
+		return 0, err
+	}
+
+	// IF NOT EXISTS would need the right to create schemas, even when it does.
+	if _, err := pool.db.ExecContext(ctx, `
+		DO $$ BEGIN IF to_regnamespace('likelock') IS NULL THEN CREATE SCHEMA likelock; END IF; END $$`); err != nil {
+		return 0, err
+	}
+	provider, err := goose.NewProvider(goose.DialectPostgres, pool.db.DB, migrations.Files,
+		goose.WithTableName("likelock.migrations"), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return 0, err
+	}
+	applied, err := provider.Up(ctx)
+	return len(applied), err
+}
+
+// CheckSchema fails unless the schema is the one that this release migrates to.
+// With any other, a backup might leave something out.
+func (db *DB) CheckSchema(ctx context.Context) error {
+	files, err := fs.Glob(migrations.Files, "*.sql")
+	if err != nil {
+		return err
+	}
+	applied, err := Select[int64](ctx, db.Reads, `SELECT DISTINCT version_id FROM likelock.migrations WHERE version_id > 0`)
+	switch refusal := pq.As(err); {
+	case refusal != nil && refusal.Code == "42P01": // undefined_table
+		return errors.New("this database has no likelock schema; check --database-url, or run likelock migrate")
+	case err != nil:
+		return err
+	case len(applied) < len(files):
+		return errors.New("the schema is older than this release; use the servers' release, or run likelock migrate")
+	case len(applied) > len(files):
+		return errors.New("the schema is newer than this release; use the servers' release")
+	}
+	return nil
+}

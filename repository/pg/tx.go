@@ -1,0 +1,67 @@
+package pg
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// ByIndex is statements that make the planner use indexes for the rest of a
+// transaction. Where one post has most of the likes, it would otherwise read the
+// whole table for each target.
+const ByIndex = `SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off; SET LOCAL jit = off`
+
+// Transact runs fn in a READ COMMITTED transaction, and commits if fn returns
+// nil. A wait for a row soon ends in ErrBusy. It may run fn again after a run
+// that was rolled back.
+func (p *Pool) Transact(ctx context.Context, fn ConnFunc) error {
+	return p.TransactInline(ctx, func(ctx context.Context, conn *sqlx.Conn, begin string) error {
+		if _, err := conn.ExecContext(ctx, begin+fmt.Sprintf("SET LOCAL lock_timeout=%d", rowWait.Milliseconds())); err != nil {
+			return err
+		}
+		return fn(ctx, conn)
+	})
+}
+
+// TransactInline is Transact for work that saves a round trip by sending begin
+// in front of its own first statement. It sets no limit on a wait for a row.
+func (p *Pool) TransactInline(ctx context.Context, fn func(ctx context.Context, conn *sqlx.Conn, begin string) error) error {
+	// The limits are SET LOCAL because a pooler gives the session to others afterwards.
+	begin := fmt.Sprintf("BEGIN ISOLATION LEVEL READ COMMITTED;"+
+		"SET LOCAL statement_timeout=%d;SET LOCAL idle_in_transaction_session_timeout=%d;",
+		p.limit.Milliseconds(), p.lease.Milliseconds())
+	return p.transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error { return fn(ctx, conn, begin) })
+}
+
+// TransactLong runs fn once, in a transaction on a connection of its own whose
+// statements may take an hour. mode is the text that follows the word BEGIN.
+func (db *DB) TransactLong(ctx context.Context, mode string, fn ConnFunc) error {
+	pool, err := newPool(db.config, 1, migrationLimit, jobLimit)
+	if err != nil {
+		return err
+	}
+	defer pool.db.Close()
+	begun := false
+	return pool.transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
+		if begun {
+			return errBroken
+		}
+		begun = true
+		if _, err := conn.ExecContext(ctx, fmt.Sprintf(
+			"BEGIN %s;SET LOCAL statement_timeout=%d;SET LOCAL idle_in_transaction_session_timeout=%d",
+			mode, pool.limit.Milliseconds(), pool.lease.Milliseconds())); err != nil {
+			return err
+		}
+		return fn(ctx, conn)
+	})
+}
+
+// Exec runs a statement, and returns how many rows it wrote.
+func Exec(ctx context.Context, conn *sqlx.Conn, statement string, args ...any) (int64, error) {
+	result, err := conn.ExecContext(ctx, statement, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}

@@ -1,0 +1,142 @@
+package search
+
+import (
+	"context"
+	"slices"
+
+	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/service/model"
+)
+
+// Ranked is a keyword and its searches in some window.
+type Ranked struct {
+	Keyword string
+	Count   int64
+}
+
+// The ranking is in order already, so a read costs only what it returns.
+//
+//	ARGV    a window's position from 1, its name, the last rank wanted from 0
+//	result  "built", then a keyword and its score for each rank; or nothing
+var rankingScript = newScript("flags=allow-oom", `
+if redis.call('HEXISTS', built, ARGV[2]) == 0 then return {} end
+return {'built', unpack(redis.call('ZRANGE', rankings[tonumber(ARGV[1])], 0, ARGV[3], 'WITHSCORES'))}`)
+
+// Ranking is the top of a window's ranking. It fails with ErrNotLoaded if that has
+// not been built since Redis started or lost its data.
+func (r *Redis) Ranking(ctx context.Context, window Window, limit int) ([]Ranked, error) {
+	windows := Windows()
+	fields, err := r.ask(ctx, rankingScript, slices.Index(windows[:], window)+1, window.Name, limit-1)
+	if err != nil {
+		return nil, err
+	}
+	if len(fields) == 0 {
+		return nil, model.ErrNotLoaded
+	}
+	ranking := make([]Ranked, len(fields)/2)
+	for i := range ranking {
+		ranking[i] = Ranked{Keyword: fields[2*i+1], Count: -wholeNumber(fields[2*i+2])}
+	}
+	return ranking, nil
+}
+
+// RankedKeywords lists all that Redis has in a window's ranking, built or not.
+func (r *Redis) RankedKeywords(ctx context.Context, window Window) ([]string, error) {
+	keywords, err := r.client.ZRange(ctx, r.rankingKey(window), 0, -1).Result()
+	return keywords, redisx.Unavailable(err)
+}
+
+// BlockedKeywords lists Redis's copy of the blocklist. It may repeat a keyword.
+func (r *Redis) BlockedKeywords(ctx context.Context) ([]string, error) {
+	var keywords []string
+	scan := r.client.SScan(ctx, r.client.Keys.Search("blocked"), 0, "", BatchSize).Iterator()
+	for keyword := range scan.Vals(ctx) {
+		keywords = append(keywords, keyword)
+	}
+	return keywords, redisx.Unavailable(scan.Err())
+}
+
+// Scores are set, never added to, so an error in one does not outlive the next install.
+//
+//	ARGV    the turn, and 1 to drop the head of the queue; then for each keyword:
+//	        itself, its count in that head, 1 if it is blocked, its total in each window
+//	result  "ok", or nothing if the turn has passed
+var installScript = newScript("flags=allow-oom", `
+if ARGV[1] ~= log .. '/' .. turn then return {} end
+next_turn()
+
+local function changes(add, remove, key)
+	return {add = {add, key}, remove = {remove, key}}
+end
+local function push(command, ...)
+	for _, word in ipairs({...}) do command[#command + 1] = word end
+end
+local counts, blocks, scores = changes('HSET', 'HDEL', unflushed), changes('SADD', 'SREM', blocked), {}
+for w, ranking in ipairs(rankings) do scores[w] = changes('ZADD', 'ZREM', ranking) end
+
+local keywords, stride = {}, 3 + #rankings
+for at = 3, #ARGV, stride do push(keywords, ARGV[at]) end
+for i, count in ipairs(redis.call('HMGET', unflushed, unpack(keywords))) do
+	local keyword, at = keywords[i], 3 + (i - 1) * stride
+	local left, is_blocked = math.max((tonumber(count) or 0) - ARGV[at + 1], 0), ARGV[at + 2] == '1'
+	if left > 0 then push(counts.add, keyword, left) else push(counts.remove, keyword) end
+	push(is_blocked and blocks.add or blocks.remove, keyword)
+	for w, score in ipairs(scores) do
+		local total = ARGV[at + 2 + w] + left
+		if total > 0 and not is_blocked then push(score.add, -total, keyword) else push(score.remove, keyword) end
+	end
+end
+
+for _, change in ipairs({counts, blocks, unpack(scores)}) do
+	if #change.remove > 2 then redis.call(unpack(change.remove)) end
+	if #change.add > 2 then redis.call(unpack(change.add)) end
+end
+for _, ranking in ipairs(rankings) do redis.call('ZREMRANGEBYRANK', ranking, ranking_size, -1) end
+if ARGV[2] == '1' then
+	redis.call('LPOP', queue)
+	redis.call('HSET', state, 'backlog', math.max(backlog - #keywords, 0))
+end
+return {'ok'}`)
+
+// InstallTotals ranks keywords by their totals, which were read after log, plus
+// their unflushed searches. It does nothing, and says so, if log's turn has passed.
+func (r *Redis) InstallTotals(ctx context.Context, log Log, totals []Totals) (bool, error) {
+	return r.install(ctx, log.Turn, totals, nil)
+}
+
+// Acknowledge is InstallTotals for the keywords of log's Head, in
+// order, once PostgreSQL has that batch. It also drops the batch.
+func (r *Redis) Acknowledge(ctx context.Context, log Log, totals []Totals) (bool, error) {
+	return r.install(ctx, log.Turn, totals, log.Head)
+}
+
+func (r *Redis) install(ctx context.Context, turn string, totals []Totals, flushed *Batch) (bool, error) {
+	args := []any{turn, flushed != nil}
+	for i, t := range totals {
+		var count int64
+		if flushed != nil {
+			count = flushed.Counts[i]
+		}
+		args = append(args, t.Keyword, count, t.Blocked, t.Hour, t.Day, t.Week, t.All)
+	}
+	fields, err := r.ask(ctx, installScript, args...)
+	return len(fields) > 0, err
+}
+
+// The log changes if Redis loses its data, and with it what was built so far.
+//
+//	ARGV  the log; then a window's name and its stamp, for each
+var markBuiltScript = newScript("flags=allow-oom", `
+if ARGV[1] == log then redis.call('HSET', built, unpack(ARGV, 2)) end
+return {}`)
+
+// MarkBuilt records, by window name, what the rankings were built from. It
+// does nothing if Redis has begun another log since the building began.
+func (r *Redis) MarkBuilt(ctx context.Context, log Log, stamps map[string]string) error {
+	args := []any{log.ID}
+	for name, stamp := range stamps {
+		args = append(args, name, stamp)
+	}
+	_, err := r.ask(ctx, markBuiltScript, args...)
+	return err
+}

@@ -1,0 +1,67 @@
+// Package buffer is buffered mode: it counts likes and views in Redis, and
+// writes them to PostgreSQL later, exactly once.
+//
+// The first write to a target loads a copy of it into Redis. Writes change the
+// copy, and append to its log of unflushed changes. The target's row holds a
+// random version. A copy "continues" the row if its log applies to that version,
+// so that the row plus the log is the target as it stands. The row then changes
+// in one of two ways.
+//
+// A flush seals the start of the log, which means setting it aside under a new
+// version. It replays that part if the row is still at the old version, and
+// drops it from Redis after the commit. A row that is at the new version already
+// has it. So a flush can crash at any step, or race another, and double nothing.
+//
+// An edit does everything else: load, delete, move, erase, import and repair. It
+// locks the row and claims the copy, which closes that to writes. It replays as
+// much of the log as the row lacks, and gives the row a new version. That shuts
+// out any flush still in flight, and any older copy that Redis may come back
+// with. After the commit it drops or refills the copy, if its claim still stands.
+//
+// It is not for other programs to import.
+package buffer
+
+import (
+	"log/slog"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	bufferrepo "github.com/likelock/likelock/repository/buffer"
+	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/service/edit"
+	"github.com/likelock/likelock/service/model"
+)
+
+// Config is the settings of buffered mode.
+type Config struct {
+	Mode model.StoredMode
+	// LockWait is how long an edit waits for a target, and LockLease how long its claim outlives it.
+	LockWait, LockLease time.Duration
+	// IdleExpiry is how long a flushed copy stays in Redis without a change. Zero is for ever.
+	IdleExpiry time.Duration
+}
+
+// Buffer flushes and edits the copies in Redis. It needs no stopping.
+type Buffer struct {
+	// Editor runs edits that keep the copies in step.
+	Editor *edit.Editor
+
+	config Config
+	db     *likesrepo.Store
+	redis  *bufferrepo.Buffer
+	log    *slog.Logger
+}
+
+// New returns the buffer between db and redis.
+func New(db *likesrepo.Store, redis *bufferrepo.Buffer, config Config, log *slog.Logger) *Buffer {
+	b := &Buffer{config: config, db: db, redis: redis, log: log}
+	b.Editor = edit.NewEditor(db, config.LockWait, func() edit.Copies { return b.newClaims(false) })
+	return b
+}
+
+// Backlog receives when so much is pending that it should be flushed early.
+func (b *Buffer) Backlog() <-chan struct{} { return b.redis.Backlog() }
+
+// newVersion is never 0. Versions only have to differ, not to be hard to guess.
+func newVersion() int64 { return 1 + rand.Int64N(math.MaxInt64) }

@@ -1,0 +1,116 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	guardrepo "github.com/likelock/likelock/repository/guard"
+	"github.com/likelock/likelock/service/background"
+	"github.com/likelock/likelock/service/model"
+)
+
+const (
+	// publicWindow applies to callers without the API key where no window is set.
+	publicWindow = time.Hour
+	// maxLateCloses is how many windows of failed writes a server remembers to
+	// close while Redis is unreachable.
+	maxLateCloses = 10_000
+	// stopLimit bounds the last try to close them.
+	stopLimit = 2 * time.Second
+)
+
+// Windows counts a caller once for each board or keyword within a time. The
+// first view or search opens a window, and those that follow in it are repeats.
+type Windows struct {
+	store   *guardrepo.Store
+	breaker *Breaker
+	// late has the windows that could not be closed at once.
+	late    chan guardrepo.Claim
+	closing *background.Group
+}
+
+// StartWindows returns the windows. Until Stop, it keeps trying to close those
+// that Redis could not be told of.
+func StartWindows(store *guardrepo.Store, breaker *Breaker) *Windows {
+	w := &Windows{store: store, breaker: breaker, late: make(chan guardrepo.Claim, maxLateCloses), closing: background.NewGroup()}
+	w.closing.Every(ProbeInterval, w.closeLate)
+	return w
+}
+
+// Stop makes a last try to close the windows of failed writes.
+func (w *Windows) Stop() {
+	w.closing.Stop()
+	ctx, cancel := context.WithTimeout(context.Background(), stopLimit)
+	defer cancel()
+	w.closeLate(ctx)
+}
+
+// Once calls write, unless caller has been counted for subject within length,
+// and says whether it did. A length of 0 means that the operator set none. If
+// write certainly applied nothing, the window is closed again before Once
+// returns, so that the caller's retry counts.
+//
+// If Redis cannot tell whether this is a repeat, Once does not call write, and
+// fails with ErrUnavailable.
+func (w *Windows) Once(ctx context.Context, caller model.Caller, subject string, length time.Duration, write func() error) (called bool, err error) {
+	if !caller.Backend {
+		length = cmp.Or(length, publicWindow)
+	}
+	if length == 0 || (caller.Backend && caller.Member == "") {
+		return true, write()
+	}
+	claim := guardrepo.NewClaim(caller, subject)
+	if first, err := w.open(ctx, claim, length); !first {
+		return false, err
+	}
+	if err = write(); model.NotApplied(err) {
+		w.close(ctx, claim)
+	}
+	return true, err
+}
+
+func (w *Windows) open(ctx context.Context, claim guardrepo.Claim, length time.Duration) (first bool, err error) {
+	if err := w.breaker.Err(); err != nil {
+		return false, err
+	}
+	first, err = w.store.OpenWindow(context.WithoutCancel(ctx), claim, length)
+	if err == nil {
+		return first, nil
+	}
+	if errors.Is(err, model.ErrOutcomeUnknown) {
+		// The window may have been opened for a write that will not be made.
+		w.breaker.Trip(err)
+		w.closeLater(claim)
+	}
+	return false, model.Unavailable(err)
+}
+
+// close ends a window at once, or else when Redis is reachable again.
+func (w *Windows) close(ctx context.Context, claim guardrepo.Claim) {
+	if w.breaker.Err() != nil || w.store.CloseWindow(context.WithoutCancel(ctx), claim) != nil {
+		w.closeLater(claim)
+	}
+}
+
+func (w *Windows) closeLater(claim guardrepo.Claim) {
+	select {
+	case w.late <- claim:
+	default: // The window runs out by itself.
+	}
+}
+
+func (w *Windows) closeLate(ctx context.Context) {
+	for range len(w.late) {
+		if w.breaker.Err() != nil || ctx.Err() != nil {
+			return
+		}
+		w.close(ctx, <-w.late)
+	}
+}
+
+// Erase removes what the windows keep about a member.
+func (w *Windows) Erase(ctx context.Context, member string) error {
+	return w.store.EraseWindows(ctx, member)
+}

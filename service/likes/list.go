@@ -1,0 +1,83 @@
+package likes
+
+import (
+	"context"
+	"slices"
+
+	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/service/model"
+)
+
+// Lister gives pages of targets and likes. They come from PostgreSQL, so in
+// buffered mode they are one flush behind.
+type Lister struct {
+	store  *likesrepo.Store
+	reader *Reader
+}
+
+// NewLister returns a lister.
+func NewLister(store *likesrepo.Store, reader *Reader) *Lister {
+	return &Lister{store: store, reader: reader}
+}
+
+// Targets lists the boards, or with kind Comment the comments of board. Liked
+// is filled in unless member is empty.
+func (l *Lister) Targets(ctx context.Context, kind model.Kind, board string, order model.Order, member string, paging model.Paging) (model.Page[model.State], error) {
+	page, err := model.Paginate(paging, string(kind)+"s by "+string(order),
+		func(after model.Position, limit int) ([]model.State, error) {
+			return l.store.Targets(ctx, kind, board, order, after, limit)
+		},
+		func(last model.State) model.Position {
+			return model.Position{Rank: order.Rank(last), ID: last.ID}
+		})
+	switch {
+	case err != nil:
+		return page, err
+	case len(page.Items) == 0 && kind == model.Comment:
+		return page, l.mustExist(ctx, model.Target{Kind: model.Board, ID: board})
+	case len(page.Items) == 0 || member == "":
+		return page, nil
+	}
+
+	lookups := make([]model.Lookup, len(page.Items))
+	for i, item := range page.Items {
+		lookups[i] = model.Lookup{ID: item.ID, Member: member}
+	}
+	states, err := l.reader.readLikes(ctx, kind, lookups)
+	for i, state := range states {
+		page.Items[i].Liked = state != nil && state.Liked
+	}
+	return page, err
+}
+
+// Likes lists who likes a target, newest first.
+func (l *Lister) Likes(ctx context.Context, target model.Target, paging model.Paging) (model.Page[model.LikeRow], error) {
+	page, err := model.Paginate(paging, "likes",
+		func(after model.Position, limit int) ([]model.LikeRow, error) {
+			return l.store.Likes(ctx, target, after, limit)
+		},
+		func(last model.LikeRow) model.Position {
+			return model.Position{At: last.At.UTC(), ID: last.Member}
+		})
+	if err == nil && len(page.Items) == 0 {
+		err = l.mustExist(ctx, target)
+	}
+	return page, err
+}
+
+// MemberLikes lists what a member likes, among the given kinds, newest first.
+func (l *Lister) MemberLikes(ctx context.Context, member string, kinds []model.Kind, paging model.Paging) (model.Page[model.LikeRow], error) {
+	return model.Paginate(paging, "member likes",
+		func(after model.Position, limit int) ([]model.LikeRow, error) {
+			return l.store.MemberLikes(ctx, member, kinds, after, limit)
+		},
+		func(last model.LikeRow) model.Position {
+			return model.Position{At: last.At.UTC(), Kind: uint8(slices.Index(model.Kinds(), last.Kind)), ID: last.ID}
+		})
+}
+
+// mustExist fails if the target does not exist, which an empty list does not show.
+func (l *Lister) mustExist(ctx context.Context, target model.Target) error {
+	_, err := readOne(ctx, target, "", l.store.Read)
+	return err
+}

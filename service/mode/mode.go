@@ -1,0 +1,143 @@
+// Package mode makes sure that all servers of a database count in one mode,
+// durable or buffered, and switches that mode when none of the old one is left.
+//
+// It is not for other programs to import.
+package mode
+
+import (
+	"context"
+	cryptorand "crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	moderepo "github.com/likelock/likelock/repository/mode"
+	"github.com/likelock/likelock/service/background"
+	"github.com/likelock/likelock/service/model"
+)
+
+const (
+	heartbeatInterval = time.Second
+	// heartbeatTTL is how long a silent server counts as alive. One that was
+	// only paused finds on waking that the epoch has risen, and stops.
+	heartbeatTTL = 3 * time.Second
+	// joinLimit bounds the wait for other servers to finish joining, or to be found dead.
+	joinLimit = 30 * time.Second
+)
+
+// Config is what a server asks for.
+type Config struct {
+	Mode        model.Mode
+	RedisPrefix string
+	// Drain saves all that an earlier mode left pending in Redis, and drops its copies.
+	Drain func(context.Context, model.StoredMode) error
+}
+
+// Membership is one server's place among those of the mode in force.
+type Membership struct {
+	// Mode is the mode in force. Nothing of an earlier one is pending.
+	Mode model.StoredMode
+
+	store     *moderepo.Store
+	server    string
+	switched  chan struct{}
+	heartbeat *background.Group
+}
+
+// Join enters a server in the mode in force, or switches that to the server's own
+// if no other server lives. It then sends heartbeats until Leave.
+func Join(ctx context.Context, store *moderepo.Store, config Config, log *slog.Logger) (*Membership, error) {
+	m := &Membership{store: store, server: cryptorand.Text(), switched: make(chan struct{})}
+	if err := m.enter(ctx, config); err != nil {
+		return nil, err
+	}
+	epoch, noteSwitch := m.Mode.Epoch, sync.OnceFunc(func() { close(m.switched) })
+	m.heartbeat = background.NewGroup()
+	m.heartbeat.Every(heartbeatInterval, func(ctx context.Context) {
+		// Other failures are not logged here, since they show in every request and in /readyz.
+		if errors.Is(store.Heartbeat(ctx, m.server, epoch), model.ErrModeSwitched) {
+			noteSwitch()
+		}
+	})
+	if m.Mode.Draining() {
+		log.Info("switching mode: saving what is pending in Redis", "mode", m.Mode.String())
+		if err := m.drain(ctx, config); err != nil {
+			m.Leave()
+			return nil, fmt.Errorf("save what buffered mode left pending: %w", err)
+		}
+	}
+	return m, nil
+}
+
+func (m *Membership) enter(ctx context.Context, config Config) error {
+	var firstSeen time.Time
+	return m.update(ctx, func(old model.StoredMode, lastSeen time.Time) (model.StoredMode, error) {
+		if old.Mode == config.Mode || lastSeen.IsZero() {
+			return next(old, config)
+		}
+		// A server that was just killed still has a recent heartbeat. Only a newer one proves that it lives.
+		if firstSeen.IsZero() || !lastSeen.After(firstSeen) {
+			firstSeen = lastSeen
+			return old, model.ErrBusy
+		}
+		return old, fmt.Errorf("other servers are running with %s; stop them all before you switch to %s", old.Mode, config.Mode)
+	})
+}
+
+// next is the stored mode once a server with config has joined old.
+func next(old model.StoredMode, config Config) (model.StoredMode, error) {
+	if old.UsesBuffer() && old.Prefix != config.RedisPrefix {
+		return old, fmt.Errorf("buffered changes may be pending under --redis-prefix %q; "+
+			"to change the prefix, first start a durable server with the old one", old.Prefix)
+	}
+	stored := old
+	stored.Prefix = config.RedisPrefix
+	if old.Mode != config.Mode {
+		// The step is random so that copies which another database left in this Redis are not mistaken for ours.
+		stored.Mode, stored.Epoch = config.Mode, old.Epoch+1+rand.Int64N(1<<32)
+		if !old.UsesBuffer() {
+			stored.ValidFrom = stored.Epoch
+		}
+	}
+	return stored, nil
+}
+
+// drain finishes a switch of mode.
+func (m *Membership) drain(ctx context.Context, config Config) error {
+	if err := config.Drain(ctx, m.Mode); err != nil {
+		return err
+	}
+	epoch := m.Mode.Epoch
+	return m.update(ctx, func(stored model.StoredMode, _ time.Time) (model.StoredMode, error) {
+		if stored.Epoch != epoch {
+			return stored, model.ErrModeSwitched
+		}
+		stored.ValidFrom = epoch
+		return stored, nil
+	})
+}
+
+// update stores the mode that decide gives. It tries again after ErrBusy, for up to joinLimit.
+func (m *Membership) update(ctx context.Context, decide func(old model.StoredMode, lastSeen time.Time) (model.StoredMode, error)) error {
+	for deadline := time.Now().Add(joinLimit); ; time.Sleep(100 * time.Millisecond) {
+		err := m.store.Update(ctx, m.server, heartbeatTTL, func(old model.StoredMode, lastSeen time.Time) (_ model.StoredMode, err error) {
+			m.Mode, err = decide(old, lastSeen)
+			return m.Mode, err
+		})
+		if !errors.Is(err, model.ErrBusy) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+// Switched is closed when another server has switched the mode. This one can then do nothing more.
+func (m *Membership) Switched() <-chan struct{} { return m.switched }
+
+// Leave ends the heartbeats, and records that the server has stopped.
+func (m *Membership) Leave() {
+	m.heartbeat.Stop()
+	_ = m.store.Leave(context.Background(), m.server) // If this fails, the last heartbeat runs out.
+}

@@ -1,0 +1,79 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// These errors reach the caller of the API.
+var (
+	// ErrUnavailable means that a store failed, and nothing was applied.
+	ErrUnavailable = errors.New("store unavailable")
+	// ErrOutcomeUnknown means that a store failed after it was told to commit.
+	ErrOutcomeUnknown = errors.New("outcome unknown")
+	// ErrWaitedTooLong means that someone else held a target for the whole of
+	// the lock wait. Nothing was applied.
+	ErrWaitedTooLong = errors.New("the target was held for longer than the lock wait")
+	// ErrModeSwitched means that the mode was switched since this process read it.
+	ErrModeSwitched = errors.New("the like or view mode was switched by another server")
+)
+
+// A store gives these errors to a service, which tries again or replaces them.
+// None of them applied anything.
+var (
+	// ErrBusy means that someone else holds the target just now.
+	ErrBusy = errors.New("target held by another")
+	// ErrMissing means that the target does not exist.
+	ErrMissing = errors.New("no such target")
+	// ErrNotLoaded means that Redis must first be given the data from PostgreSQL.
+	ErrNotLoaded = errors.New("not loaded into Redis")
+)
+
+// InvalidError is bad input. Its text names the cause, and is fit for the caller to read.
+type InvalidError string
+
+func (e InvalidError) Error() string { return string(e) }
+
+// Invalidf formats an InvalidError.
+func Invalidf(format string, args ...any) error { return InvalidError(fmt.Sprintf(format, args...)) }
+
+// OverloadedError is a refusal at a limit, which its text names. Nothing was applied.
+type OverloadedError string
+
+func (e OverloadedError) Error() string { return string(e) }
+
+// Overloadedf formats an OverloadedError.
+func Overloadedf(format string, args ...any) error {
+	return OverloadedError(fmt.Sprintf(format, args...))
+}
+
+// NotFoundError names a target that does not exist.
+type NotFoundError struct {
+	Target
+}
+
+func (e NotFoundError) Error() string { return fmt.Sprintf("%s %q does not exist", e.Kind, e.ID) }
+
+// Unavailable turns the failure of a step that came before the caller's own
+// change into ErrUnavailable. It keeps only the text of cause, because an
+// ErrOutcomeUnknown of that earlier step says nothing about the caller's change.
+func Unavailable(cause error) error {
+	return fmt.Errorf("%w: %s", ErrUnavailable, cause.Error())
+}
+
+// StoreFailed says whether err concerns a whole store, so that there is no use
+// in going on with other targets.
+func StoreFailed(err error) bool {
+	return errors.Is(err, ErrUnavailable) || errors.Is(err, ErrOutcomeUnknown) || errors.Is(err, ErrModeSwitched)
+}
+
+// NotApplied says whether a write that ended with err certainly changed
+// nothing, now or later. It is false for nil, and for an unexpected error.
+func NotApplied(err error) bool {
+	if errors.Is(err, ErrOutcomeUnknown) {
+		return false
+	}
+	return StoreFailed(err) || errors.Is(err, ErrWaitedTooLong) || errors.Is(err, context.Canceled) ||
+		errors.As(err, new(InvalidError)) || errors.As(err, new(OverloadedError)) || errors.As(err, new(NotFoundError))
+}

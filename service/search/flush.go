@@ -1,0 +1,124 @@
+package search
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/service/model"
+)
+
+// Flusher moves searches from Redis to PostgreSQL, and their totals back into the rankings.
+type Flusher struct {
+	db    *searchrepo.Postgres
+	redis *searchrepo.Redis
+	// reranking admits one goroutine to rerankOnce.
+	reranking *semaphore.Weighted
+}
+
+// NewFlusher returns a flusher, which needs no stopping.
+func NewFlusher(db *searchrepo.Postgres, redis *searchrepo.Redis) *Flusher {
+	return &Flusher{db: db, redis: redis, reranking: semaphore.NewWeighted(1)}
+}
+
+// Flush saves the searches that were counted before it began.
+func (f *Flusher) Flush(ctx context.Context) error {
+	log, err := f.redis.Seal(ctx)
+	for last := log.Newest; err == nil && log.Head != nil && log.Head.Number <= last; {
+		if err = f.flushBatch(ctx, log); err == nil {
+			log, err = f.redis.Seal(ctx)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("searches: %w", err)
+	}
+	return nil
+}
+
+func (f *Flusher) flushBatch(ctx context.Context, log searchrepo.Log) error {
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
+	defer cancel()
+	if err := retryBusy(ctx, func(ctx context.Context) error { return f.db.Save(ctx, log.Head) }); err != nil {
+		return err
+	}
+	done, err := f.acknowledge(ctx, log)
+	if err != nil || done {
+		return err
+	}
+	// Redis may have lost the batch, and rebuilt its rankings before the commit.
+	return f.rerank(ctx, log.Head.Keywords)
+}
+
+// acknowledge drops log's Head, which has been saved, unless log's turn has passed.
+func (f *Flusher) acknowledge(ctx context.Context, log searchrepo.Log) (bool, error) {
+	totals, err := f.db.Totals(ctx, log.Head.Keywords, log.Now)
+	if err != nil {
+		return false, err
+	}
+	return f.redis.Acknowledge(ctx, log, totals)
+}
+
+// readBoth reads both stores so that no search is in both, and none in
+// neither. The log tells of the first keyword.
+func (f *Flusher) readBoth(ctx context.Context, keywords []string) (searchrepo.Log, []searchrepo.Totals, error) {
+	for {
+		log, err := f.redis.ReadLog(ctx, keywords[0])
+		if err != nil {
+			return log, nil, err
+		}
+		totals, err := f.db.Totals(ctx, keywords, log.Now)
+		if err != nil || log.Backlog == 0 {
+			return log, totals, err
+		}
+		// Batches are saved in order. If the oldest is not saved even now,
+		// none was when the totals were read.
+		saved, err := f.db.Has(ctx, log.Oldest())
+		if err != nil || !saved {
+			return log, totals, err
+		}
+		if log.Head == nil {
+			continue // The batch was still open, and has been flushed since.
+		}
+		if _, err := f.acknowledge(ctx, log); err != nil {
+			return log, nil, err
+		}
+	}
+}
+
+// needsEarlyFlush says whether searches should not wait for the flush
+// interval. Unflushed ones count in every window, so none may outstay the shortest.
+func needsEarlyFlush(log searchrepo.Log) bool {
+	return log.Backlog >= searchrepo.MaxBacklog/10 || log.Age() > 30*time.Minute
+}
+
+// rerank sets keywords' places in every ranking, and whether they are blocked,
+// from PostgreSQL. What was read before another install is read again, so an
+// old total never replaces a newer one, or revives a forgotten keyword.
+func (f *Flusher) rerank(ctx context.Context, keywords []string) error {
+	for some := range slices.Chunk(keywords, searchrepo.BatchSize) {
+		for done := false; !done; {
+			var err error
+			if done, err = f.rerankOnce(ctx, some); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (f *Flusher) rerankOnce(ctx context.Context, keywords []string) (bool, error) {
+	// Each install ends the turn that the others read in, so of several at once only one could succeed.
+	if err := f.reranking.Acquire(ctx, 1); err != nil {
+		return false, model.Unavailable(err)
+	}
+	defer f.reranking.Release(1)
+	log, totals, err := f.readBoth(ctx, keywords)
+	if err != nil {
+		return false, err
+	}
+	return f.redis.InstallTotals(ctx, log, totals)
+}
