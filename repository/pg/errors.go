@@ -27,6 +27,24 @@ func broken(err error) bool {
 		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.Canceled)
 }
 
+// refused says whether err, the answer to a COMMIT, proves that the transaction
+// was rolled back, as when a deferred constraint or trigger fails. PostgreSQL
+// raises no ERROR once it has committed. A FATAL may follow a commit, and so may
+// an error that a pooler makes up when it loses its own connection.
+func refused(err error) bool {
+	// The severity's name may be translated. But lib/pq returns the server's
+	// error only if the session went on, which it does not after a FATAL.
+	server := pq.As(err)
+	if server == nil || len(server.Code) != 5 || server.Code == "40003" { // statement_completion_unknown
+		return false
+	}
+	switch server.Code.Class() {
+	case "08", "57", "58", "XX": // connection, shutdown or timeout, system, internal
+		return false
+	}
+	return true
+}
+
 // classify marks the errors from PostgreSQL that callers act on.
 func classify(err error) error {
 	code := pq.As(err).Code

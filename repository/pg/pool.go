@@ -60,8 +60,8 @@ func Select[T any](ctx context.Context, p *Pool, query string, args ...any) ([]T
 }
 
 // transact runs fn, which sends its own BEGIN, and commits. It may run fn
-// twice, if the first run was certainly rolled back. Only a failure of the
-// COMMIT itself is ErrOutcomeUnknown.
+// twice, if the first run was certainly rolled back. Only a COMMIT that was
+// neither confirmed nor refused is ErrOutcomeUnknown.
 func (p *Pool) transact(ctx context.Context, fn ConnFunc) error {
 	var commitErr error
 	err := p.use(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
@@ -75,7 +75,11 @@ func (p *Pool) transact(ctx context.Context, fn ConnFunc) error {
 			}
 			return err
 		}
-		if _, commitErr = conn.ExecContext(finish, `COMMIT`); commitErr != nil {
+		_, err := conn.ExecContext(finish, `COMMIT`)
+		if refused(err) {
+			return err
+		}
+		if commitErr = err; err != nil {
 			discard(conn)
 		}
 		return nil
