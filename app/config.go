@@ -21,6 +21,7 @@ type Stores struct {
 type Config struct {
 	Listen string   `default:"127.0.0.1:8080" placeholder:"ADDR" help:"Address of the API (${default})."`
 	APIKey []string `name:"api-key" placeholder:"KEY" help:"Key of the application's backend. Repeat it to rotate keys."`
+	HTTP
 	Access
 	Monitoring
 
@@ -46,6 +47,9 @@ type UsageError struct{ error }
 func (c *Config) check() error {
 	if _, _, err := net.SplitHostPort(c.Listen); err != nil {
 		return fmt.Errorf("--listen must be host:port, not %q", c.Listen)
+	}
+	if err := c.checkHTTP(); err != nil {
+		return err
 	}
 	if err := c.checkMonitoring(); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/likelock/likelock/app/connlimit"
 	"github.com/likelock/likelock/handler"
 )
 
@@ -25,16 +26,43 @@ const (
 	lastCall = 250 * time.Millisecond
 	// drainLimit, on top of the lock wait, is how long a stop waits for requests in flight.
 	drainLimit = 15 * time.Second
+
+	// requestMemory bounds the heads and bodies of all large requests together.
+	requestMemory = 32 << 20
+	// metricsConnections is the limit of the metrics' own listener.
+	metricsConnections = 16
 )
+
+// HTTP is the flags of the API's connections.
+type HTTP struct {
+	MaxConnections int `default:"12000" help:"Most connections of clients. It is lowered to fit the limit of open files."`
+}
+
+func (h *HTTP) checkHTTP() error {
+	if h.MaxConnections < 1 {
+		return fmt.Errorf("--max-connections must be at least 1, not %d", h.MaxConnections)
+	}
+	return nil
+}
+
+// fitFiles lowers the limit of connections, so that clients cannot take the files that the stores need.
+func (s *Server) fitFiles(flags *HTTP) error {
+	room, files, err := connlimit.FileRoom()
+	if err == nil && room < flags.MaxConnections {
+		s.log.Warn("the limit of open files lowers --max-connections; raise it with ulimit -n", "files", files, "connections", room)
+		flags.MaxConnections = room
+	}
+	return err
+}
 
 // httpServer is an http.Server that does not hang up on a busy client when it stops.
 type httpServer struct {
 	http.Server
 	stopping atomic.Bool
-	open     atomic.Int64
+	listener *connlimit.Listener
 }
 
-func (s *Server) serve(listener net.Listener, h http.Handler, lockWait time.Duration) {
+func (s *Server) serve(socket net.Listener, h http.Handler, flags HTTP, lockWait time.Duration, onDrop func(connlimit.Limit)) {
 	server := &httpServer{Server: http.Server{
 		MaxHeaderBytes:    2 * handler.MaxHeadBytes,
 		ReadHeaderTimeout: headLimit,
@@ -43,23 +71,25 @@ func (s *Server) serve(listener net.Listener, h http.Handler, lockWait time.Dura
 		IdleTimeout:       idleLimit,
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}}
-	server.ConnState = server.count
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if server.stopping.Load() {
 			w.Header().Set("Connection", "close")
 		}
 		h.ServeHTTP(w, r)
 	})
+	server.listener = connlimit.New(socket, &server.Server, connlimit.Config{
+		MaxConnections: flags.MaxConnections, MaxMemory: requestMemory, MaxParameters: handler.MaxParameters, OnDrop: onDrop,
+	}, s.log)
 
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		if err := server.Serve(listener); !errors.Is(err, net.ErrClosed) {
+		if err := server.Serve(server.listener); !errors.Is(err, net.ErrClosed) {
 			s.fail(fmt.Errorf("serve: %w", err))
 		}
 	})
 	s.onStop(func() {
 		server.stopping.Store(true)
-		_ = listener.Close() // Serve reports a listener that has failed.
+		_ = server.listener.Close() // Serve reports a listener that has failed.
 		serving.Wait()
 		if err := server.drain(lockWait + drainLimit); err != nil {
 			s.log.Warn("cut off requests that were still in flight", "after", lockWait+drainLimit)
@@ -68,19 +98,10 @@ func (s *Server) serve(listener net.Listener, h http.Handler, lockWait time.Dura
 	})
 }
 
-func (s *httpServer) count(_ net.Conn, state http.ConnState) {
-	switch state {
-	case http.StateNew:
-		s.open.Add(1)
-	case http.StateClosed:
-		s.open.Add(-1)
-	}
-}
-
 // drain first lets each busy connection end with a reply that says so. Shutdown
 // alone would drop a request that is on its way, even on a connection just accepted.
 func (s *httpServer) drain(limit time.Duration) error {
-	for end := time.Now().Add(lastCall); s.open.Load() > 0 && time.Now().Before(end); {
+	for end := time.Now().Add(lastCall); s.listener.Open() > 0 && time.Now().Before(end); {
 		time.Sleep(lastCall / 50)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/likelock/likelock/app/connlimit"
 	"github.com/likelock/likelock/app/metrics"
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/lock"
@@ -30,6 +31,7 @@ type monitor struct {
 	lockHooks lock.Hooks
 	onBatch   func(size int)
 	onReply   func(handler.Outcome)
+	onDrop    func(connlimit.Limit)
 	// serve starts to answer scrapes.
 	serve func(*guard.Breaker, *flush.Scheduler)
 }
@@ -44,9 +46,9 @@ func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.K
 	}
 	m := metrics.New()
 	return monitor{
-		lockHooks: m.LockHooks(keys.FlushLock(), keys.RankingLock()), onBatch: m.OnBatch, onReply: m.OnReply,
+		lockHooks: m.LockHooks(keys.FlushLock(), keys.RankingLock()), onBatch: m.OnBatch, onReply: m.OnReply, onDrop: m.DropHook(),
 		serve: func(breaker *guard.Breaker, flushes *flush.Scheduler) {
-			s.serve(listener, m.Handler(breaker, flushes), 0)
+			s.serve(listener, m.Handler(breaker, flushes), HTTP{MaxConnections: metricsConnections}, 0, nil)
 			s.log.Info("serving metrics", "addr", listener.Addr().String())
 		},
 	}, nil

@@ -50,6 +50,9 @@ func Start(ctx context.Context, stores Stores, config Config, log *slog.Logger, 
 		return nil, UsageError{err}
 	}
 	s := &Server{log: log, done: make(chan struct{}), ballast: make([]byte, ballastBytes)}
+	if err := s.fitFiles(&config.HTTP); err != nil {
+		return nil, err
+	}
 	if err := s.start(ctx, stores, config, options); err != nil {
 		_ = s.Stop() // It has not served, so it has no failure of its own.
 		return nil, err

@@ -51,7 +51,7 @@ func PublicRoutes() []string {
 }
 
 // allow authenticates the request, reads it, and finds its member.
-func (a *AccessRules) allow(access access) gin.HandlerFunc {
+func (a *AccessRules) allow(access access, body bodyLimit) gin.HandlerFunc {
 	public := slices.Contains(a.Public, string(access))
 	return step(func(c *gin.Context, call *call) error {
 		credential, sent := bearer(c.Request)
@@ -70,7 +70,7 @@ func (a *AccessRules) allow(access access) gin.HandlerFunc {
 				return forbidden("this route needs the API key; a member's token is not enough")
 			}
 		}
-		if err := call.read(c); err != nil {
+		if err := call.read(c, body); err != nil {
 			return err
 		}
 		member, err := namedMember(c, call)

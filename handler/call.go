@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -20,8 +21,15 @@ import (
 const (
 	// MaxHeadBytes bounds the request line and headers together.
 	MaxHeadBytes = 256 << 10
-	maxBodyBytes = 64 << 10
+	// MaxParameters bounds a query, whose parsed form can take twenty times the memory of its text.
+	MaxParameters = 1000
 )
+
+// bodyLimit is the largest body that a route takes, in bytes, from a caller with the API key and from any other.
+type bodyLimit struct{ backend, others int }
+
+// smallBody is the limit of most routes.
+var smallBody = bodyLimit{backend: 64 << 10, others: 64 << 10}
 
 // call is what is known about a request so far. Each step adds to it.
 type call struct {
@@ -101,9 +109,12 @@ func headBytes(r *http.Request) int {
 }
 
 // read takes in the query and the whole body, so that nothing after it waits for the client.
-func (call *call) read(c *gin.Context) (err error) {
+func (call *call) read(c *gin.Context, body bodyLimit) (err error) {
 	r := c.Request
 	if r.URL.RawQuery != "" {
+		if strings.Count(r.URL.RawQuery, "&") >= MaxParameters {
+			return model.Invalidf("the query may have at most %d parameters", MaxParameters)
+		}
 		if call.query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
 			return model.Invalidf("the query cannot be read: %v", err)
 		}
@@ -111,13 +122,17 @@ func (call *call) read(c *gin.Context) (err error) {
 	if r.Body == http.NoBody {
 		return nil
 	}
-	if r.ContentLength <= maxBodyBytes {
-		call.body, err = io.ReadAll(http.MaxBytesReader(c.Writer, r.Body, maxBodyBytes))
+	limit := body.others
+	if call.caller.Backend {
+		limit = body.backend
+	}
+	if r.ContentLength <= int64(limit) {
+		call.body, err = io.ReadAll(http.MaxBytesReader(c.Writer, r.Body, int64(limit)))
 	}
 	switch {
-	case r.ContentLength > maxBodyBytes || errors.As(err, new(*http.MaxBytesError)):
+	case r.ContentLength > int64(limit) || errors.As(err, new(*http.MaxBytesError)):
 		c.Header("Connection", "close")
-		return tooLarge("the body", maxBodyBytes)
+		return tooLarge("the body", limit)
 	case err != nil:
 		return model.InvalidError("the body was cut short, or sent too slowly")
 	}

@@ -14,11 +14,11 @@ func route(engine *gin.Engine, s Services, config Config) {
 	engine.GET("/openapi.yaml", describe)
 	engine.GET("/like-button.js", gin.WrapH(web.Button()))
 	if config.Demo != nil {
-		demoRoutes{config.Demo, s.Reader}.route(engine, config.allow(accessBackend))
+		demoRoutes{config.Demo, s.Reader}.route(engine, config.allow(accessBackend, smallBody))
 	}
 
 	api := func(method, path string, access access, steps ...gin.HandlerFunc) {
-		engine.Handle(method, "/api/v1"+path, append([]gin.HandlerFunc{config.allow(access)}, steps...)...)
+		engine.Handle(method, "/api/v1"+path, append([]gin.HandlerFunc{config.allow(access, smallBody)}, steps...)...)
 	}
 	var (
 		targets  = targetRoutes{s.Targets, s.Reader}
