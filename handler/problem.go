@@ -33,6 +33,7 @@ func problemOf(err error, lockWait time.Duration) *problem {
 		invalid    model.InvalidError
 		notFound   model.NotFoundError
 		overloaded model.OverloadedError
+		overShare  model.OverShareError
 	)
 	switch {
 	case errors.As(err, &p):
@@ -43,6 +44,8 @@ func problemOf(err error, lockWait time.Duration) *problem {
 		return &problem{http.StatusNotFound, string(notFound.Kind) + "_not_found", notFound.Error()}
 	case errors.Is(err, model.ErrOutcomeUnknown):
 		return &problem{http.StatusGatewayTimeout, "outcome_unknown", "a store did not confirm the write, which may or may not have been applied"}
+	case errors.As(err, &overShare):
+		return &problem{http.StatusTooManyRequests, "rate_limited", overShare.Error()}
 	case errors.As(err, &overloaded):
 		return &problem{http.StatusServiceUnavailable, "overloaded", overloaded.Error()}
 	case errors.Is(err, model.ErrWaitedTooLong):

@@ -29,6 +29,7 @@ func route(engine *gin.Engine, s Services, config Config) {
 		events   = &eventRoutes{live: s.Live, stopping: config.Stopping}
 
 		member, admit, locked = step(requireMember), writes.admit, writes.locked(s.Locker)
+		share                 = shareLists()
 	)
 
 	for _, kind := range model.Kinds() {
@@ -40,24 +41,24 @@ func route(engine *gin.Engine, s Services, config Config) {
 		api("DELETE", path+"/like", accessMember, target, member, effect(model.Unlike), admit, locked, step(writes.like))
 		api("POST", path+"/like/toggle", accessMember, target, member, effect(model.Flip), admit, locked, step(writes.like))
 		api("GET", path+"/like", accessMember, target, member, step(targets.liked))
-		api("GET", path+"/likes", accessBackend, target, step(lists.likes))
+		api("GET", path+"/likes", accessBackend, target, share, step(lists.likes))
 	}
 
 	board := step(parseTarget(model.Board))
 	api("POST", "/boards/:id/views", accessViews, board, effect(model.Keep), step(writes.viewOnce), admit, locked, step(writes.view))
-	api("GET", "/boards", accessBackend, step(lists.targets(model.Board)))
-	api("GET", "/boards/:id/comments", accessBackend, board, step(lists.targets(model.Comment)))
+	api("GET", "/boards", accessBackend, share, step(lists.targets(model.Board)))
+	api("GET", "/boards/:id/comments", accessBackend, board, share, step(lists.targets(model.Comment)))
 	api("GET", "/counts", accessReads, step(targets.counts))
 	api("GET", "/events", accessReads, step(events.stream))
 
-	api("GET", "/members/:id/likes", accessMember, step(parseMember), step(members.likes))
+	api("GET", "/members/:id/likes", accessMember, step(parseMember), share, step(members.likes))
 	api("DELETE", "/members/:id", accessBackend, step(parseMember), step(members.erase))
 
 	keyword := step(queryKeyword)
 	api("POST", "/searches", accessSearches, step(bodyKeyword), step(searches.count))
 	api("GET", "/searches", accessBackend, keyword, step(searches.total))
 	api("DELETE", "/searches", accessBackend, keyword, step(editKeyword(s.Searches.Forget)))
-	api("GET", "/searches/blocklist", accessBackend, step(searches.blocklist))
+	api("GET", "/searches/blocklist", accessBackend, share, step(searches.blocklist))
 	api("PUT", "/searches/blocklist", accessBackend, keyword, step(editKeyword(s.Searches.Block)))
 	api("DELETE", "/searches/blocklist", accessBackend, keyword, step(editKeyword(s.Searches.Unblock)))
 	api("GET", "/rankings/searches", accessReads, step(searches.ranking))

@@ -30,14 +30,23 @@ func (s *Store) Targets(ctx context.Context, kind model.Kind, board string, orde
 		args = append(args, board)
 		where += fmt.Sprintf(" AND board_id = $%d", len(args))
 	}
-	return pg.Select[model.State](ctx, s.db.Reads, forKind(kind, `
+	return pg.Select[model.State](ctx, s.db.Lists, forKind(kind, `
 		SELECT id, like_count AS likes, {views} AS views, {parent} AS parent
 		FROM likelock.{kind}s WHERE `+where+` ORDER BY `+sort+` LIMIT $2`), args...)
 }
 
 // Likes lists the members who like a target, newest first.
 func (s *Store) Likes(ctx context.Context, target model.Target, after model.Position, limit int) ([]model.LikeRow, error) {
-	return pg.Select[model.LikeRow](ctx, s.db.Reads, forKind(target.Kind, `
+	return selectLikes(ctx, s.db.Lists, target, after, limit)
+}
+
+// LikesToLoad is Likes for a load into Redis. Writes wait for that, so it does not queue behind callers' lists.
+func (s *Store) LikesToLoad(ctx context.Context, target model.Target, after model.Position, limit int) ([]model.LikeRow, error) {
+	return selectLikes(ctx, s.db.Reads, target, after, limit)
+}
+
+func selectLikes(ctx context.Context, pool *pg.Pool, target model.Target, after model.Position, limit int) ([]model.LikeRow, error) {
+	return pg.Select[model.LikeRow](ctx, pool, forKind(target.Kind, `
 		SELECT member_id, liked_at FROM likelock.{kind}_likes
 		WHERE {kind}_id = $1 AND (liked_at, member_id) < ($2::timestamptz, $3)
 		ORDER BY liked_at DESC, member_id DESC LIMIT $4`), target.ID, timeOf(after), after.ID, limit)
@@ -61,7 +70,7 @@ func (s *Store) MemberLikes(ctx context.Context, member string, kinds []model.Ki
 	for i, kind := range kinds {
 		wanted[i] = string(kind)
 	}
-	return pg.Select[model.LikeRow](ctx, s.db.Reads, `
+	return pg.Select[model.LikeRow](ctx, s.db.Lists, `
 		SELECT kind, id, liked_at FROM (
 			SELECT 0 AS kind_index, 'board' AS kind, board_id AS id, liked_at FROM likelock.board_likes WHERE member_id = $1
 			UNION ALL

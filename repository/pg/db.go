@@ -21,6 +21,7 @@ const (
 
 	writeConns = 13
 	readConns  = 6
+	listConns  = 3
 	editConns  = 6
 	jobConns   = 3
 )
@@ -32,6 +33,9 @@ type DB struct {
 	Writes *Pool
 	// Reads is for single queries that serve a request.
 	Reads *Pool
+	// Lists is for the pages that callers ask for, which may have to sort many
+	// rows. The server's own work never waits for it.
+	Lists *Pool
 	// Edits is for the other short transactions.
 	Edits *Pool
 	// Jobs is for statements that may take up to a minute.
@@ -49,11 +53,12 @@ func Open(ctx context.Context, rawURL string, lease time.Duration) (*DB, error) 
 		return nil, fmt.Errorf("invalid database URL: %w", err)
 	}
 	db := &DB{config: config}
-	var errs [4]error
+	var errs [5]error
 	db.Writes, errs[0] = newPool(config, writeConns, statementLimit, lease)
 	db.Reads, errs[1] = newPool(config, readConns, statementLimit, lease)
 	db.Edits, errs[2] = newPool(config, editConns, statementLimit, lease)
 	db.Jobs, errs[3] = newPool(config, jobConns, jobLimit, lease)
+	db.Lists, errs[4] = newPool(config, listConns, statementLimit, lease)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, fmt.Errorf("invalid database URL: %w", err)
 	}
@@ -96,7 +101,7 @@ func parsePostgresURL(rawURL string) (pq.Config, error) {
 
 // Close closes every connection.
 func (db *DB) Close() {
-	for _, pool := range []*Pool{db.Writes, db.Reads, db.Edits, db.Jobs} {
+	for _, pool := range []*Pool{db.Writes, db.Reads, db.Lists, db.Edits, db.Jobs} {
 		_ = pool.db.Close() // Nothing is left to save.
 	}
 }

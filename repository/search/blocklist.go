@@ -28,6 +28,11 @@ func (p *Postgres) Unblock(ctx context.Context, keyword string) error {
 
 // Blocklist lists the blocked keywords in byte order.
 func (p *Postgres) Blocklist(ctx context.Context, after model.Position, limit int) ([]string, error) {
-	return pg.Select[string](ctx, p.db.Reads, `
+	return pg.Select[string](ctx, p.db.Lists, `
 		SELECT keyword FROM likelock.search_blocklist WHERE keyword > $1 ORDER BY keyword LIMIT $2`, after.ID, limit)
+}
+
+// WholeBlocklist gives every blocked keyword, for a ranking. It does not queue behind callers' lists.
+func (p *Postgres) WholeBlocklist(ctx context.Context) ([]string, error) {
+	return pg.Select[string](ctx, p.db.Reads, `SELECT keyword FROM likelock.search_blocklist ORDER BY keyword LIMIT $1`, MaxBlocklist)
 }

@@ -174,7 +174,7 @@ func (s *Store) fill(ctx context.Context, target model.Target, claim bufferrepo.
 		page := bufferrepo.MemberPage{ID: target.ID, First: after.ID == ""}
 		if s.buffer.config.Mode.LikesBuffered {
 			var err error
-			if page.Members, err = s.buffer.db.Likes(ctx, target, after, loadPage); err != nil {
+			if page.Members, err = s.buffer.db.LikesToLoad(ctx, target, after, loadPage); err != nil {
 				return err
 			}
 		}

@@ -126,7 +126,7 @@ func (r *Rankings) candidates(ctx context.Context, window searchrepo.Window, now
 	if err != nil || !window.AllTime() {
 		return top, err
 	}
-	blocked, err := r.db.Blocklist(ctx, model.Position{}, searchrepo.MaxBlocklist)
+	blocked, err := r.db.WholeBlocklist(ctx)
 	if err != nil {
 		return nil, err
 	}
