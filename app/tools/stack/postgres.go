@@ -18,12 +18,27 @@ import (
 const postgresUser = "likelock"
 
 // Postgres is a private PostgreSQL. It trusts every connection from loopback.
-type Postgres struct{ *Server }
+type Postgres struct {
+	*Server
+	// create is the program, and its arguments, that makes the data where there is none.
+	create []string
+}
 
 // StartPostgres starts PostgreSQL on the data in dir, which it creates where
 // there is none. Durability is as PostgreSQL ships: fsync is on. Each setting
 // reads like "max_connections=200".
 func StartPostgres(ctx context.Context, dir string, settings ...string) (*Postgres, error) {
+	return startPostgres(ctx, dir, []string{"initdb", "--auth=trust", "--encoding=UTF8", "--locale=C"}, settings)
+}
+
+// StartStandby starts a copy of p in dir, which follows p by streaming replication.
+func (p *Postgres) StartStandby(ctx context.Context, dir string, settings ...string) (*Postgres, error) {
+	return startPostgres(ctx, dir, []string{
+		"pg_basebackup", "--host=127.0.0.1", "--port=" + strconv.Itoa(p.Port()), "--write-recovery-conf", "--checkpoint=fast",
+	}, settings)
+}
+
+func startPostgres(ctx context.Context, dir string, create, settings []string) (*Postgres, error) {
 	s, err := newServer(postgresProgram, dir)
 	if err != nil {
 		return nil, err
@@ -31,7 +46,7 @@ func StartPostgres(ctx context.Context, dir string, settings ...string) (*Postgr
 	if err := s.folder.dropRoot(); err != nil {
 		return nil, err
 	}
-	p := &Postgres{s}
+	p := &Postgres{Server: s, create: create}
 	s.args = []string{"-D", filepath.Join(s.folder.childPath, "data"), "-p", strconv.Itoa(s.Port())}
 	for _, setting := range append([]string{
 		"listen_addresses=127.0.0.1",
@@ -54,6 +69,12 @@ func (p *Postgres) URL() string { return p.DatabaseURL("postgres") }
 
 // DatabaseURL connects to the named database.
 func (p *Postgres) DatabaseURL(name string) string { return postgresURL(p.Addr(), name) }
+
+// WriteFile saves a file that only the server can read, such as a TLS key. It
+// returns the path to give in a setting.
+func (p *Postgres) WriteFile(name, content string) (string, error) {
+	return filepath.Join("..", name), p.folder.write(name, content)
+}
 
 func postgresURL(addr, database string) string {
 	return "postgres://" + postgresUser + "@" + addr + "/" + database + "?sslmode=disable"
@@ -86,19 +107,19 @@ func (p *Postgres) prepareData(ctx context.Context, dir *os.File) error {
 	if err := os.RemoveAll(data + suffix); err != nil {
 		return err
 	}
-	bin, err := filepath.EvalSymlinks(p.bin) // initdb must be of the same version
+	bin, err := filepath.EvalSymlinks(p.bin) // The other program must be of the same version.
 	if err != nil {
 		return err
 	}
-	initdb, err := p.spawn(dir, filepath.Join(filepath.Dir(bin), "initdb"),
-		"--pgdata", filepath.Join(p.folder.childPath, "data"+suffix), "--username", postgresUser,
-		"--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
+	create, err := p.spawn(dir, filepath.Join(filepath.Dir(bin), p.create[0]), append([]string{
+		"--pgdata", filepath.Join(p.folder.childPath, "data"+suffix), "--username", postgresUser, "--no-sync",
+	}, p.create[1:]...)...)
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, initdb.Kill)()
-	if err := initdb.Wait(); err != nil {
-		return p.withLog(fmt.Errorf("initdb: %w", errors.Join(ctx.Err(), err)))
+	defer context.AfterFunc(ctx, create.Kill)()
+	if err := create.Wait(); err != nil {
+		return p.withLog(fmt.Errorf("%s: %w", p.create[0], errors.Join(ctx.Err(), err)))
 	}
 	return os.Rename(data+suffix, data)
 }
