@@ -18,6 +18,7 @@ import (
 	"github.com/likelock/likelock/service/live"
 	"github.com/likelock/likelock/service/mode"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/ready"
 	"github.com/likelock/likelock/service/search"
 )
 
@@ -99,6 +100,9 @@ func (s *Server) connect(ctx context.Context, stores Stores, config *Config) (*p
 		return nil, nil, nil, err
 	}
 	s.onStop(db.Close)
+	for _, warning := range db.Warnings {
+		s.log.Warn(warning)
+	}
 	if _, err := db.Migrate(ctx); err != nil {
 		return nil, nil, nil, err
 	}
@@ -141,11 +145,12 @@ func (s *Server) startLikes(data storage, breaker *guard.Breaker, windows *guard
 	s.onStop(poller.Stop)
 	reader := likes.NewReader(read, readLikes)
 	targets := likes.NewTargets(data.editor, reader)
+	probe := ready.NewProbe(data.likes.Ping)
 	return handler.Services{
 		Writer: writer, Reader: reader, Targets: targets, Live: poller,
 		Views:  likes.NewViews(writer, targets, windows, viewWindow),
 		Lister: likes.NewLister(data.likes, reader),
 		Eraser: likes.NewEraser(data.likes, data.editor, windows, pending),
-		Ready:  func(ctx context.Context) error { return writer.Ready(ctx, data.likes.Ping) },
+		Ready:  func(ctx context.Context) error { return writer.Ready(ctx, probe.Check) },
 	}
 }

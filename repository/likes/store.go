@@ -9,8 +9,13 @@ package likes
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/lib/pq"
 
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/service/model"
@@ -26,12 +31,28 @@ type Store struct {
 // After a switch of mode, its reads and writes fail with ErrModeSwitched.
 func New(db *pg.DB, epoch int64) *Store { return &Store{db: db, epoch: epoch} }
 
-// Ping checks that PostgreSQL answers, takes writes, and is still in this process's mode.
+// Ping checks that PostgreSQL could take a like, and is still in this process's mode.
 func (s *Store) Ping(ctx context.Context) error {
-	standby, err := pg.Select[bool](ctx, s.db.Reads, `SELECT pg_is_in_recovery() WHERE likelock.check_epoch($1)`, s.epoch)
-	if err == nil && standby[0] {
-		return fmt.Errorf("%w: PostgreSQL is a standby", model.ErrUnavailable)
+	err := s.db.CheckDisk(ctx)
+	if err == nil {
+		err = s.db.Writes.TransactInline(ctx, s.trialWrite)
 	}
+	if err == nil || errors.Is(err, model.ErrModeSwitched) {
+		return err
+	}
+	return model.Unavailable(err)
+}
+
+// trialWrite needs all that a like needs, and changes nothing. EXPLAIN checks
+// privileges and takes the table locks, but fires no trigger. The row that comes
+// and goes makes the COMMIT wait for the disk and for a synchronous standby.
+func (s *Store) trialWrite(ctx context.Context, conn *sqlx.Conn, begin string) error {
+	_, err := conn.ExecContext(ctx, begin+fmt.Sprintf(`
+		SELECT likelock.check_epoch(%d);
+		EXPLAIN UPDATE likelock.boards SET like_count = like_count WHERE false;
+		EXPLAIN INSERT INTO likelock.board_likes (board_id, member_id) VALUES ('', '');
+		INSERT INTO likelock.servers (id, seen_at) VALUES (%[2]s, '-infinity');
+		DELETE FROM likelock.servers WHERE id = %[2]s`, s.epoch, pq.QuoteLiteral(rand.Text())))
 	return err
 }
 

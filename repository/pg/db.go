@@ -2,9 +2,9 @@ package pg
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/url"
 	"time"
 
 	"github.com/lib/pq"
@@ -41,62 +41,42 @@ type DB struct {
 	// Jobs is for statements that may take up to a minute.
 	Jobs *Pool
 
-	config pq.Config
+	// Warnings says where the URL could not be followed to the letter.
+	Warnings []string
+
+	hosts *hosts
 }
 
 // Open connects to the database at rawURL. Its errors never hold the password.
 // PostgreSQL ends a transaction that has been idle for lease, which frees the
 // rows of a server that has stalled.
 func Open(ctx context.Context, rawURL string, lease time.Duration) (*DB, error) {
-	config, err := parsePostgresURL(rawURL)
+	config, warnings, err := parseURL(rawURL)
 	if err != nil {
 		return nil, fmt.Errorf("invalid database URL: %w", err)
 	}
-	db := &DB{config: config}
-	var errs [5]error
-	db.Writes, errs[0] = newPool(config, writeConns, statementLimit, lease)
-	db.Reads, errs[1] = newPool(config, readConns, statementLimit, lease)
-	db.Edits, errs[2] = newPool(config, editConns, statementLimit, lease)
-	db.Jobs, errs[3] = newPool(config, jobConns, jobLimit, lease)
-	db.Lists, errs[4] = newPool(config, listConns, statementLimit, lease)
-	if err := errors.Join(errs[:]...); err != nil {
-		return nil, fmt.Errorf("invalid database URL: %w", err)
-	}
+	db := &DB{Warnings: warnings, hosts: newHosts(config)}
+	db.Writes = newPool(db.hosts, writeConns, statementLimit, lease)
+	db.Reads = newPool(db.hosts, readConns, statementLimit, lease)
+	db.Lists = newPool(db.hosts, listConns, statementLimit, lease)
+	db.Edits = newPool(db.hosts, editConns, statementLimit, lease)
+	db.Jobs = newPool(db.hosts, jobConns, jobLimit, lease)
 
 	var encoding string
 	err = db.Reads.db.GetContext(ctx, &encoding, `SHOW server_encoding`)
 	switch {
 	case errors.Is(err, pq.ErrSSLNotSupported):
 		err = errors.New("the server has no TLS; add ?sslmode=disable to the URL if that is intended")
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		err = fmt.Errorf("%w; sslmode=verify-full and channel_binding=require need the server's CA, so give its file as sslrootcert", err)
 	case err == nil && encoding != "UTF8" && encoding != "SQL_ASCII":
 		err = fmt.Errorf("the database is in %s, which cannot hold every id; create it with ENCODING 'UTF8'", encoding)
 	}
 	if err != nil {
 		db.Close()
-		return nil, fmt.Errorf("cannot use PostgreSQL at %s:%d: %w", config.Host, config.Port, err)
+		return nil, fmt.Errorf("cannot use PostgreSQL at %s: %w", db.hosts, err)
 	}
 	return db, nil
-}
-
-func parsePostgresURL(rawURL string) (pq.Config, error) {
-	// The parsers' own errors quote the URL, password and all.
-	if u, err := url.Parse(rawURL); err != nil || (u.Scheme != "postgres" && u.Scheme != "postgresql") || u.Opaque != "" {
-		return pq.Config{}, errors.New("want postgres://user:password@host:5432/database, with special characters percent-encoded")
-	}
-	config, err := pq.NewConfig(rawURL)
-	if err != nil {
-		return pq.Config{}, err
-	}
-	// A statement with arguments then takes one round trip. With two, a pooler
-	// could send the second to another connection.
-	config.BinaryParameters = true
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = statementLimit
-	}
-	if config.ApplicationName == "" {
-		config.ApplicationName = "likelock"
-	}
-	return config, nil
 }
 
 // Close closes every connection.

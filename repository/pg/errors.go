@@ -17,7 +17,7 @@ import (
 // broken says whether err came from the connection and not from a statement.
 func broken(err error) bool {
 	if err == nil || errors.Is(err, model.ErrUnavailable) || errors.Is(err, model.ErrOutcomeUnknown) {
-		return false // The last two are from another store, used inside the transaction.
+		return false // The last two are from a COMMIT, or from another store.
 	}
 	if server := pq.As(err); server != nil {
 		return server.Fatal()

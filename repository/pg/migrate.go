@@ -31,10 +31,7 @@ func (db *DB) Migrate(ctx context.Context) (int, error) {
 }
 
 func (db *DB) migrate(ctx context.Context) (int, error) {
-	pool, err := newPool(db.config, 2, migrationLimit, migrationLimit)
-	if err != nil {
-		return 0, err
-	}
+	pool := newPool(db.hosts, 2, migrationLimit, migrationLimit)
 	defer pool.db.Close()
 
 	// goose's own lock belongs to a session, which a pooler does not keep, and

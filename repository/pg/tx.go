@@ -37,10 +37,7 @@ func (p *Pool) TransactInline(ctx context.Context, fn func(ctx context.Context, 
 // TransactLong runs fn once, in a transaction on a connection of its own whose
 // statements may take an hour. mode is the text that follows the word BEGIN.
 func (db *DB) TransactLong(ctx context.Context, mode string, fn ConnFunc) error {
-	pool, err := newPool(db.config, 1, migrationLimit, jobLimit)
-	if err != nil {
-		return err
-	}
+	pool := newPool(db.hosts, 1, migrationLimit, jobLimit)
 	defer pool.db.Close()
 	begun := false
 	return pool.transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {

@@ -1,0 +1,42 @@
+// Package postgres tests likelock on PostgreSQL as operators run it: with
+// standbys, TLS, restricted users and full disks.
+package postgres
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/test/apptest"
+	"github.com/likelock/likelock/app/test/stacktest"
+)
+
+func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+
+var board = apptest.Board("15")
+
+func storesAt(t *testing.T, databaseURL string) apptest.Stores {
+	t.Helper()
+	return apptest.Stores{DatabaseURL: databaseURL, RedisURL: stacktest.Redis(t).URL()}
+}
+
+func like(server *apptest.Server, member string) apptest.Reply {
+	return server.As(member).Do("PUT", board.Path("/like"), nil)
+}
+
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	require.Eventually(t, done, apptest.Patience, 20*time.Millisecond, "waiting for %s", what)
+}
+
+func awaitReadiness(t *testing.T, server *apptest.Server, status int) {
+	t.Helper()
+	await(t, "/readyz to change", func() bool { return server.Get("/readyz").Status == status })
+}
+
+func awaitLike(t *testing.T, server *apptest.Server, member string) {
+	t.Helper()
+	await(t, "a like to be taken", func() bool { return like(server, member).Status == 200 })
+}

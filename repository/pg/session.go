@@ -1,0 +1,92 @@
+package pg
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/lib/pq"
+)
+
+// driverConn is all that database/sql uses of a connection of lib/pq.
+type driverConn interface {
+	driver.Conn
+	driver.ConnBeginTx
+	driver.ConnPrepareContext
+	driver.ExecerContext
+	driver.QueryerContext
+	driver.NamedValueChecker
+	driver.SessionResetter
+	driver.Validator
+}
+
+// session is one connection. It tells its pool when it should be replaced.
+type session struct {
+	driverConn
+	hosts      *hosts
+	generation *generation
+	// readOnlySince is when the session was opened, if it could not write then.
+	readOnlySince time.Time
+	// unreplicated is set when a COMMIT's wait for a synchronous standby was cancelled.
+	unreplicated atomic.Bool
+}
+
+func openSession(ctx context.Context, config pq.Config, dialer dialer) (*session, error) {
+	connector, err := pq.NewConnectorConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	connector.Dialer(dialer)
+	conn, err := connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	full, ok := conn.(driverConn)
+	if !ok {
+		return nil, errors.Join(fmt.Errorf("%T lacks a method of database/sql/driver", conn), conn.Close())
+	}
+	s := &session{driverConn: full}
+	pq.SetNoticeHandler(conn, func(notice *pq.Error) {
+		// The warning has no code of its own, and its text may be translated.
+		if notice.Routine == "SyncRepWaitForLSN" {
+			s.unreplicated.Store(true)
+		}
+	})
+
+	// The count of rows is the answer.
+	result, err := s.ExecContext(context.WithoutCancel(ctx), `SELECT WHERE current_setting('transaction_read_only')::boolean`, nil)
+	var readOnly int64
+	if err == nil {
+		readOnly, err = result.RowsAffected()
+	}
+	if err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	if readOnly > 0 {
+		s.readOnlySince = time.Now()
+	}
+	return s, nil
+}
+
+// stale says whether a new session might reach a better server than this one.
+// A read-only session may be with a former primary. If it only ever reads, no
+// error would show that, so it is soon replaced.
+func (s *session) stale() bool {
+	return s.generation != s.hosts.current.Load() ||
+		(!s.readOnlySince.IsZero() && time.Since(s.readOnlySince) >= reconnectInterval)
+}
+
+// IsValid is called when the session goes back to its pool.
+func (s *session) IsValid() bool { return !s.stale() && s.driverConn.IsValid() }
+
+// ResetSession is called when the session is taken from its pool.
+func (s *session) ResetSession(ctx context.Context) error {
+	if s.stale() {
+		return driver.ErrBadConn
+	}
+	return s.driverConn.ResetSession(ctx)
+}
