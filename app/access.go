@@ -30,6 +30,9 @@ type Access struct {
 	JWTIssuer   string   `name:"jwt-issuer" placeholder:"ISS" help:"What a token's iss must be."`
 	JWTAudience string   `name:"jwt-audience" placeholder:"AUD" help:"What a token's aud must include."`
 
+	JWTAudienceClaim string `name:"jwt-audience-claim" default:"aud" placeholder:"CLAIM" help:"Claim that holds the audience (${default}), such as client_id or azp."`
+	JWTMemberClaim   string `name:"jwt-member-claim" default:"sub" placeholder:"CLAIM" help:"Claim that holds the member (${default})."`
+
 	Public       []string `placeholder:"MARK" help:"What anyone may do with no credential: reads, views, searches."`
 	CORSOrigin   []string `name:"cors-origin" placeholder:"ORIGIN" help:"Site whose pages may call, as https://example.com, or * for all."`
 	TrustedProxy []string `placeholder:"CIDR" help:"Address or network of a proxy whose X-Forwarded-For is believed."`
@@ -75,7 +78,14 @@ func (a *Access) checkTokens() error {
 	if !a.acceptsTokens() && a.JWTIssuer+a.JWTAudience != "" {
 		return errors.New("--jwt-issuer and --jwt-audience need --jwt-secret or --jwks-url")
 	}
-	if a.JWKSURL == "" {
+	switch {
+	case a.JWTAudienceClaim == "" || a.JWTMemberClaim == "":
+		return errors.New("--jwt-audience-claim and --jwt-member-claim may not be empty")
+	case a.JWTAudienceClaim != "aud" && a.JWTAudience == "":
+		return errors.New("--jwt-audience-claim needs --jwt-audience, the value that the claim must have")
+	case a.JWTMemberClaim != "sub" && !a.acceptsTokens():
+		return errors.New("--jwt-member-claim needs --jwt-secret or --jwks-url")
+	case a.JWKSURL == "":
 		return nil
 	}
 	if u, err := url.Parse(a.JWKSURL); err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http") {
@@ -153,9 +163,16 @@ func (s *Server) startAccess(config *Config, store *guardrepo.Store, breaker *gu
 	if rules.rate != (guard.Rate{}) {
 		access.Limiter = guard.NewLimiter(rules.rate, store, breaker)
 	}
+	for i, secret := range config.JWTSecret {
+		// The secret stays as it is, since the issuer may read the same bytes.
+		if strings.TrimRight(secret, "\r\n") != secret {
+			s.log.Warn("--jwt-secret ends in a line break, so tokens that are signed without it will be refused", "position", i+1)
+		}
+	}
 	if config.acceptsTokens() {
 		access.Tokens = token.Start(token.Config{
 			Secrets: config.JWTSecret, JWKSURL: config.JWKSURL, Issuer: config.JWTIssuer, Audience: config.JWTAudience,
+			AudienceClaim: config.JWTAudienceClaim, MemberClaim: config.JWTMemberClaim,
 		}, s.log)
 		s.onStop(access.Tokens.Stop)
 	}

@@ -117,10 +117,7 @@ func (a *AccessRules) authenticate(c *gin.Context, call *call, credential string
 	if err != nil {
 		return unauthenticated(c, err.Error())
 	}
-	if err := model.CheckID("member", identity.Subject); err != nil {
-		return unauthenticated(c, "the token's sub is not usable: "+err.Error())
-	}
-	call.caller.Member, call.tokenExpires = identity.Subject, identity.Expires
+	call.caller.Member, call.tokenExpires = identity.Member, identity.Expires
 	return nil
 }
 
@@ -147,7 +144,7 @@ func (call *call) actFor(member string) error {
 	switch {
 	case call.caller.Member == member:
 	case call.hasToken():
-		return forbidden("a token acts only for the member in its sub")
+		return forbidden("a token acts only for the member that it names")
 	case !call.caller.Backend:
 		return forbidden("a caller with no credential may not name a member")
 	case call.caller.Member != "":

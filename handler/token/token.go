@@ -9,10 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/likelock/likelock/service/model"
 )
 
 const (
@@ -26,16 +29,19 @@ type Config struct {
 	Secrets          []string
 	JWKSURL          string
 	Issuer, Audience string
+	// AudienceClaim and MemberClaim name claims at the top level, usually aud and sub.
+	AudienceClaim, MemberClaim string
 }
 
 // Identity is the member that a valid token names, and the token's expiry.
 type Identity struct {
-	Subject string
+	Member  string
 	Expires time.Time
 }
 
 // Verifier checks tokens. It is safe for concurrent use.
 type Verifier struct {
+	config  Config
 	parser  *jwt.Parser
 	secrets jwt.VerificationKeySet
 	// jwks is nil if no JWKS URL is set.
@@ -44,7 +50,7 @@ type Verifier struct {
 
 // Start returns a verifier at once, and keeps its JWKS fresh in the background until Stop.
 func Start(config Config, log *slog.Logger) *Verifier {
-	v := new(Verifier)
+	v := &Verifier{config: config}
 	algorithms := []string{}
 	for _, secret := range config.Secrets {
 		v.secrets.Keys = append(v.secrets.Keys, []byte(secret))
@@ -56,14 +62,10 @@ func Start(config Config, log *slog.Logger) *Verifier {
 		v.jwks = startKeySet(config.JWKSURL, log)
 		algorithms = append(algorithms, "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 	}
-	options := []jwt.ParserOption{
+	v.parser = jwt.NewParser(
 		jwt.WithValidMethods(algorithms), jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew),
 		jwt.WithIssuer(config.Issuer), jwt.WithJSONNumber(),
-	}
-	if config.Audience != "" {
-		options = append(options, jwt.WithAudience(config.Audience))
-	}
-	v.parser = jwt.NewParser(options...)
+	)
 	return v
 }
 
@@ -96,15 +98,40 @@ func (v *Verifier) Verify(ctx context.Context, text string) (Identity, error) {
 	if !time.Now().Before(expires.Time) {
 		return Identity{}, explain(jwt.ErrTokenExpired)
 	}
-	switch subject := claims["sub"].(type) {
-	case string:
-		return Identity{subject, expires.Time}, nil
-	case json.Number:
-		if !strings.ContainsAny(subject.String(), ".eE") {
-			return Identity{subject.String(), expires.Time}, nil
-		}
+	if err := v.checkAudience(claims[v.config.AudienceClaim]); err != nil {
+		return Identity{}, err
 	}
-	return Identity{}, errors.New("the token must name its member in sub, as a string or an integer")
+	member, err := v.member(claims[v.config.MemberClaim])
+	return Identity{member, expires.Time}, err
+}
+
+// checkAudience takes the claim's value, which is one text or a list.
+func (v *Verifier) checkAudience(claim any) error {
+	want := any(v.config.Audience)
+	list, _ := claim.([]any)
+	switch {
+	case v.config.Audience == "" || claim == want || slices.Contains(list, want):
+		return nil
+	case claim == nil:
+		return fmt.Errorf("the token has no %s, where this server looks for its audience", v.config.AudienceClaim)
+	default:
+		return fmt.Errorf("the token's %s is not this server's audience", v.config.AudienceClaim)
+	}
+}
+
+// member reads the claim's value as an id.
+func (v *Verifier) member(claim any) (string, error) {
+	id, usable := claim.(string)
+	if number, ok := claim.(json.Number); ok {
+		id, usable = number.String(), !strings.ContainsAny(number.String(), ".eE")
+	}
+	if !usable {
+		return "", fmt.Errorf("the token must name its member in %s, as a string or an integer", v.config.MemberClaim)
+	}
+	if err := model.CheckID("member", id); err != nil {
+		return "", fmt.Errorf("the token's %s is not usable: %w", v.config.MemberClaim, err)
+	}
+	return id, nil
 }
 
 // explain turns the parser's error into a message for the API's caller.
@@ -122,13 +149,12 @@ func explain(err error) error {
 		{jwt.ErrTokenUnverifiable, "the token's alg is missing or unknown"},
 		{jwt.ErrTokenExpired, "the token has expired"},
 		{jwt.ErrTokenNotValidYet, "the token's nbf is still in the future"},
-		{jwt.ErrTokenInvalidAudience, "the token's aud is not this server's audience"},
 		{jwt.ErrTokenInvalidIssuer, "the token's iss is not the issuer that this server trusts"},
-		{jwt.ErrTokenRequiredClaimMissing, "the token must have exp, and also iss and aud where the server sets them"},
+		{jwt.ErrTokenRequiredClaimMissing, "the token must have exp, and also iss where the server sets it"},
 	} {
 		if errors.Is(err, known.cause) {
 			return errors.New(known.text)
 		}
 	}
-	return errors.New("the token's exp and nbf must be numbers, and its iss and aud text")
+	return errors.New("the token's exp and nbf must be numbers, and its iss text")
 }
