@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/gin-gonic/gin"
-	"golang.org/x/time/rate"
 )
 
 const (
@@ -50,27 +49,13 @@ func oddInRequestID(r rune) bool {
 
 // observer reports requests to the log and the metrics.
 type observer struct {
-	onReply func(Outcome)
-	log     *slog.Logger
-	// outageLog keeps an outage from logging once for each request.
-	outageLog rate.Sometimes
+	onReply  func(Outcome)
+	log      *slog.Logger
+	failures failureLog
 }
 
 func newObserver(onReply func(Outcome), log *slog.Logger) *observer {
-	return &observer{onReply: onReply, log: log, outageLog: rate.Sometimes{Interval: time.Second}}
-}
-
-// failed logs a failure that is not the client's fault.
-func (o *observer) failed(c *gin.Context, call *call) {
-	log := func() {
-		o.log.Error("request failed", "request_id", call.id[0], "method", c.Request.Method, "route", c.FullPath(), "code", call.code, "error", call.err)
-	}
-	switch call.code {
-	case "internal":
-		log()
-	case "store_unavailable", "outcome_unknown":
-		o.outageLog.Do(log)
-	}
+	return &observer{onReply: onReply, log: log, failures: failureLog{log: log, runs: map[runKey]run{}}}
 }
 
 // finished reports a finished request to the metrics and the debug log.

@@ -1,6 +1,7 @@
 package handler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,13 @@ type problem struct {
 }
 
 func (p *problem) Error() string { return p.Detail }
+
+// statusClientGone is nginx's status for a client that left before its reply. It keeps those out of the 5xx.
+const statusClientGone = 499
+
+// ErrShuttingDown is what Services.Ready gives while the server waits to stop. Its code
+// is its own, so that a restart fires no alert.
+var ErrShuttingDown error = &problem{http.StatusServiceUnavailable, "shutting_down", "this server is about to stop"}
 
 func tooLarge(what string, limit int) error {
 	return &problem{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("%s may have at most %d KiB", what, limit>>10)}
@@ -58,7 +66,7 @@ func problemOf(err error, lockWait time.Duration) *problem {
 	case errors.Is(err, model.ErrModeSwitched):
 		return &problem{http.StatusServiceUnavailable, "store_unavailable", "another server has switched the mode, and this one is stopping"}
 	case errors.Is(err, context.Canceled):
-		return &problem{http.StatusServiceUnavailable, "lock_timeout", "the client stopped waiting; nothing was applied"}
+		return &problem{http.StatusServiceUnavailable, "store_unavailable", "the work was cancelled; nothing was applied"}
 	default:
 		return &problem{http.StatusInternalServerError, "internal", "an unexpected error; the server's log has the cause"}
 	}
@@ -68,8 +76,12 @@ func problemOf(err error, lockWait time.Duration) *problem {
 func fail(c *gin.Context, err error) {
 	call := callOf(c)
 	p := problemOf(err, call.lockWait)
+	// A wait that a client's leaving cuts short fails in many ways, and none shows that anything is wrong here.
+	if call.ctx.Err() != nil && (p.Code == "store_unavailable" || p.Code == "lock_timeout") {
+		p = &problem{statusClientGone, "client_gone", "the client stopped waiting; nothing was applied"}
+	}
 	call.err, call.code = err, p.Code
-	call.observer.failed(c, call)
+	call.observer.failures.add(c, call)
 
 	c.Abort()
 	if c.Writer.Written() {
@@ -82,7 +94,7 @@ func fail(c *gin.Context, err error) {
 	reply(c, p.Status, struct {
 		Title string `json:"title"`
 		*problem
-	}{http.StatusText(p.Status), p})
+	}{cmp.Or(http.StatusText(p.Status), "Client Closed Request"), p})
 }
 
 func noRoute(c *gin.Context, _ *call) error {
