@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/likelock/likelock/app/connlimit"
@@ -21,7 +20,6 @@ const (
 	requestLimit = 20 * time.Second
 	// replyLimit, on top of the lock wait, is the time to do the work and for the client to take the reply.
 	replyLimit = 90 * time.Second
-	idleLimit  = 2 * time.Minute
 	// lastCall is how long a stop still takes requests on the connections that are open.
 	lastCall = 250 * time.Millisecond
 	// drainLimit, on top of the lock wait, is how long a stop waits for requests in flight.
@@ -29,18 +27,26 @@ const (
 
 	// requestMemory bounds the heads and bodies of all large requests together.
 	requestMemory = 32 << 20
-	// metricsConnections is the limit of the metrics' own listener.
+	// The limits of the metrics' own listener.
 	metricsConnections = 16
+	metricsIdleTimeout = 2 * time.Minute
 )
 
 // HTTP is the flags of the API's connections.
 type HTTP struct {
-	MaxConnections int `default:"12000" help:"Most connections of clients. It is lowered to fit the limit of open files."`
+	MaxConnections int           `default:"12000" help:"Most connections of clients. It is lowered to fit the limit of open files."`
+	IdleTimeout    time.Duration `default:"2m" help:"How long an idle connection stays open. Set it above the load balancer's."`
+	ShutdownDelay  time.Duration `default:"0s" help:"How long after SIGTERM /readyz is 503 while requests are still served."`
 }
 
 func (h *HTTP) checkHTTP() error {
-	if h.MaxConnections < 1 {
+	switch {
+	case h.MaxConnections < 1:
 		return fmt.Errorf("--max-connections must be at least 1, not %d", h.MaxConnections)
+	case h.IdleTimeout < time.Second || h.IdleTimeout > 24*time.Hour:
+		return fmt.Errorf("--idle-timeout must be from 1s to 24h, not %s", h.IdleTimeout)
+	case h.ShutdownDelay < 0 || h.ShutdownDelay > 10*time.Minute:
+		return fmt.Errorf("--shutdown-delay must be from 0s to 10m, not %s", h.ShutdownDelay)
 	}
 	return nil
 }
@@ -55,10 +61,19 @@ func (s *Server) fitFiles(flags *HTTP) error {
 	return err
 }
 
+// unlessStopping makes a readiness check fail from the moment that the server is told to stop.
+func (s *Server) unlessStopping(ready func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if s.stopping.Load() {
+			return handler.ErrShuttingDown
+		}
+		return ready(ctx)
+	}
+}
+
 // httpServer is an http.Server that does not hang up on a busy client when it stops.
 type httpServer struct {
 	http.Server
-	stopping atomic.Bool
 	listener *connlimit.Listener
 }
 
@@ -68,11 +83,11 @@ func (s *Server) serve(socket net.Listener, h http.Handler, flags HTTP, lockWait
 		ReadHeaderTimeout: headLimit,
 		ReadTimeout:       requestLimit,
 		WriteTimeout:      replyLimit + lockWait,
-		IdleTimeout:       idleLimit,
+		IdleTimeout:       flags.IdleTimeout,
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}}
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if server.stopping.Load() {
+		if s.stopping.Load() {
 			w.Header().Set("Connection", "close")
 		}
 		h.ServeHTTP(w, r)
@@ -88,7 +103,6 @@ func (s *Server) serve(socket net.Listener, h http.Handler, flags HTTP, lockWait
 		}
 	})
 	s.onStop(func() {
-		server.stopping.Store(true)
 		_ = server.listener.Close() // Serve reports a listener that has failed.
 		serving.Wait()
 		if err := server.drain(lockWait + drainLimit); err != nil {

@@ -48,7 +48,7 @@ func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.K
 	return monitor{
 		lockHooks: m.LockHooks(keys.FlushLock(), keys.RankingLock()), onBatch: m.OnBatch, onReply: m.OnReply, onDrop: m.DropHook(),
 		serve: func(breaker *guard.Breaker, flushes *flush.Scheduler) {
-			s.serve(listener, m.Handler(breaker, flushes), HTTP{MaxConnections: metricsConnections}, 0, nil)
+			s.serve(listener, m.Handler(breaker, flushes), HTTP{MaxConnections: metricsConnections, IdleTimeout: metricsIdleTimeout}, 0, nil)
 			s.log.Info("serving metrics", "addr", listener.Addr().String())
 		},
 	}, nil

@@ -10,6 +10,8 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/service/mode"
@@ -27,6 +29,10 @@ type Server struct {
 	// stops undo the start, and run last to first.
 	stops    []func()
 	stopOnce sync.Once
+	// stopping is set from the start of the shutdown delay.
+	stopping atomic.Bool
+	// shutdownDelay is zero until the server has started.
+	shutdownDelay time.Duration
 
 	failOnce sync.Once
 	failure  error
@@ -57,6 +63,7 @@ func Start(ctx context.Context, stores Stores, config Config, log *slog.Logger, 
 		_ = s.Stop() // It has not served, so it has no failure of its own.
 		return nil, err
 	}
+	s.shutdownDelay = config.ShutdownDelay
 	log.Info("listening", "addr", s.addr, "likes", config.LikeMode, "views", config.ViewMode)
 	return s, nil
 }
@@ -99,14 +106,29 @@ func (s *Server) Addr() string { return s.addr }
 // Done is closed when the server has failed and should be stopped, or is stopping.
 func (s *Server) Done() <-chan struct{} { return s.done }
 
-// Stop lets requests in flight finish, and returns when everything has stopped.
-// Its error is the failure that closed Done, if there was one.
+// Stop waits out the shutdown delay, lets requests in flight finish, and returns when
+// everything has stopped. Its error is the failure that closed Done, if there was one.
 func (s *Server) Stop() error {
-	s.fail(nil)
 	s.stopOnce.Do(func() {
+		s.stopping.Store(true)
+		s.awaitBalancer()
+		s.fail(nil)
 		for _, stop := range slices.Backward(s.stops) {
 			stop()
 		}
 	})
 	return s.failure
+}
+
+// awaitBalancer goes on serving while the load balancer learns that the server is
+// not ready. A server that has failed cannot serve, so it does not wait.
+func (s *Server) awaitBalancer() {
+	if s.shutdownDelay == 0 {
+		return
+	}
+	s.log.Info("not ready, but serving until the shutdown delay is over", "delay", s.shutdownDelay)
+	select {
+	case <-time.After(s.shutdownDelay):
+	case <-s.done:
+	}
 }

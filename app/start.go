@@ -84,6 +84,7 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	for _, option := range options {
 		option(&api)
 	}
+	services.Ready = s.unlessStopping(services.Ready)
 	s.serve(listener, handler.New(services, api, s.log), config.HTTP, config.LockWait, monitor.onDrop)
 	return nil
 }

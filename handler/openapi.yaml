@@ -223,12 +223,22 @@ paths:
       summary: Ask whether the process lives
       security: []
       responses: {"200": {$ref: "#/components/responses/Health"}, default: {$ref: "#/components/responses/Problem"}}
+    head:
+      operationId: headHealth
+      summary: Ask the same, for the status alone
+      security: []
+      responses: {"200": {description: The process lives.}, default: {description: An error.}}
   /readyz:
     get:
       operationId: getReadiness
       summary: Ask whether the server can take likes
       security: []
       responses: {"200": {$ref: "#/components/responses/Health"}, default: {$ref: "#/components/responses/Problem"}}
+    head:
+      operationId: headReadiness
+      summary: Ask the same, for the status alone
+      security: []
+      responses: {"200": {description: The server can take likes.}, default: {description: It cannot.}}
   /openapi.yaml:
     get:
       operationId: getOpenAPI
@@ -388,4 +398,5 @@ components:
         code:
           type: string
           enum: [invalid_request, member_required, unauthenticated, forbidden, board_not_found, comment_not_found, not_found,
-            method_not_allowed, too_large, rate_limited, internal, lock_timeout, overloaded, store_unavailable, outcome_unknown]
+            method_not_allowed, too_large, rate_limited, internal, lock_timeout, overloaded, store_unavailable, outcome_unknown,
+            client_gone, shutting_down]

@@ -9,8 +9,9 @@ import (
 
 // route declares every route: who may call it, and its steps in order.
 func route(engine *gin.Engine, s Services, config Config) {
-	engine.GET("/healthz", step(healthy))
-	engine.GET("/readyz", step(ready(s.Ready)))
+	probe := []string{"GET", "HEAD"}
+	engine.Match(probe, "/healthz", step(healthy))
+	engine.Match(probe, "/readyz", step(ready(s.Ready)))
 	engine.GET("/openapi.yaml", describe)
 	engine.GET("/like-button.js", gin.WrapH(web.Button()))
 	if config.Demo != nil {

@@ -29,6 +29,8 @@ const (
 var routes = []route{
 	{open, "GET", "/healthz", "", ""},
 	{open, "GET", "/readyz", "", ""},
+	{open, "HEAD", "/healthz", "", ""},
+	{open, "HEAD", "/readyz", "", ""},
 	{open, "GET", "/openapi.yaml", "", ""},
 	{open, "GET", "/like-button.js", "", ""},
 	{backend, "PUT", "/api/v1/boards/{id}", "", ""},
