@@ -7,6 +7,7 @@ import (
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/lock"
 	guardrepo "github.com/likelock/likelock/repository/guard"
+	liverepo "github.com/likelock/likelock/repository/live"
 	moderepo "github.com/likelock/likelock/repository/mode"
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/redisx"
@@ -67,7 +68,7 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	flushes := flush.Start(data.flushConfig(config.FlushInterval, locker, redis.Keys), s.log)
 	s.onStop(flushes.Stop)
 
-	services := s.startLikes(data, breaker, windows, time.Duration(config.ViewWindow), likes.WriteConfig{
+	services := s.startLikes(data, liverepo.NewChannel(redis), breaker, windows, time.Duration(config.ViewWindow), likes.WriteConfig{
 		Mode: config.mode(), LockWait: config.LockWait, NeedsRedis: config.needsRedis(), AutoCreate: config.AutoCreate,
 		Keys: redis.Keys, OnBatch: monitor.onBatch,
 	})
@@ -126,7 +127,7 @@ func (s *Server) connect(ctx context.Context, stores Stores, config *Config) (*p
 }
 
 // startLikes starts the services of boards and comments, on the stores that their mode calls for.
-func (s *Server) startLikes(data storage, breaker *guard.Breaker, windows *guard.Windows, viewWindow time.Duration, config likes.WriteConfig) handler.Services {
+func (s *Server) startLikes(data storage, written *liverepo.Channel, breaker *guard.Breaker, windows *guard.Windows, viewWindow time.Duration, config likes.WriteConfig) handler.Services {
 	var (
 		read                              = likes.BatchReads(data.likes.Read)
 		readLikes                         = read
@@ -142,13 +143,15 @@ func (s *Server) startLikes(data storage, breaker *guard.Breaker, windows *guard
 
 	writer := likes.StartWriter(likeStore, viewStore, breaker, config)
 	s.onStop(writer.Stop)
-	poller := live.Start(read, s.log)
+	poller := live.Start(read, written, s.log)
 	s.onStop(poller.Stop)
+	announcer := live.StartAnnouncer(poller, written, s.log)
+	s.onStop(announcer.Stop)
 	reader := likes.NewReader(read, readLikes)
 	targets := likes.NewTargets(data.editor, reader)
 	probe := ready.NewProbe(data.likes.Ping)
 	return handler.Services{
-		Writer: writer, Reader: reader, Targets: targets, Live: poller,
+		Writer: writer, Reader: reader, Targets: targets, Live: poller, Announcer: announcer,
 		Views:  likes.NewViews(writer, targets, windows, viewWindow),
 		Lister: likes.NewLister(data.likes, reader),
 		Eraser: likes.NewEraser(data.likes, data.editor, windows, pending),

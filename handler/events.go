@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -13,18 +12,13 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-const (
-	// maxCallerStreams is the most streams that a caller without the API key has on one server.
-	maxCallerStreams = 10
-	// heartbeatEvery keeps proxies from closing a quiet stream, and lets a client tell it from a dead one.
-	heartbeatEvery = 15 * time.Second
-)
+// heartbeatEvery keeps proxies from closing a quiet stream, and lets a client tell it from a dead one.
+const heartbeatEvery = 15 * time.Second
 
 // eventRoutes serves live counts as server-sent events.
 type eventRoutes struct {
 	live     *live.Poller
 	stopping <-chan struct{}
-	streams  streamCounts
 }
 
 // stream sends counts until the client leaves, its token expires or the server stops.
@@ -36,21 +30,12 @@ func (e *eventRoutes) stream(c *gin.Context, call *call) error {
 	if len(ids) == 0 {
 		return model.InvalidError("name what to follow, as in ?board=1&comment=7")
 	}
-	if !call.caller.Backend {
-		owner := streamOwner{member: call.caller.Member}
-		if owner.member == "" {
-			owner.address = call.caller.Address
-		}
-		if err := e.streams.enter(owner); err != nil {
-			return err
-		}
-		defer e.streams.leave(owner)
-	}
-	watch, present, err := e.live.Watch(call.ctx, ids)
+	watch, present, err := e.live.Watch(call.ctx, live.Request{Caller: call.caller, IDs: ids, Bytes: headBytes(c.Request)})
 	if err != nil {
 		return err
 	}
 	defer watch.Close()
+	call.query, call.body = nil, nil // They would stay in memory as long as the stream.
 
 	s := openStream(c, call.tokenExpires, e.stopping)
 	defer s.close()
@@ -80,33 +65,17 @@ func encodeEvent(update *live.Update) []byte {
 	return fmt.Appendf(nil, "event: %s\ndata: %s\n\n", name, data)
 }
 
-// streamOwner is a token's member, or else an anonymous caller's address.
-type streamOwner struct{ member, address string }
-
-// streamCounts holds each caller without the API key to maxCallerStreams.
-type streamCounts struct {
-	mu   sync.Mutex
-	open map[streamOwner]int
-}
-
-func (s *streamCounts) enter(owner streamOwner) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.open[owner] >= maxCallerStreams {
-		return &problem{http.StatusTooManyRequests, "rate_limited",
-			fmt.Sprintf("a caller may have at most %d event streams on one server; close one first", maxCallerStreams)}
-	}
-	if s.open == nil {
-		s.open = map[streamOwner]int{}
-	}
-	s.open[owner]++
-	return nil
-}
-
-func (s *streamCounts) leave(owner streamOwner) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.open[owner]--; s.open[owner] == 0 {
-		delete(s.open, owner)
+// announceWrites is a step of every request. After one that may have changed the
+// target in its path, it has the servers read that target for their streams.
+func announceWrites(announcer *live.Announcer) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		if c.Request.Method == http.MethodGet {
+			return
+		}
+		c.Next()
+		refused := c.Writer.Status()/100 == 4
+		if target := callOf(c).target; target.ID != "" && !refused {
+			announcer.Written(target)
+		}
 	}
 }

@@ -33,6 +33,8 @@ type Services struct {
 	Searches *search.Service
 	Rankings *search.Rankings
 	Live     *live.Poller
+	// Announcer is told of every write to a target.
+	Announcer *live.Announcer
 	// Ready is nil if the server can take likes.
 	Ready func(context.Context) error
 }
@@ -64,6 +66,7 @@ func New(services Services, config Config, log *slog.Logger) *gin.Engine {
 		engine.Use(step(crossOrigin(config.Origins)))
 	}
 	engine.Use(limitHead)
+	engine.Use(announceWrites(services.Announcer))
 	engine.NoRoute(step(noRoute))
 	engine.NoMethod(step(noMethod))
 	route(engine, services, config)

@@ -29,6 +29,9 @@ func (k Keys) Lock(target model.Target) string {
 	return k.Prefix + ":lock:{" + target.String() + "}"
 }
 
+// Written is the channel on which servers name the targets that they have written to.
+func (k Keys) Written() string { return k.Prefix + ":written" }
+
 // FlushLock is the mutex that keeps servers from flushing the same changes.
 func (k Keys) FlushLock() string { return k.Prefix + ":lock:{flush}" }
 

@@ -1,9 +1,7 @@
-// Package live tells event streams when the counts of their targets change.
-//
-// It is not for other programs to import.
 package live
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"log/slog"
@@ -11,27 +9,36 @@ import (
 	"sync"
 	"time"
 
+	liverepo "github.com/likelock/likelock/repository/live"
 	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 )
 
 const (
-	// watchPause is the time between two rounds of reads.
-	watchPause = 250 * time.Millisecond
-	// watchChunk is the most targets in one read.
-	watchChunk = 500
+	// roundPause is the time between two rounds of reads.
+	roundPause = 250 * time.Millisecond
+	// readChunk is the most targets in one read.
+	readChunk = 500
+	// sweepSize is how many targets a round reads although nothing says that they have changed.
+	sweepSize = 1000
+	// activeRounds is for how many rounds a target is read after it has changed.
+	// That keeps a busy target live even if its writes are not announced.
+	activeRounds = 20
 )
 
-// Poller reads all the targets that a server's watches name, round after round.
-// Writers tell it nothing. So they pay nothing, there is no message to lose, and
-// a change shows whoever made it: another server, an import or SQL.
+// Poller reads the targets that a server's watches name, round after round.
 type Poller struct {
 	read    model.ReadFunc
-	polling *background.Group
+	running *background.Group
 
-	mu      sync.RWMutex
-	topics  map[model.Target]*topic
-	watches int
+	mu     sync.RWMutex
+	topics map[model.Target]*topic
+	// sweep holds every topic, in the order in which the sweep will reach them.
+	sweep list.List
+	// due has the last round that must read each of these topics. A topic stays
+	// here until such a read has succeeded.
+	due   map[*topic]uint64
+	quota quota
 	// round counts the rounds that have begun. They never overlap, so a topic's
 	// state only moves forward in time.
 	round uint64
@@ -41,51 +48,106 @@ type Poller struct {
 type topic struct {
 	latest  *Update
 	watches map[*Watch]struct{}
+	inSweep *list.Element
 	// read is the last round that read the target, and joined the last one that
-	// had begun when a watch joined.
+	// had begun when a watch started.
 	read, joined uint64
 }
 
-// Start polls with read until Stop.
-func Start(read model.ReadFunc, log *slog.Logger) *Poller {
-	p := &Poller{read: read, polling: background.NewGroup()}
-	failures := &background.FailureLog{
+func newPoller(read model.ReadFunc) *Poller {
+	return &Poller{
+		read: read, running: background.NewGroup(),
+		topics: map[model.Target]*topic{}, due: map[*topic]uint64{}, quota: quota{callers: map[model.Caller]usage{}},
+	}
+}
+
+// Start polls with read, and listens to the servers' announcements, until Stop.
+func Start(read model.ReadFunc, channel *liverepo.Channel, log *slog.Logger) *Poller {
+	p := newPoller(read)
+	reads := &background.FailureLog{
 		Log: log, Level: slog.LevelWarn,
 		Failed: "live counts stand still until they can be read again", Recovered: "live counts can be read again",
 	}
-	p.polling.Every(watchPause, func(ctx context.Context) {
-		// One kind that cannot be read does not stop the others.
-		var errs []error
-		for kind, lookups := range p.begin() {
-			errs = append(errs, p.readWatched(ctx, kind, lookups))
+	p.running.Every(roundPause, func(ctx context.Context) { reads.Report(ctx, p.poll(ctx)) })
+
+	subscriptions := &background.FailureLog{
+		Log: log, Level: slog.LevelWarn,
+		Failed: "live counts may lag: other servers' announcements cannot be received", Recovered: "announcements are received again",
+	}
+	p.running.Every(roundPause, func(ctx context.Context) {
+		if p.sweepReadsAll() {
+			return
 		}
-		failures.Report(ctx, errors.Join(errs...))
+		subscribed := func() {
+			subscriptions.Report(ctx, nil)
+			p.expectAll() // Whatever was announced before this moment is lost.
+		}
+		subscriptions.Report(ctx, channel.Listen(ctx, subscribed, p.expect))
 	})
 	return p
 }
 
 // Stop ends the polling.
-func (p *Poller) Stop() { p.polling.Stop() }
+func (p *Poller) Stop() { p.running.Stop() }
 
-func (p *Poller) readWatched(ctx context.Context, kind model.Kind, lookups []model.Lookup) error {
-	for chunk := range slices.Chunk(lookups, watchChunk) {
-		states, err := p.read(ctx, kind, chunk)
-		if err != nil {
-			return err
+// sweepReadsAll says whether each round reads every target anyway, so that no announcement is needed.
+func (p *Poller) sweepReadsAll() bool {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return len(p.topics) <= sweepSize
+}
+
+// expect has the next round read those of targets that are watched. A round
+// that is under way does not count, since it may have read them before the change.
+func (p *Poller) expect(targets []model.Target) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, target := range targets {
+		if t := p.topics[target]; t != nil {
+			p.readUntil(t, p.round+1)
 		}
-		p.publish(kind, chunk, states)
 	}
-	return nil
+}
+
+func (p *Poller) expectAll() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, t := range p.topics {
+		p.readUntil(t, p.round+1)
+	}
+}
+
+func (p *Poller) readUntil(t *topic, round uint64) { p.due[t] = max(p.due[t], round) }
+
+// poll is one round. A kind that cannot be read does not stop the others.
+func (p *Poller) poll(ctx context.Context) error {
+	var errs []error
+	for kind, lookups := range p.begin() {
+		for chunk := range slices.Chunk(lookups, readChunk) {
+			states, err := p.read(ctx, kind, chunk)
+			if err != nil {
+				errs = append(errs, err)
+				break
+			}
+			p.publish(kind, chunk, states)
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // begin starts a round, and gives what it must read, by kind.
 func (p *Poller) begin() map[model.Kind][]model.Lookup {
-	lookups := map[model.Kind][]model.Lookup{}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.round++
-	for target := range p.topics {
-		lookups[target.Kind] = append(lookups[target.Kind], model.Lookup{ID: target.ID})
+	for range min(sweepSize, p.sweep.Len()) {
+		t, _ := p.sweep.Front().Value.(*topic)
+		p.sweep.MoveToBack(t.inSweep)
+		p.readUntil(t, p.round)
+	}
+	lookups := map[model.Kind][]model.Lookup{}
+	for t := range p.due {
+		lookups[t.latest.Kind] = append(lookups[t.latest.Kind], model.Lookup{ID: t.latest.ID})
 	}
 	return lookups
 }
@@ -95,20 +157,26 @@ func (p *Poller) publish(kind model.Kind, lookups []model.Lookup, states []*mode
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, state := range states {
-		target := model.Target{Kind: kind, ID: lookups[i].ID}
-		t := p.topics[target]
+		t := p.topics[model.Target{Kind: kind, ID: lookups[i].ID}]
 		if t == nil {
 			continue
 		}
 		changed := !sameCounts(t.latest.State, state)
 		if changed {
-			t.latest = &Update{Target: target, State: state}
+			t.latest = &Update{Target: t.latest.Target, State: detached(state)}
 		}
-		// A newcomer's own read may have caught a change that is undone by now,
-		// and that no round ever saw.
-		newcomers := t.joined >= t.read
+		// A topic's first read is no sign of a write.
+		if changed && t.read > 0 {
+			p.readUntil(t, p.round+activeRounds)
+		}
+		if p.due[t] <= p.round {
+			delete(p.due, t)
+		}
+		// A new watch's own read may have seen a change that was undone before
+		// any round saw it, so that watch must compare even if nothing changed here.
+		hasNewWatch := t.joined >= t.read
 		t.read = p.round
-		if changed || newcomers {
+		if changed || hasNewWatch {
 			t.wake()
 		}
 	}

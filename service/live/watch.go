@@ -2,88 +2,62 @@ package live
 
 import (
 	"context"
-	"sync"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/likelock/likelock/service/model"
 )
 
-const (
-	// MaxWatches is the most watches that one server holds.
-	MaxWatches = 10_000
-	// MaxWatched is the most different targets that they may name together.
-	MaxWatched = 100_000
-)
-
-// Update is a target as one read found it. Every watch of the target shares it.
-type Update struct {
-	model.Target
-	// State is nil if the target does not exist. Its Liked is always false,
-	// because all watches share this value.
-	State *model.State
-
-	encodeOnce sync.Once
-	encoded    []byte
-}
-
-// Encoded calls encode for the first watch that asks, and gives the others the same bytes.
-func (u *Update) Encoded(encode func(*Update) []byte) []byte {
-	u.encodeOnce.Do(func() { u.encoded = encode(u) })
-	return u.encoded
-}
-
-// sameCounts ignores the version, which a flush changes and no reader sees.
-func sameCounts(a, b *model.State) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
-	return a.Likes == b.Likes && a.Views == b.Views && a.Parent == b.Parent
+// Request asks for a watch.
+type Request struct {
+	Caller model.Caller
+	IDs    map[model.Kind][]string
+	// Bytes is the size of the HTTP request, which stays in memory as long as its stream.
+	Bytes int
 }
 
 // Watch follows some targets for one reader. Nothing queues up for it: whenever
 // the reader is ready, it takes the latest counts.
 type Watch struct {
 	poller  *Poller
+	caller  model.Caller
+	uses    usage
 	changed chan struct{}
 	topics  []*topic
 	// taken is the state of each topic that the reader has last had.
 	taken []*model.State
 	// since is the last round that began before the watch's own read ended. What
-	// that round finds may be the older, so the watch takes only from later ones.
+	// that round finds may be older than that read, so Take uses only later rounds.
 	since uint64
 }
 
 // Watch starts to follow targets. It also gives the present counts of those
 // that exist. The caller must close the watch.
-func (p *Poller) Watch(ctx context.Context, ids map[model.Kind][]string) (*Watch, []*Update, error) {
-	var (
-		w       = &Watch{poller: p, changed: make(chan struct{}, 1)}
-		targets []model.Target
-		present []*Update
-		seen    = map[model.Target]bool{}
-	)
-	for _, kind := range model.Kinds() {
-		if len(ids[kind]) == 0 {
-			continue
-		}
-		states, err := p.read(ctx, kind, model.Lookups(ids[kind], ""))
-		if err != nil {
-			return nil, nil, err
-		}
-		for i, state := range states {
-			target := model.Target{Kind: kind, ID: ids[kind][i]}
-			if seen[target] {
-				continue
-			}
-			seen[target] = true
-			targets, w.taken = append(targets, target), append(w.taken, state)
-			if state != nil {
-				present = append(present, &Update{Target: target, State: state})
+func (p *Poller) Watch(ctx context.Context, request Request) (*Watch, []*Update, error) {
+	var targets []model.Target
+	seen := map[model.Target]bool{}
+	for _, kind := range slices.Sorted(maps.Keys(request.IDs)) {
+		for _, id := range request.IDs[kind] {
+			if target := (model.Target{Kind: kind, ID: id}); !seen[target] {
+				seen[target], targets = true, append(targets, target)
 			}
 		}
 	}
+	w := &Watch{
+		poller: p, caller: request.Caller.Identity(), changed: make(chan struct{}, 1),
+		uses: usage{streams: 1, watchedTargets: len(targets), requestBytes: request.Bytes},
+	}
+	// Joining comes first, so that a refused request costs the stores nothing.
 	if err := w.join(targets); err != nil {
 		return nil, nil, err
 	}
+	present, err := w.readPresent(ctx, targets)
+	if err != nil {
+		w.Close()
+		return nil, nil, err
+	}
+	w.start()
 	return w, present, nil
 }
 
@@ -92,34 +66,61 @@ func (w *Watch) join(targets []model.Target) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
-	if p.watches >= MaxWatches {
-		return model.Overloadedf("this server has its limit of %d event streams", MaxWatches)
-	}
-	watched := len(p.topics)
+	adds := w.uses
 	for _, target := range targets {
-		if p.topics[target] == nil {
-			watched++
+		if p.topics[target] != nil {
+			adds[watchedTargets]--
 		}
 	}
-	if watched > MaxWatched {
-		return model.Overloadedf("the event streams of one server may name at most %d different targets", MaxWatched)
+	if err := p.quota.take(w.caller, w.uses, adds); err != nil {
+		return err
 	}
-
-	if p.watches == 0 {
-		p.topics = map[model.Target]*topic{}
-	}
-	p.watches++
-	w.since = p.round
-	for _, target := range targets {
+	w.topics = make([]*topic, len(targets))
+	for i, target := range targets {
 		t := p.topics[target]
 		if t == nil {
+			target.ID = strings.Clone(target.ID) // The id is part of a URL, which the topic may outlive.
 			t = &topic{latest: &Update{Target: target}, watches: map[*Watch]struct{}{}}
-			p.topics[target] = t
+			p.topics[target], t.inSweep = t, p.sweep.PushBack(t)
 		}
-		t.watches[w], t.joined = struct{}{}, p.round
-		w.topics = append(w.topics, t)
+		t.watches[w], w.topics[i] = struct{}{}, t
 	}
 	return nil
+}
+
+// readPresent reads targets, which are grouped by kind.
+func (w *Watch) readPresent(ctx context.Context, targets []model.Target) (present []*Update, err error) {
+	w.taken = make([]*model.State, 0, len(targets))
+	for len(targets) > 0 {
+		var lookups []model.Lookup
+		kind := targets[0].Kind
+		for ; len(targets) > 0 && targets[0].Kind == kind; targets = targets[1:] {
+			lookups = append(lookups, model.Lookup{ID: targets[0].ID})
+		}
+		states, err := w.poller.read(ctx, kind, lookups)
+		if err != nil {
+			return nil, err
+		}
+		for i, state := range states {
+			w.taken = append(w.taken, state)
+			if state != nil {
+				present = append(present, &Update{Target: model.Target{Kind: kind, ID: lookups[i].ID}, State: state})
+			}
+		}
+	}
+	return present, nil
+}
+
+// start has the next round read the watch's targets, which may have changed since its own read.
+func (w *Watch) start() {
+	p := w.poller
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	w.since = p.round
+	for _, t := range w.topics {
+		t.joined = p.round
+		p.readUntil(t, p.round+1)
+	}
 }
 
 // Changed receives when Take may have something.
@@ -130,23 +131,31 @@ func (w *Watch) Take() (updates []*Update) {
 	w.poller.mu.RLock()
 	defer w.poller.mu.RUnlock()
 	for i, t := range w.topics {
-		if t.read > w.since && !sameCounts(t.latest.State, w.taken[i]) {
-			w.taken[i] = t.latest.State
+		if t.read <= w.since {
+			continue
+		}
+		if !sameCounts(t.latest.State, w.taken[i]) {
 			updates = append(updates, t.latest)
 		}
+		w.taken[i] = t.latest.State // Even if it is the same, this frees the watch's own copy.
 	}
 	return updates
 }
 
-// Close ends the watch. A target that nobody else watches is no longer read.
+// Close ends the watch. A target that nobody else watches is not read again.
 func (w *Watch) Close() {
 	p := w.poller
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.watches--
+	frees := w.uses
 	for _, t := range w.topics {
-		if delete(t.watches, w); len(t.watches) == 0 {
-			delete(p.topics, t.latest.Target)
+		if delete(t.watches, w); len(t.watches) > 0 {
+			frees[watchedTargets]--
+			continue
 		}
+		delete(p.topics, t.latest.Target)
+		delete(p.due, t)
+		p.sweep.Remove(t.inSweep)
 	}
+	p.quota.release(w.caller, w.uses, frees)
 }
