@@ -17,12 +17,12 @@ paths:
       parameters:
         - {name: sort, in: query, description: "Counts go highest first.", schema: {type: string, enum: [id, likes, views], default: id}}
         - {$ref: "#/components/parameters/limit"}
-        - {$ref: "#/components/parameters/cursor"}
+        - {$ref: "#/components/parameters/cursorQuery"}
         - {$ref: "#/components/parameters/memberHeader"}
         - {$ref: "#/components/parameters/memberQuery"}
       responses: {"200": {$ref: "#/components/responses/Boards"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/boards/{id}:
-    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    parameters: [{$ref: "#/components/parameters/idPath"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
     put:
       operationId: putBoard
       summary: Create a board (201), or leave it as it is (200)
@@ -40,7 +40,7 @@ paths:
       summary: Delete a board with its comments and all their likes
       responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/boards/{id}/like:
-    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    parameters: [{$ref: "#/components/parameters/idPath"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
     put:
       operationId: likeBoard
       summary: Like a board
@@ -57,38 +57,38 @@ paths:
       security: [{apiKey: []}, {token: []}]
       responses: {"200": {$ref: "#/components/responses/LikeState"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/boards/{id}/like/toggle:
-    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    parameters: [{$ref: "#/components/parameters/idPath"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
     post:
       operationId: toggleBoardLike
       summary: Flip a like of a board; not safe to repeat
       security: [{apiKey: []}, {token: []}]
       responses: {"200": {$ref: "#/components/responses/LikeChange"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/boards/{id}/likes:
-    parameters: [{$ref: "#/components/parameters/id"}]
+    parameters: [{$ref: "#/components/parameters/idPath"}]
     get:
       operationId: listBoardLikes
       summary: List who likes a board, newest first
-      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursor"}]
+      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursorQuery"}]
       responses: {"200": {$ref: "#/components/responses/Likes"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/boards/{id}/views:
-    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    parameters: [{$ref: "#/components/parameters/idPath"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
     post:
       operationId: viewBoard
       summary: Count a view and read the board; not safe to repeat
       security: [{apiKey: []}, {token: []}, {}]
       responses: {"200": {$ref: "#/components/responses/Board"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/boards/{id}/comments:
-    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    parameters: [{$ref: "#/components/parameters/idPath"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
     get:
       operationId: listComments
       summary: List a board's comments
       parameters:
         - {name: sort, in: query, description: "Counts go highest first.", schema: {type: string, enum: [id, likes], default: id}}
         - {$ref: "#/components/parameters/limit"}
-        - {$ref: "#/components/parameters/cursor"}
+        - {$ref: "#/components/parameters/cursorQuery"}
       responses: {"200": {$ref: "#/components/responses/Comments"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/comments/{id}:
-    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    parameters: [{$ref: "#/components/parameters/idPath"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
     put:
       operationId: putComment
       summary: Create a comment (201), or keep or move it (200)
@@ -107,7 +107,7 @@ paths:
       summary: Delete a comment with its likes
       responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/comments/{id}/like:
-    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    parameters: [{$ref: "#/components/parameters/idPath"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
     put:
       operationId: likeComment
       summary: Like a comment
@@ -124,18 +124,18 @@ paths:
       security: [{apiKey: []}, {token: []}]
       responses: {"200": {$ref: "#/components/responses/LikeState"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/comments/{id}/like/toggle:
-    parameters: [{$ref: "#/components/parameters/id"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    parameters: [{$ref: "#/components/parameters/idPath"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
     post:
       operationId: toggleCommentLike
       summary: Flip a like of a comment; not safe to repeat
       security: [{apiKey: []}, {token: []}]
       responses: {"200": {$ref: "#/components/responses/LikeChange"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/comments/{id}/likes:
-    parameters: [{$ref: "#/components/parameters/id"}]
+    parameters: [{$ref: "#/components/parameters/idPath"}]
     get:
       operationId: listCommentLikes
       summary: List who likes a comment, newest first
-      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursor"}]
+      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursorQuery"}]
       responses: {"200": {$ref: "#/components/responses/Likes"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/counts:
     get:
@@ -143,8 +143,8 @@ paths:
       summary: Read up to 200 boards and comments, in the order asked, without the unknown ones
       security: [{apiKey: []}, {token: []}, {}]
       parameters:
-        - {$ref: "#/components/parameters/boards"}
-        - {$ref: "#/components/parameters/comments"}
+        - {$ref: "#/components/parameters/boardsQuery"}
+        - {$ref: "#/components/parameters/commentsQuery"}
         - {$ref: "#/components/parameters/memberHeader"}
         - {$ref: "#/components/parameters/memberQuery"}
       responses: {"200": {$ref: "#/components/responses/Counts"}, default: {$ref: "#/components/responses/Problem"}}
@@ -153,16 +153,16 @@ paths:
       operationId: streamCounts
       summary: Follow the counts of up to 200 boards and comments
       security: [{apiKey: []}, {token: []}, {}]
-      parameters: [{$ref: "#/components/parameters/boards"}, {$ref: "#/components/parameters/comments"}]
+      parameters: [{$ref: "#/components/parameters/boardsQuery"}, {$ref: "#/components/parameters/commentsQuery"}]
       responses: {"200": {$ref: "#/components/responses/Events"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/members/{id}:
-    parameters: [{$ref: "#/components/parameters/id"}]
+    parameters: [{$ref: "#/components/parameters/idPath"}]
     delete:
       operationId: eraseMember
       summary: Erase a member and lower the counts they raised; repeat it after a 504
       responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/members/{id}/likes:
-    parameters: [{$ref: "#/components/parameters/id"}]
+    parameters: [{$ref: "#/components/parameters/idPath"}]
     get:
       operationId: listMemberLikes
       summary: List what a member likes, newest first
@@ -170,7 +170,7 @@ paths:
       parameters:
         - {name: kind, in: query, schema: {$ref: "#/components/schemas/Kind"}}
         - {$ref: "#/components/parameters/limit"}
-        - {$ref: "#/components/parameters/cursor"}
+        - {$ref: "#/components/parameters/cursorQuery"}
       responses: {"200": {$ref: "#/components/responses/MemberLikes"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/searches:
     post:
@@ -185,28 +185,28 @@ paths:
     get:
       operationId: getKeyword
       summary: Read a keyword's count of all time
-      parameters: [{$ref: "#/components/parameters/keyword"}]
+      parameters: [{$ref: "#/components/parameters/keywordQuery"}]
       responses: {"200": {$ref: "#/components/responses/Keyword"}, default: {$ref: "#/components/responses/Problem"}}
     delete:
       operationId: forgetKeyword
       summary: Forget a keyword
-      parameters: [{$ref: "#/components/parameters/keyword"}]
+      parameters: [{$ref: "#/components/parameters/keywordQuery"}]
       responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/searches/blocklist:
     put:
       operationId: blockKeyword
       summary: Keep a keyword out of every ranking
-      parameters: [{$ref: "#/components/parameters/keyword"}]
+      parameters: [{$ref: "#/components/parameters/keywordQuery"}]
       responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
     delete:
       operationId: unblockKeyword
       summary: Let a keyword be ranked again
-      parameters: [{$ref: "#/components/parameters/keyword"}]
+      parameters: [{$ref: "#/components/parameters/keywordQuery"}]
       responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
     get:
       operationId: listBlockedKeywords
       summary: List the blocked keywords
-      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursor"}]
+      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursorQuery"}]
       responses: {"200": {$ref: "#/components/responses/Blocklist"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/rankings/searches:
     get:
@@ -262,15 +262,16 @@ components:
     apiKey: {type: http, scheme: bearer, description: "The backend's key. It may do everything, for any member."}
     token: {type: http, scheme: bearer, bearerFormat: JWT, description: "A member's token, with exp. It acts only for its sub."}
 
+  # Generators make a type of each name here, so none may also be a schema's name.
   parameters:
-    id: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/ID"}}
+    idPath: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/ID"}}
     memberHeader: {name: X-Member-ID, in: header, description: The member that the backend acts for., schema: {$ref: "#/components/schemas/ID"}}
     memberQuery: {name: member_id, in: query, description: "The same, for an id that cannot go in a header.", schema: {$ref: "#/components/schemas/ID"}}
-    boards: {name: board, in: query, schema: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/ID"}}}
-    comments: {name: comment, in: query, schema: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/ID"}}}
+    boardsQuery: {name: board, in: query, schema: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/ID"}}}
+    commentsQuery: {name: comment, in: query, schema: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/ID"}}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 50}}
-    cursor: {name: cursor, in: query, description: The next_cursor of the page before., schema: {type: string}}
-    keyword: {name: keyword, in: query, required: true, description: At most 100 characters once normalized., schema: {type: string}}
+    cursorQuery: {name: cursor, in: query, description: The next_cursor of the page before., schema: {type: string}}
+    keywordQuery: {name: keyword, in: query, required: true, description: At most 100 characters once normalized., schema: {type: string}}
 
   responses:
     Board: {description: "The board.", content: {application/json: {schema: {$ref: "#/components/schemas/Board"}}}}
@@ -323,7 +324,7 @@ components:
         liked: {type: boolean, description: Present when the request has a member.}
     Placement:
       type: object
-      properties: {board_id: {description: "A string or an integer: the id of a board that exists. Null takes the comment off its board.", nullable: true}}
+      properties: {board_id: {type: string, nullable: true, description: "The id of a board that exists; the server also takes it as an integer. Null takes the comment off its board."}}
     LikeChange:
       type: object
       required: [liked, changed, like_count]
