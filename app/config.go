@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -27,7 +28,7 @@ type Config struct {
 
 	LockWait     time.Duration `default:"5s" help:"How long a write waits for its target before it gets 503."`
 	LockLease    time.Duration `default:"3s" help:"How long a dead or stalled server keeps its locks."`
-	RedisPrefix  string        `default:"likelock" help:"Start of every Redis key."`
+	RedisPrefix  string        `default:"likelock" help:"Start of every Redis key and channel."`
 	WithoutRedis string        `default:"continue" enum:"continue,refuse" help:"What durable writes do while Redis is unreachable: continue or refuse."`
 	AutoCreate   bool          `help:"Let a like or view from an API-key caller create its target."`
 
@@ -90,3 +91,14 @@ func (c *Config) mode() model.Mode {
 }
 
 func (c *Config) needsRedis() bool { return c.WithoutRedis == "refuse" }
+
+func (c *Config) redisNeed() guard.Need {
+	switch {
+	case c.mode().Buffered():
+		return guard.Buffering
+	case c.needsRedis():
+		return guard.Reachable
+	default:
+		return guard.Optional
+	}
+}

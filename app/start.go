@@ -45,7 +45,8 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	if err != nil {
 		return err
 	}
-	locker := lock.New(redis.UniversalClient, lock.WithWait(config.LockWait), lock.WithLease(config.LockLease), lock.WithHooks(monitor.lockHooks))
+	locker := lock.New(redis.UniversalClient, lock.WithWait(config.LockWait), lock.WithLease(config.LockLease), lock.WithHooks(monitor.lockHooks),
+		lock.WithPrefix(redis.Keys.LockPrefix()), lock.WithWakeErrorHandler(func(err error) { s.log.Warn("locks change hands slowly", "error", err) }))
 	s.onStop(locker.Close)
 
 	limits := buffer.Config{LockWait: config.LockWait, LockLease: config.LockLease, IdleExpiry: config.IdleExpiry}
@@ -108,17 +109,12 @@ func (s *Server) connect(ctx context.Context, stores Stores, config *Config) (*p
 	if _, err := db.Migrate(ctx); err != nil {
 		return nil, nil, nil, err
 	}
-	breaker, err := guard.StartBreaker(ctx, redis, config.needsRedis() || config.mode().Buffered(), s.log)
+	breaker, err := guard.StartBreaker(ctx, redis, config.redisNeed(), s.log)
 	if err != nil {
 		return nil, nil, nil, err
 	}
 	s.onStop(breaker.Stop)
 
-	if breaker.Err() == nil {
-		if policy := redis.EvictionPolicy(ctx); policy != "noeviction" && policy != "" {
-			s.log.Warn("Redis may evict unflushed changes; set maxmemory-policy to noeviction", "maxmemory-policy", policy)
-		}
-	}
 	off, err := db.UnsafeSettings(ctx)
 	for _, setting := range off {
 		s.log.Warn("a crash of PostgreSQL may lose acknowledged writes", setting, "off")

@@ -11,6 +11,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/likelock/likelock/handler/token"
+	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -42,6 +43,7 @@ func problemOf(err error, lockWait time.Duration) *problem {
 		notFound   model.NotFoundError
 		overloaded model.OverloadedError
 		overShare  model.OverShareError
+		lack       guard.LackError
 	)
 	switch {
 	case errors.As(err, &p):
@@ -59,6 +61,8 @@ func problemOf(err error, lockWait time.Duration) *problem {
 	case errors.Is(err, model.ErrWaitedTooLong):
 		return &problem{http.StatusServiceUnavailable, "lock_timeout",
 			fmt.Sprintf("the target was held for longer than the lock wait of %s; nothing was applied", lockWait)}
+	case errors.As(err, &lack):
+		return &problem{http.StatusServiceUnavailable, "store_unavailable", lack.Error() + "; nothing was applied"}
 	case errors.Is(err, model.ErrUnavailable):
 		return &problem{http.StatusServiceUnavailable, "store_unavailable", "PostgreSQL or Redis is unavailable; nothing was applied"}
 	case errors.Is(err, token.ErrKeysUnavailable):

@@ -147,7 +147,7 @@ func (m *Metrics) LockHooks(except ...string) lock.Hooks {
 // Handler serves /metrics, with the state of its arguments as it is at each scrape. Call it once.
 func (m *Metrics) Handler(breaker *guard.Breaker, flushes *flush.Scheduler) http.Handler {
 	m.add.NewGaugeFunc(prometheus.GaugeOpts{Name: "likelock_redis_up", Help: "1 while Redis takes writes, else 0."}, func() float64 {
-		if breaker.Err() != nil {
+		if !breaker.Healthy() {
 			return 0
 		}
 		return 1

@@ -1,7 +1,6 @@
 package redisx
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -20,6 +19,8 @@ type Client struct {
 	Keys Keys
 	// Addr is the first address in the URL, for messages.
 	Addr string
+	// cluster is nil for the other topologies.
+	cluster *cluster
 }
 
 var errRedisURL = errors.New("want redis://:password@host:6379/0, or the scheme rediss, " +
@@ -37,7 +38,11 @@ func Open(rawURL, prefix string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid Redis URL: %w", err)
 	}
-	return &Client{UniversalClient: client, Keys: Keys{Prefix: prefix}, Addr: u.Host}, nil
+	r := &Client{UniversalClient: client, Keys: Keys{Prefix: prefix}, Addr: u.Host}
+	if client, is := client.(*redis.ClusterClient); is {
+		r.cluster = newCluster(client)
+	}
+	return r, nil
 }
 
 // newRedisClient makes a client that fails fast: the callers know whether a
@@ -62,6 +67,7 @@ func newRedisClient(topology string, u *url.URL) (redis.UniversalClient, error) 
 			return nil, err
 		}
 		options.ContextTimeoutEnabled, options.DialerRetries = true, 1
+		avoidDeadConnections(options.TLSConfig, options.DialTimeout, &options.Dialer, &options.Protocol, &options.ConnMaxIdleTime)
 		return redis.NewClient(options), nil
 	case "sentinel":
 		options, err := redis.ParseFailoverURL(u.String())
@@ -72,6 +78,7 @@ func newRedisClient(topology string, u *url.URL) (redis.UniversalClient, error) 
 			return nil, errors.New("a Sentinel URL needs ?master_name=")
 		}
 		options.ContextTimeoutEnabled, options.DialerRetries = true, 1
+		avoidDeadConnections(options.TLSConfig, options.DialTimeout, &options.Dialer, &options.Protocol, &options.ConnMaxIdleTime)
 		return redis.NewFailoverClient(options), nil
 	case "cluster":
 		options, err := redis.ParseClusterURL(u.String())
@@ -79,6 +86,7 @@ func newRedisClient(topology string, u *url.URL) (redis.UniversalClient, error) 
 			return nil, err
 		}
 		options.ContextTimeoutEnabled, options.DialerRetries = true, 1
+		avoidDeadConnections(options.TLSConfig, options.DialTimeout, &options.Dialer, &options.Protocol, &options.ConnMaxIdleTime)
 		return redis.NewClusterClient(options), nil
 	default:
 		return nil, errRedisURL
@@ -87,29 +95,18 @@ func newRedisClient(topology string, u *url.URL) (redis.UniversalClient, error) 
 
 // WithPrefix returns a client on the same connections whose keys start with prefix.
 func (r *Client) WithPrefix(prefix string) *Client {
-	return &Client{UniversalClient: r.UniversalClient, Keys: Keys{Prefix: prefix}, Addr: r.Addr}
+	other := *r
+	other.Keys = Keys{Prefix: prefix}
+	return &other
 }
 
-// Probe checks that Redis takes writes. One that is full, or has become a
-// replica, still answers PING.
-func (r *Client) Probe(ctx context.Context) error {
-	if err := r.Set(ctx, r.Keys.probe(), 1, time.Second).Err(); err != nil {
-		return fmt.Errorf("cannot use Redis at %s: %w", r.Addr, err)
+// IsCluster says whether keys are spread over masters that can fail one by one.
+func (r *Client) IsCluster() bool { return r.cluster != nil }
+
+// Close closes the connections, and waits for the client's goroutines.
+func (r *Client) Close() error {
+	if r.cluster != nil {
+		return r.cluster.close()
 	}
-	return nil
-}
-
-// Misconfigured says whether a failed Probe points to a wrong URL, which no waiting will mend.
-func Misconfigured(err error) bool {
-	return redis.IsAuthError(err) || redis.IsPermissionError(err) ||
-		(redis.HasErrorPrefix(err, "MOVED") || redis.HasErrorPrefix(err, "DB index") ||
-			redis.HasErrorPrefix(err, "This instance has cluster support disabled") ||
-			redis.HasErrorPrefix(err, "unknown command"))
-}
-
-// EvictionPolicy is Redis's maxmemory-policy, or empty if it does not say.
-func (r *Client) EvictionPolicy(ctx context.Context) string {
-	info := redis.NewInfoCmd(ctx, "info", "memory")
-	_ = r.Process(ctx, info) // An error leaves the item empty.
-	return info.Item("Memory", "maxmemory_policy")
+	return r.UniversalClient.Close()
 }

@@ -24,19 +24,37 @@ const Shards = 16
 // ShardOf is the shard of the target with this id.
 func ShardOf(id string) int { return int(crc32.ChecksumIEEE([]byte(id)) % Shards) }
 
-// Lock is the name of a target's mutex, which other programs may take too.
-func (k Keys) Lock(target model.Target) string {
-	return k.Prefix + ":lock:{" + target.String() + "}"
+// LockPrefix is for lock.WithPrefix, which puts it before the names of the
+// mutexes below, and before the lock's own keys and channels.
+func (k Keys) LockPrefix() string { return k.Prefix + ":" }
+
+// wakeChannels is the pattern of the channels on which the lock wakes its waiters.
+func (k Keys) wakeChannels() string { return k.LockPrefix() + "lock:wake:*" }
+
+// Lock is the name of a target's mutex. Other programs may take it too, under LockPrefix.
+func (Keys) Lock(target model.Target) string {
+	return "lock:{" + target.String() + "}"
 }
 
 // Written is the channel on which servers name the targets that they have written to.
 func (k Keys) Written() string { return k.Prefix + ":written" }
 
 // FlushLock is the mutex that keeps servers from flushing the same changes.
-func (k Keys) FlushLock() string { return k.Prefix + ":lock:{flush}" }
+func (Keys) FlushLock() string { return "lock:{flush}" }
 
 // probe is written to find out whether Redis takes writes.
 func (k Keys) probe() string { return k.Prefix + ":probe" }
+
+// clusterProbes has a probe key in the slot of each shard, and in that of the searches.
+func (k Keys) clusterProbes() []string {
+	keys := []string{k.Search("probe")}
+	for shard := range Shards {
+		keys = append(keys, k.shardTag(shard)+"probe")
+	}
+	return keys
+}
+
+func (k Keys) shardTag(shard int) string { return k.Prefix + ":{s" + strconv.Itoa(shard) + "}:" }
 
 // Rate counts a caller's requests until its window ends. It holds a digest in place of the member or address.
 func (k Keys) Rate(caller string) string {
@@ -45,7 +63,7 @@ func (k Keys) Rate(caller string) string {
 }
 
 // RankingLock is the mutex that keeps servers from building the same ranking.
-func (k Keys) RankingLock() string { return k.Prefix + ":lock:{rankings}" }
+func (Keys) RankingLock() string { return "lock:{rankings}" }
 
 // Search is the search feature's key of this name. They all share one hash tag,
 // so that one script can use them together.
@@ -74,7 +92,7 @@ type ShardKeys struct {
 
 // Shard gives the keys of buffered mode for one kind in one shard.
 func (k Keys) Shard(kind model.Kind, shard int) ShardKeys {
-	tag := k.Prefix + ":{s" + strconv.Itoa(shard) + "}:"
+	tag := k.shardTag(shard)
 	base := tag + string(kind)
 	return ShardKeys{
 		Dirty: base + ":dirty", Loaded: base + ":loaded", Pending: tag + "pending",

@@ -23,6 +23,7 @@ func NewScript(source string) Script {
 
 // Call is one run of a script, and its outcome.
 type Call struct {
+	// Keys may not be empty on a Cluster, where the first chooses the node.
 	Keys []string
 	Args []any
 
@@ -40,6 +41,9 @@ func (unrepeatable) NoRetry() bool { return true }
 
 // Run sends the calls in one pipeline.
 func (r *Client) Run(ctx context.Context, s Script, calls ...*Call) {
+	if r.cluster != nil {
+		calls = r.cluster.routable(ctx, calls)
+	}
 	if unknown := r.send(ctx, "evalsha", s.hash, calls); len(unknown) > 0 {
 		r.send(ctx, "eval", s.source, unknown)
 	}
@@ -81,6 +85,7 @@ func (r *Client) send(ctx context.Context, command, body string, calls []*Call) 
 func classifyRedis(err error) error {
 	var network *net.OpError
 	if (errors.As(err, &network) && network.Op == "dial") ||
+		errors.Is(err, ErrNodeDown) || errors.Is(err, redis.ErrClusterTopologyUnhealthy) ||
 		errors.Is(err, redis.ErrPoolTimeout) || errors.Is(err, redis.ErrClosed) {
 		return Unavailable(err)
 	}
@@ -104,6 +109,9 @@ func classifyRedis(err error) error {
 func Unavailable(err error) error {
 	if err == nil || errors.Is(err, model.ErrUnavailable) {
 		return err
+	}
+	if errors.Is(err, redis.ErrClusterTopologyUnhealthy) {
+		return nodeDown(err.Error())
 	}
 	// The cause is kept as text alone, so that this is not also ErrOutcomeUnknown.
 	return fmt.Errorf("%w: Redis: %s", model.ErrUnavailable, err.Error())

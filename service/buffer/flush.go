@@ -12,6 +12,7 @@ import (
 
 	bufferrepo "github.com/likelock/likelock/repository/buffer"
 	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/repository/redisx"
 	"github.com/likelock/likelock/service/edit"
 	"github.com/likelock/likelock/service/model"
 )
@@ -34,7 +35,8 @@ func (b *Buffer) Flush(ctx context.Context) error {
 	shards.SetLimit(flushWorkers)
 	for kind, shard := range bufferrepo.Shards() {
 		shards.Go(func() error {
-			if fatal.Load() != nil || ctx.Err() != nil {
+			// A Cluster node that is down keeps no other node's shards from being flushed.
+			if cause := fatal.Load(); (cause != nil && !errors.Is(*cause, redisx.ErrNodeDown)) || ctx.Err() != nil {
 				return nil
 			}
 			err := b.flushShard(ctx, kind, shard)

@@ -2,7 +2,9 @@ package buffer
 
 import (
 	"context"
+	"errors"
 
+	"github.com/likelock/likelock/repository/redisx"
 	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/model"
 )
@@ -47,6 +49,20 @@ func (s splitStore) withLikes(ctx context.Context, kind model.Kind, changes []*m
 		}
 	}
 	likes, err := s.readLikes(ctx, kind, lookups)
+	if errors.Is(err, redisx.ErrNodeDown) {
+		// Try each shard alone, so that only the boards on that node of the Cluster fail.
+		shards := map[int][]*model.Change{}
+		for _, change := range changes {
+			shard := redisx.ShardOf(change.ID)
+			shards[shard] = append(shards[shard], change)
+		}
+		if len(shards) > 1 {
+			for _, some := range shards {
+				s.withLikes(ctx, kind, some, write)
+			}
+			return
+		}
+	}
 	if err != nil {
 		model.Fail(changes, err)
 		return

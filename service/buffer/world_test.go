@@ -90,7 +90,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	if config.hook != nil {
 		client.AddHook(config.hook)
 	}
-	breaker, err := guard.StartBreaker(w.Context(), client, true, log)
+	breaker, err := guard.StartBreaker(w.Context(), client, guard.Buffering, log)
 	require.NoError(w, err)
 	windows := guard.StartWindows(guardrepo.New(client), breaker)
 	membership, err := mode.Join(w.Context(), moderepo.New(w.DB), mode.Config{Mode: wanted, RedisPrefix: "likelock"}, log)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	guardrepo "github.com/likelock/likelock/repository/guard"
+	"github.com/likelock/likelock/repository/redisx"
 )
 
 const (
@@ -53,7 +54,7 @@ func NewLimiter(rate Rate, store *guardrepo.Store, breaker *Breaker) *Limiter {
 func (l *Limiter) Take(ctx context.Context, caller string) time.Duration {
 	key, now := maphash.String(l.seed, caller), time.Now()
 	seen := l.count(key, now)
-	if seen.count <= l.Requests && l.breaker.Err() == nil {
+	if seen.count <= l.Requests && l.breaker.ErrFor(redisx.RateLimit) == nil {
 		ctx, cancel := context.WithTimeout(ctx, countLimit)
 		defer cancel()
 		// On an error the tally decides. Reporting the outage is the breaker's job.

@@ -2,20 +2,17 @@ package guard
 
 import (
 	"errors"
-	"log/slog"
 	"strconv"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/likelock/likelock/service/background"
 )
 
 func TestACrowdOfCallersNeitherGrowsTheLimiterNorFreesAnother(t *testing.T) {
 	t.Parallel()
-	breaker := &Breaker{failures: background.FailureLog{Log: slog.New(slog.DiscardHandler)}}
-	breaker.Trip(errors.New("down"))
+	breaker := new(Breaker)
+	breaker.fault.Store(new(errors.New("down")))
 	limiter := NewLimiter(Rate{Requests: 1, Window: time.Hour}, nil, breaker)
 	assert.Zero(t, limiter.Take(t.Context(), "loud"))
 	assert.Positive(t, limiter.Take(t.Context(), "loud"))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	guardrepo "github.com/likelock/likelock/repository/guard"
+	"github.com/likelock/likelock/repository/redisx"
 	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 )
@@ -72,7 +73,7 @@ func (w *Windows) Once(ctx context.Context, caller model.Caller, subject string,
 }
 
 func (w *Windows) open(ctx context.Context, claim guardrepo.Claim, length time.Duration) (first bool, err error) {
-	if err := w.breaker.Err(); err != nil {
+	if err := w.breaker.ErrFor(redisx.Windows); err != nil {
 		return false, err
 	}
 	first, err = w.store.OpenWindow(context.WithoutCancel(ctx), claim, length)
@@ -89,7 +90,7 @@ func (w *Windows) open(ctx context.Context, claim guardrepo.Claim, length time.D
 
 // close ends a window at once, or else when Redis is reachable again.
 func (w *Windows) close(ctx context.Context, claim guardrepo.Claim) {
-	if w.breaker.Err() != nil || w.store.CloseWindow(context.WithoutCancel(ctx), claim) != nil {
+	if w.breaker.ErrFor(redisx.Windows) != nil || w.store.CloseWindow(context.WithoutCancel(ctx), claim) != nil {
 		w.closeLater(claim)
 	}
 }
@@ -103,7 +104,7 @@ func (w *Windows) closeLater(claim guardrepo.Claim) {
 
 func (w *Windows) closeLate(ctx context.Context) {
 	for range len(w.late) {
-		if w.breaker.Err() != nil || ctx.Err() != nil {
+		if w.breaker.ErrFor(redisx.Windows) != nil || ctx.Err() != nil {
 			return
 		}
 		w.close(ctx, <-w.late)

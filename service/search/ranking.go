@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/likelock/likelock/lock"
+	"github.com/likelock/likelock/repository/redisx"
 	searchrepo "github.com/likelock/likelock/repository/search"
 	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/guard"
@@ -53,7 +54,7 @@ func (r *Rankings) Stop() { r.updating.Stop() }
 // Top is the most searched keywords of a window. It comes from Redis alone,
 // unless Redis has just restarted or lost its data.
 func (r *Rankings) Top(ctx context.Context, window searchrepo.Window, limit int) ([]searchrepo.Ranked, error) {
-	if err := r.breaker.Err(); err != nil {
+	if err := r.breaker.ErrFor(redisx.Searches); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, waitLimit)

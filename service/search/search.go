@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/likelock/likelock/repository/redisx"
 	searchrepo "github.com/likelock/likelock/repository/search"
 	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/model"
@@ -37,10 +38,13 @@ func New(flusher *Flusher, breaker *guard.Breaker, windows *guard.Windows, windo
 // Count counts and ranks one search, unless it repeats one within the caller's
 // window. It takes no lock, and needs only Redis.
 func (s *Service) Count(ctx context.Context, caller model.Caller, keyword Keyword) (counted bool, err error) {
+	if err := s.breaker.ErrFor(redisx.Searches); err != nil {
+		return false, err
+	}
 	return s.windows.Once(ctx, caller, "search "+string(keyword), s.window, func() error {
 		// Refuse now if Redis is down, and ignore cancellation. A script that is
 		// cut off may still have run, and the caller would get 504.
-		if err := s.breaker.Err(); err != nil {
+		if err := s.breaker.ErrFor(redisx.Searches); err != nil {
 			return err
 		}
 		return s.redis.Count(context.WithoutCancel(ctx), string(keyword))
@@ -49,7 +53,7 @@ func (s *Service) Count(ctx context.Context, caller model.Caller, keyword Keywor
 
 // Total is how often keyword was searched for, of all time, flushed or not.
 func (s *Service) Total(ctx context.Context, keyword Keyword) (int64, error) {
-	if err := s.breaker.Err(); err != nil {
+	if err := s.breaker.ErrFor(redisx.Searches); err != nil {
 		return 0, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, waitLimit)
@@ -98,7 +102,7 @@ func (s *Service) Blocklist(ctx context.Context, paging model.Paging) (model.Pag
 // editKeyword changes what PostgreSQL has on keyword, and then the rankings. A
 // client that goes away does not stop it between the two.
 func (s *Service) editKeyword(ctx context.Context, keyword Keyword, change func(context.Context) error) error {
-	if err := s.breaker.Err(); err != nil {
+	if err := s.breaker.ErrFor(redisx.Searches); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), waitLimit)
