@@ -50,7 +50,7 @@ func (s stored) has(member string) bool {
 	return found
 }
 
-// noteFlushed records what no loss of Redis may take away.
+// noteFlushed records what no loss of Redis, or failover to a lagging standby, may take away.
 func (e *episode) noteFlushed() {
 	e.await("a flush", func() bool { return e.stored(e.ledger).Likes > 0 && e.stored(e.hot[0]).Views > 0 })
 	e.flushed = map[apptest.Target]stored{}
@@ -115,7 +115,7 @@ func (e *episode) checkLedger() error {
 	s := e.stored(e.ledger)
 	for _, c := range e.callsTo(e.ledger) {
 		member := e.memberID(c.Member)
-		mayBeLost := e.flushed != nil && c.Began < e.recovered && !e.flushed[e.ledger].has(member)
+		mayBeLost := e.flushed != nil && c.Began < cmp.Or(e.keptFrom, e.recovered) && !e.flushed[e.ledger].has(member)
 		switch {
 		case c.Verb != like:
 		case c.Verdict == never && s.has(member):

@@ -40,6 +40,8 @@ type episode struct {
 	struck, recovered instant
 	// flushed is what PostgreSQL had before faults that may lose writes, else nil.
 	flushed map[apptest.Target]stored
+	// keptFrom, unless zero, is when those faults stopped losing writes. Otherwise that is at recovered.
+	keptFrom instant
 	// drained is when the last server of a rolling restart was back, else zero.
 	drained instant
 	figures figures

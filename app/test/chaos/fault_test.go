@@ -41,6 +41,10 @@ var (
 	postgresMute  = fault{"PostgreSQL link silent", partPostgres, false, (*episode).silencePostgres}
 	postgresDelay = fault{"PostgreSQL link slow", partPostgres, false, func(e *episode) func() { return e.delay(e.postgresLink) }}
 	postgresReset = fault{"PostgreSQL link reset", partPostgres, false, func(e *episode) func() { return e.reset(e.postgresLink) }}
+	readOnly      = fault{"PostgreSQL read-only", partPostgres, false, (*episode).makeReadOnly}
+	standbyDown   = fault{"synchronous standby down", partPostgres, false, (*episode).stopStandby}
+	syncFailover  = fault{"failover to a synchronous standby", partPostgres, false, (*episode).failOverToSynchronous}
+	lagFailover   = fault{"failover to a lagging standby", partPostgres, false, (*episode).failOverToLagging}
 	redisKilled   = fault{"Redis killed", partRedis, true, (*episode).killRedis}
 	redisFlushed  = fault{"Redis flushed", partRedis, true, (*episode).flushRedis}
 	redisRewound  = fault{"Redis from an old snapshot", partRedis, true, (*episode).rewindRedis}

@@ -33,7 +33,7 @@ const (
 // mixable is every fault that may strike beside another.
 var mixable = []fault{
 	serverKilled, frozenInLock, frozenInTx, deletes, erasures, imports, repair, hangUps, slowSenders, deafClients,
-	postgresCrash, postgresKick, commitCut, postgresMute, postgresDelay, postgresReset,
+	postgresCrash, postgresKick, commitCut, postgresMute, postgresDelay, postgresReset, readOnly,
 	redisKilled, redisFlushed, redisRewound, redisFrozen, redisFull, redisDelay, redisReset,
 }
 
@@ -96,6 +96,23 @@ func TestManySeedsKeepThePromises(t *testing.T) {
 			faults := []fault{frozenInTx, failover}[turn/5%2:]
 			sums[seed%2].add(t, newWorld(t, apptest.Build(t), withSentinel).endure(faults...))
 		})
+	}
+}
+
+func TestAFailoverOfPostgreSQLKeepsThePromises(t *testing.T) {
+	t.Parallel()
+	for seed := *firstSeed; seed < *firstSeed+min(*seeds, 4); seed++ {
+		for standby, faults := range map[string][]fault{"synchronous": {readOnly, standbyDown, syncFailover}, "lagging": {lagFailover}} {
+			s := setting{seed: seed, buffered: seed%2 == 0, standby: standby}
+			t.Run(s.String(), func(t *testing.T) {
+				t.Parallel()
+				w := newWorld(t, apptest.Build(t), s)
+				var sum tally
+				for _, f := range faults {
+					sum.add(t, w.endure(f))
+				}
+			})
+		}
 	}
 }
 

@@ -24,12 +24,17 @@ const (
 type setting struct {
 	seed               uint64
 	buffered, sentinel bool
+	// standby is "synchronous", "lagging", or empty for none.
+	standby string
 }
 
 func (s setting) String() string {
 	name := fmt.Sprintf("seed=%d,%s", s.seed, map[bool]string{false: "durable", true: "buffered"}[s.buffered])
 	if s.sentinel {
 		name += ",sentinel"
+	}
+	if s.standby != "" {
+		name += "," + s.standby
 	}
 	return name
 }
@@ -41,7 +46,10 @@ type world struct {
 	t      *testing.T
 	random *rand.Rand
 
+	// postgres is the first primary.
 	postgres *stack.Postgres
+	// follower is its standby, if the setting has one.
+	follower *stack.Postgres
 	// redis is the first master.
 	redis                   *stack.Redis
 	postgresLink, redisLink *link
@@ -59,6 +67,13 @@ type world struct {
 func newWorld(t *testing.T, binary apptest.Binary, s setting) *world {
 	w := &world{setting: s, t: t, random: rand.New(rand.NewPCG(s.seed, 0)), postgres: stacktest.Postgres(t, "max_connections=200")}
 	w.direct.DatabaseURL = w.postgres.URL()
+	if s.standby != "" {
+		w.follower = stacktest.Standby(t, w.postgres, "max_connections=200")
+		w.direct.DatabaseURL = stacktest.EitherURL(w.postgres, w.follower)
+	}
+	if s.standby == "synchronous" {
+		stacktest.Synchronize(t, w.postgres)
+	}
 	if s.sentinel {
 		set := stacktest.Sentinel(t)
 		w.redis, w.rdb, w.direct.RedisURL = set.Master, set.Client(t), set.URL()
@@ -66,7 +81,7 @@ func newWorld(t *testing.T, binary apptest.Binary, s setting) *world {
 		w.redis = stacktest.Redis(t, `save ""`)
 		w.rdb, w.direct.RedisURL = stacktest.RedisClient(t, w.redis), w.redis.URL()
 	}
-	w.db = w.direct.DB(t)
+	w.db = apptest.Stores{DatabaseURL: w.postgres.URL()}.DB(t)
 	w.db.SetMaxIdleConns(0) // Faults would leave it dead ones.
 	w.postgresLink, w.redisLink = newLink(t, w.postgres.Addr(), postgresHello), newLink(t, w.redis.Addr(), redisHello)
 
