@@ -59,7 +59,7 @@ func (r *Client) onEachMaster(ctx context.Context, fn func(key string) error) (s
 		})
 	}
 	calls.Wait()
-	return slices.Contains(errs, nil), errors.Join(append(errs, failed)...)
+	return slices.Contains(errs, nil), errors.Join(errors.Join(errs...), failed)
 }
 
 // Misconfigured says whether a failed Probe points to a wrong URL, which no waiting will mend.
