@@ -32,8 +32,17 @@ type monitor struct {
 	onBatch   func(size int)
 	onReply   func(handler.Outcome)
 	onDrop    func(connlimit.Limit)
+	onRewind  func(data string, n int)
+	onStale   func(copies int)
 	// serve starts to answer scrapes.
 	serve func(*guard.Breaker, *flush.Scheduler)
+}
+
+// rewound counts n findings that PostgreSQL has gone back in time.
+func (m monitor) rewound(data string, n int) {
+	if m.onRewind != nil {
+		m.onRewind(data, n)
+	}
 }
 
 func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.Keys) (monitor, error) {
@@ -47,6 +56,7 @@ func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.K
 	m := metrics.New()
 	return monitor{
 		lockHooks: m.LockHooks(keys.FlushLock(), keys.RankingLock()), onBatch: m.OnBatch, onReply: m.OnReply, onDrop: m.DropHook(),
+		onRewind: m.RewindHook(), onStale: m.StaleHook(),
 		serve: func(breaker *guard.Breaker, flushes *flush.Scheduler) {
 			s.serve(listener, m.Handler(breaker, flushes), HTTP{MaxConnections: metricsConnections, IdleTimeout: metricsIdleTimeout}, 0, nil)
 			s.log.Info("serving metrics", "addr", listener.Addr().String())

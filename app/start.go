@@ -8,17 +8,13 @@ import (
 	"github.com/likelock/likelock/lock"
 	guardrepo "github.com/likelock/likelock/repository/guard"
 	liverepo "github.com/likelock/likelock/repository/live"
-	moderepo "github.com/likelock/likelock/repository/mode"
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/redisx"
-	"github.com/likelock/likelock/service/buffer"
 	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/live"
-	"github.com/likelock/likelock/service/mode"
-	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/ready"
 	"github.com/likelock/likelock/service/search"
 )
@@ -49,19 +45,10 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 		lock.WithPrefix(redis.Keys.LockPrefix()), lock.WithWakeErrorHandler(func(err error) { s.log.Warn("locks change hands slowly", "error", err) }))
 	s.onStop(locker.Close)
 
-	limits := buffer.Config{LockWait: config.LockWait, LockLease: config.LockLease, IdleExpiry: config.IdleExpiry}
-	membership, err := mode.Join(ctx, moderepo.New(db), mode.Config{
-		Mode: config.mode(), RedisPrefix: config.RedisPrefix,
-		Drain: func(ctx context.Context, draining model.StoredMode) error {
-			return newStorage(db, redis, draining, limits, s.log).buffer.Drain(ctx)
-		},
-	}, s.log)
+	data, err := s.join(ctx, db, redis, breaker, &config, monitor)
 	if err != nil {
 		return err
 	}
-	s.onStop(membership.Leave)
-	s.watch(membership)
-	data := newStorage(db, redis, membership.Mode, limits, s.log)
 
 	guards := guardrepo.New(redis)
 	windows := guard.StartWindows(guards, breaker)

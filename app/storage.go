@@ -30,16 +30,17 @@ type storage struct {
 }
 
 // newStorage builds those parts for the mode in force. redis may be nil if that is durable.
-func newStorage(db *pg.DB, redis *redisx.Client, stored model.StoredMode, config buffer.Config, log *slog.Logger) storage {
+func newStorage(db *pg.DB, redis *redisx.Client, stored model.StoredMode, config buffer.Config, monitor monitor, log *slog.Logger) storage {
 	s := storage{likes: likesrepo.New(db, stored.Epoch)}
 	s.editor = edit.NewEditor(s.likes, config.LockWait, edit.NoCopies)
 	if stored.UsesBuffer() {
 		config.Mode = stored
-		s.buffer = buffer.New(s.likes, bufferrepo.New(redis, stored.Epoch), config, log)
+		config.OnRewind, config.OnStale = func(copies int) { monitor.rewound("targets", copies) }, monitor.onStale
+		s.buffer = buffer.New(s.likes, bufferrepo.NewDeletions(db), bufferrepo.New(redis, stored.Epoch), config, log)
 		s.editor = s.buffer.Editor
 	}
 	if redis != nil {
-		s.searches = search.NewFlusher(searchrepo.NewPostgres(db), searchrepo.NewRedis(redis))
+		s.searches = search.NewFlusher(searchrepo.NewPostgres(db), searchrepo.NewRedis(redis), func() { monitor.rewound("searches", 1) }, log)
 	}
 	return s
 }

@@ -65,7 +65,7 @@ func (c connection) store(ctx context.Context, log *slog.Logger) (transfer.Store
 		return transfer.Store{}, fmt.Errorf("the servers run with %s, so changes may be pending in Redis: give --redis-url", stored.Mode)
 	}
 	// IdleExpiry is left unset, since only the servers know when a copy in Redis is idle.
-	data := newStorage(c.db, c.redis, stored, buffer.Config{LockWait: commandWait, LockLease: commandLease}, log)
+	data := newStorage(c.db, c.redis, stored, buffer.Config{LockWait: commandWait, LockLease: commandLease}, monitor{}, log)
 	return transfer.Store{DB: c.db, Likes: data.likes, Editor: data.editor, Pending: data.pending(), Buffer: data.buffer}, nil
 }
 

@@ -17,6 +17,7 @@
 //	                       the row, and how many bytes of the log it is saving
 //	stamp                  "<epoch>:<replication id>" as of the load, or "closed"
 //	claim, until           who is editing the copy, and until when
+//	open_at                the version that the row had when a claim found the copy open
 //
 // A copy is open, and takes writes, while its stamp is the present epoch and
 // Redis's present replication id. Redis gets a new id when it restarts or fails

@@ -15,7 +15,9 @@ import (
 // its data or gets a new replication id, so that a claimant who was paused
 // cannot install what has since changed.
 type Claim struct {
-	// Version is random. It names the claim, and becomes the rows' version.
+	// ID names the claim.
+	ID int64
+	// Version is what the rows get, and the copies if they are kept.
 	Version int64
 	// Lease is how long writers and flushers leave the copies to the claimant.
 	Lease time.Duration
@@ -24,48 +26,60 @@ type Claim struct {
 // newClaimScript is a newTargetScript whose common argument is a Claim.
 func newClaimScript(flags, body string) redisx.Script {
 	return newTargetScript(flags, `
-	local version, lease = string.match(common, '(%S+) (%d+)')
-	local claim = version .. '@' .. stamp
+	local claim_id, version, lease = string.match(common, '(%S+) (%S+) (%d+)')
+	local claim = claim_id .. '@' .. stamp
 	local mine = redis.pcall('HGET', state, 'claim') == claim
 	`+body)
 }
 
 func (c Claim) arg() string {
-	return strconv.FormatInt(c.Version, 10) + " " + strconv.FormatInt(c.Lease.Milliseconds(), 10)
+	return fmt.Sprintf("%d %d %d", c.ID, c.Version, c.Lease.Milliseconds())
 }
 
 // A closed copy is dirty, so a flush tidies up after a claimant who died.
 //
-// arg    "load" to claim only a target that needs loading, even one with no copy
-// reply  epoch, version, next, sealed and the log's length; or "absent"
+// arg    the row's version and a space; then "load" to claim only a target that
+// needs loading, even one with no copy
+// reply  epoch, version, next, sealed, the log's length, 1 if it was open, and parent; or "absent"
 var closeScript = newClaimScript("flags=allow-oom", `
-	local h = redis.pcall('HMGET', state, 'stamp', 'until', 'epoch', 'version', 'next', 'sealed')
-	if arg == 'load' and (h[1] == stamp or why_not_open(h[2]) == 'busy') then return 'busy' end
+	local row_version, purpose = string.match(arg, '(%S+) (.*)')
+	local h = redis.pcall('HMGET', state, 'stamp', 'until', 'epoch', 'version', 'next', 'sealed', 'open_at', 'parent')
+	if purpose == 'load' and (h[1] == stamp or why_not_open(h[2]) == 'busy') then return 'busy' end
 	if not h[1] then
 		drop(state, members, log, id)
-		if arg ~= 'load' then return 'absent' end
+		if purpose ~= 'load' then return 'absent' end
+	elseif string.match(h[1], ':.*') == string.match(stamp, ':.*') then
+		h[7] = row_version
+		redis.call('HSET', state, 'open_at', row_version)
 	end
 	redis.call('HSET', state, 'stamp', 'closed', 'claim', claim, 'until', now + lease)
 	redis.call('SADD', dirty, id)
 	redis.call('ZADD', loaded, now, id)
 	local length = tonumber(redis.pcall('STRLEN', log)) or 0
-	return table.concat({'ok', h[3] or 0, h[4] or 0, h[5] or 0, h[6] or 0, length}, '\n')`)
+	return table.concat({'ok', h[3] or 0, h[4] or 0, h[5] or 0, h[6] or 0, length,
+		h[7] == row_version and 1 or 0, h[8] or ''}, '\n')`)
 
 // Closed is a copy that takes no more writes.
 type Closed struct {
 	Lineage
 	// Sealed and Length are offsets in its log: the end of the seal, and the end.
 	Sealed, Length int64
+	// WasOpen says that this claim found the copy open, in any epoch, or an
+	// earlier claim did while the row had the same version as now. So Redis
+	// has not gone back in time since the load, and no edit has saved the log.
+	WasOpen bool
+	Parent  string
 }
 
-// Close claims the copies of ids, whose rows the caller has locked. A target
+// Close claims the copies of rows, which the caller has locked. A target
 // with no copy gives the zero Closed. With load it is claimed all the same,
 // but one that is open, or claimed by someone who is still at work, is ErrBusy.
-func (b *Buffer) Close(ctx context.Context, kind model.Kind, ids []string, claim Claim, load bool) ([]Closed, error) {
-	items := itemsFor(ids)
-	for i := range items {
+func (b *Buffer) Close(ctx context.Context, kind model.Kind, rows []model.State, claim Claim, load bool) ([]Closed, error) {
+	items := make([]item, len(rows))
+	for i, row := range rows {
+		items[i] = item{id: row.ID, arg: strconv.FormatInt(row.Version, 10) + " "}
 		if load {
-			items[i].arg = "load"
+			items[i].arg += "load"
 		}
 	}
 	b.each(ctx, closeScript, kind, claim.arg(), items)
@@ -74,7 +88,7 @@ func (b *Buffer) Close(ctx context.Context, kind model.Kind, ids []string, claim
 		it := &items[i]
 		closed[i] = Closed{
 			Lineage: Lineage{Epoch: it.number(), Base: it.number(), Next: it.number()},
-			Sealed:  it.number(), Length: it.number(),
+			Sealed:  it.number(), Length: it.number(), WasOpen: it.number() == 1, Parent: it.next(),
 		}
 	}
 	return closed, firstError(items)

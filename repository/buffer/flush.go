@@ -54,7 +54,7 @@ func scan(step func(cursor uint64) ([]string, uint64, error)) iter.Seq2[[]string
 
 // A flush frees memory, so its scripts run when Redis is full too.
 //
-// common  the version that a new seal leads to
+// common  the version that a new seal leads to, whose time is raised past that of the copy's
 // reply   "last", or "more" if the log goes on; then version, next and the sealed lines.
 // Or "later" if the reply is large enough already, or "clean".
 var sealScript = newTargetScript("flags=allow-oom", `
@@ -72,7 +72,11 @@ var sealScript = newTargetScript("flags=allow-oom", `
 			return 'clean'
 		end
 		h[4] = common
-		redis.call('HSET', state, 'next', common, 'sealed', #text)
+		local base_time = string.sub(h[3], 1, 1) == '-' and tonumber(string.sub(h[3], 2, -7))
+		if base_time and base_time >= tonumber(string.sub(common, 2, -7)) then
+			h[4] = string.format('-%.0f%s', base_time + 1, string.sub(common, -6))
+		end
+		redis.call('HSET', state, 'next', h[4], 'sealed', #text)
 	end
 	budget = budget - #text
 	return (more and 'more\n' or 'last\n') .. h[3] .. '\n' .. h[4] .. '\n' .. text`)
@@ -90,7 +94,7 @@ type Seal struct {
 	Err error
 }
 
-// Seal sets aside the pending changes of ids.
+// Seal sets aside the pending changes of ids. next is from NewVersion.
 func (b *Buffer) Seal(ctx context.Context, kind model.Kind, ids []string, next int64) []Seal {
 	items := itemsFor(ids)
 	b.each(ctx, sealScript, kind, strconv.FormatInt(next, 10), items)

@@ -69,6 +69,9 @@ func (Keys) RankingLock() string { return "lock:{rankings}" }
 // so that one script can use them together.
 func (k Keys) Search(name string) string { return k.Prefix + ":{searches}:" + name }
 
+// Site is a key that ties the prefix to one database. They all share one hash tag.
+func (k Keys) Site(name string) string { return k.Prefix + ":{site}:" + name }
+
 // Windows is the sorted set of a caller's open count-once windows. No script uses it beside another key.
 func (k Keys) Windows(caller model.Caller) string {
 	if caller.Member != "" {

@@ -151,6 +151,10 @@ type Log struct {
 	Backlog, Unflushed int64
 	// Built has, for each window's name, the stamp that MarkBuilt gave it.
 	Built map[string]string
+	// Flushed names the batch that was flushed last, or is nil.
+	Flushed *Batch
+	// Incarnation is that of the database for which the rankings were last reconciled.
+	Incarnation string
 }
 
 // Oldest names the oldest batch, closed or open, of a log that has a Backlog.
@@ -178,6 +182,7 @@ if ARGV[2] == '1' and redis.call('LLEN', queue) == 0 then close() end
 if redis.call('EXISTS', open, queue) == 0 then backlog = 0 end
 return {log, log .. '/' .. turn, tostring(now), tostring(batch), tostring(backlog),
 	redis.call('HGET', unflushed, ARGV[1]) or '0', redis.call('LINDEX', queue, 0) or '',
+	redis.call('HGET', state, 'flushed') or '', redis.call('HGET', state, 'incarnation') or '',
 	unpack(redis.call('HGETALL', built))}`)
 
 // ReadLog looks at the unflushed searches, and at those for keyword, which may be empty.
@@ -197,7 +202,7 @@ func (r *Redis) readLog(ctx context.Context, keyword string, seal bool) (Log, er
 	}
 	log := Log{
 		ID: fields[0], Turn: fields[1], Now: time.UnixMilli(wholeNumber(fields[2])), Newest: wholeNumber(fields[3]),
-		Backlog: wholeNumber(fields[4]), Unflushed: wholeNumber(fields[5]), Built: map[string]string{},
+		Backlog: wholeNumber(fields[4]), Unflushed: wholeNumber(fields[5]), Built: map[string]string{}, Incarnation: fields[8],
 	}
 	if lines := strings.Split(fields[6], "\n"); len(lines) > 1 {
 		log.Head = &Batch{Log: lines[0], Number: wholeNumber(lines[1])}
@@ -206,7 +211,10 @@ func (r *Redis) readLog(ctx context.Context, keyword string, seal bool) (Log, er
 			log.Head.Counts = append(log.Head.Counts, wholeNumber(lines[i+1]))
 		}
 	}
-	for i := 7; i+1 < len(fields); i += 2 {
+	if id, number, ok := strings.Cut(fields[7], "\n"); ok {
+		log.Flushed = &Batch{Log: id, Number: wholeNumber(number)}
+	}
+	for i := 9; i+1 < len(fields); i += 2 {
 		log.Built[fields[i]] = fields[i+1]
 	}
 	return log, nil

@@ -93,8 +93,8 @@ for _, change in ipairs({counts, blocks, unpack(scores)}) do
 end
 for _, ranking in ipairs(rankings) do redis.call('ZREMRANGEBYRANK', ranking, ranking_size, -1) end
 if ARGV[2] == '1' then
-	redis.call('LPOP', queue)
-	redis.call('HSET', state, 'backlog', math.max(backlog - #keywords, 0))
+	local name = string.match(redis.call('LPOP', queue) or '', '^[^\n]*\n[^\n]*') or ''
+	redis.call('HSET', state, 'flushed', name, 'backlog', math.max(backlog - #keywords, 0))
 end
 return {'ok'}`)
 

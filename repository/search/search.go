@@ -29,7 +29,7 @@ type Redis struct {
 func NewRedis(client *redisx.Client) *Redis {
 	r := &Redis{client: client}
 	for _, name := range []string{
-		"state",     // a hash of the log's id, its turn and its size
+		"state",     // a hash of the log's id, its turn, its size and what was flushed last
 		"built",     // a hash of what each ranking was built from
 		"open",      // a hash of the open batch's counts, by keyword
 		"queue",     // a list of the closed batches

@@ -3,7 +3,7 @@
 //
 // The first write to a target loads a copy of it into Redis. Writes change the
 // copy, and append to its log of unflushed changes. The target's row holds a
-// random version. A copy "continues" the row if its log applies to that version,
+// version. A copy "continues" the row if its log applies to that version,
 // so that the row plus the log is the target as it stands. The row then changes
 // in one of two ways.
 //
@@ -18,13 +18,16 @@
 // out any flush still in flight, and any older copy that Redis may come back
 // with. After the commit it drops or refills the copy, if its claim still stands.
 //
+// A copy that does not continue its row shows that one store has gone back in
+// time, and versions have an order that tells which. If Redis has, the log may
+// have been saved already, and is dropped. If PostgreSQL has, it lacks the whole
+// log, which is replayed. Either way the row is then the truth.
+//
 // It is not for other programs to import.
 package buffer
 
 import (
 	"log/slog"
-	"math"
-	"math/rand/v2"
 	"time"
 
 	bufferrepo "github.com/likelock/likelock/repository/buffer"
@@ -40,6 +43,9 @@ type Config struct {
 	LockWait, LockLease time.Duration
 	// IdleExpiry is how long a flushed copy stays in Redis without a change. Zero is for ever.
 	IdleExpiry time.Duration
+	// OnRewind, unless nil, is told how many copies were found newer than their
+	// rows. OnStale is told how many were older, and had their logs dropped.
+	OnRewind, OnStale func(copies int)
 }
 
 // Buffer flushes and edits the copies in Redis. It needs no stopping.
@@ -47,21 +53,25 @@ type Buffer struct {
 	// Editor runs edits that keep the copies in step.
 	Editor *edit.Editor
 
-	config Config
-	db     *likesrepo.Store
-	redis  *bufferrepo.Buffer
-	log    *slog.Logger
+	config    Config
+	db        *likesrepo.Store
+	deletions *bufferrepo.Deletions
+	redis     *bufferrepo.Buffer
+	log       *slog.Logger
 }
 
 // New returns the buffer between db and redis.
-func New(db *likesrepo.Store, redis *bufferrepo.Buffer, config Config, log *slog.Logger) *Buffer {
-	b := &Buffer{config: config, db: db, redis: redis, log: log}
+func New(db *likesrepo.Store, deletions *bufferrepo.Deletions, redis *bufferrepo.Buffer, config Config, log *slog.Logger) *Buffer {
+	if config.OnRewind == nil {
+		config.OnRewind = func(int) {}
+	}
+	if config.OnStale == nil {
+		config.OnStale = func(int) {}
+	}
+	b := &Buffer{config: config, db: db, deletions: deletions, redis: redis, log: log}
 	b.Editor = edit.NewEditor(db, config.LockWait, func() edit.Copies { return b.newClaims(false) })
 	return b
 }
 
 // Backlog receives when so much is pending that it should be flushed early.
 func (b *Buffer) Backlog() <-chan struct{} { return b.redis.Backlog() }
-
-// newVersion is never 0. Versions only have to differ, not to be hard to guess.
-func newVersion() int64 { return 1 + rand.Int64N(math.MaxInt64) }

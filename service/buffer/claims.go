@@ -2,6 +2,7 @@ package buffer
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -28,7 +29,7 @@ type claims struct {
 func (b *Buffer) newClaims(load bool) *claims {
 	return &claims{
 		buffer: b, load: load, claimed: map[model.Kind][]string{},
-		claim: bufferrepo.Claim{Version: newVersion(), Lease: b.config.LockLease},
+		claim: bufferrepo.Claim{ID: rand.Int64(), Lease: b.config.LockLease},
 	}
 }
 
@@ -38,32 +39,58 @@ func (c *claims) Claim(ctx context.Context, tx *likesrepo.Tx, kind model.Kind, r
 		ids[i] = row.ID
 	}
 	c.claimed[kind] = append(c.claimed[kind], ids...)
-	copies, err := c.buffer.redis.Close(ctx, kind, ids, c.claim, c.load)
+	copies, err := c.buffer.redis.Close(ctx, kind, rows, c.claim, c.load)
 	if err != nil {
 		return err
 	}
+	// The new version is later than the copies' too, so that a log which is saved here is never saved again.
+	var earlier []int64
 	for i, row := range rows {
-		if err := c.saveLog(ctx, tx, model.Target{Kind: kind, ID: row.ID}, row.Version, copies[i]); err != nil {
+		earlier = append(earlier, row.Version, copies[i].Base, copies[i].Next)
+	}
+	c.claim.Version = bufferrepo.NewVersion(earlier...)
+
+	var found mismatches
+	for i, row := range rows {
+		if err := c.saveLog(ctx, tx, kind, row, copies[i], &found); err != nil {
 			return err
 		}
 	}
+	c.buffer.report(kind, found)
 	return tx.SetVersion(ctx, kind, ids, c.claim.Version)
 }
 
-// saveLog replays the part of a closed copy's log that the row lacks. A copy
-// that does not continue the row is out of date, so its log is left out.
-func (c *claims) saveLog(ctx context.Context, tx *likesrepo.Tx, target model.Target, version int64, closed bufferrepo.Closed) error {
-	stored := c.buffer.config.Mode
-	if !closed.Continues(version, stored.ValidFrom) {
-		return nil
+// saveLog replays the part of a closed copy's log that the row lacks. It adds
+// a copy that does not continue the row to found.
+func (c *claims) saveLog(ctx context.Context, tx *likesrepo.Tx, kind model.Kind, row model.State, closed bufferrepo.Closed, found *mismatches) error {
+	target, stored := model.Target{Kind: kind, ID: row.ID}, c.buffer.config.Mode
+	if closed.Continues(row.Version, stored.ValidFrom) {
+		if closed.Epoch == stored.Epoch { // A copy from an earlier mode may lack the members.
+			c.current = append(c.current, row.ID)
+		}
+		if row.Version == closed.Next {
+			return c.replayFrom(ctx, tx, target, closed, closed.Sealed)
+		}
+		return c.replayFrom(ctx, tx, target, closed, 0)
 	}
-	if closed.Epoch == stored.Epoch { // A copy from an earlier mode may lack the members.
-		c.current = append(c.current, target.ID)
+
+	newer, err := c.buffer.isNewer(ctx, target, row.Version, closed)
+	if newer && closed.Length > 0 && row.Version == 0 && row.Parent == "" && closed.Parent != "" {
+		newer, err = c.buffer.restoreParent(ctx, tx, row.ID, closed)
 	}
-	var offset int64
-	if version == closed.Next {
-		offset = closed.Sealed
+	switch {
+	case err != nil:
+		return err
+	case newer:
+		found.newer = append(found.newer, row.ID)
+		return c.replayFrom(ctx, tx, target, closed, 0)
+	case closed.Length > 0:
+		found.older = append(found.older, row.ID)
 	}
+	return nil
+}
+
+func (c *claims) replayFrom(ctx context.Context, tx *likesrepo.Tx, target model.Target, closed bufferrepo.Closed, offset int64) error {
 	for offset < closed.Length {
 		log, err := c.buffer.redis.Log(ctx, target, c.claim, offset)
 		if err != nil || log == "" {
@@ -129,8 +156,8 @@ func (c *claims) Release(ctx context.Context, committed bool) {
 }
 
 // evict is the step that saves what copies still have pending, and drops them.
-// A copy whose row is gone gets a row for the length of the transaction, so that
-// it too is claimed under a row lock.
+// A copy whose row is gone gets a new row, so that it too is claimed under a row
+// lock. That row stays only if the copy was the newer, and gave it likes or views.
 func evict(kind model.Kind) edit.Step {
 	return func(ctx context.Context, e *edit.Edit, ids []string, ifHeld likesrepo.IfHeld) ([]string, error) {
 		absent, err := e.Create(ctx, kind, ids)
@@ -141,6 +168,20 @@ func evict(kind model.Kind) edit.Step {
 		if err != nil || len(absent) == 0 {
 			return taken, err
 		}
-		return taken, e.Delete(ctx, kind, absent)
+		rows, err := e.Read(ctx, kind, model.Lookups(absent, ""))
+		if err != nil {
+			return nil, err
+		}
+		var empty []string
+		for _, row := range rows {
+			if row.Likes == 0 && row.Views == 0 {
+				empty = append(empty, row.ID)
+			}
+		}
+		// Version 0 keeps this out of the record of deletes, where it would stop a lost board's comments from being restored.
+		if err := e.SetVersion(ctx, kind, empty, 0); err != nil {
+			return nil, err
+		}
+		return taken, e.Delete(ctx, kind, empty)
 	}
 }

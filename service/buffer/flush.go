@@ -97,7 +97,7 @@ func (b *Buffer) flushOnce(ctx context.Context, kind model.Kind, ids []string) (
 		seals []bufferrepo.Seal
 		stale []string
 	)
-	for _, seal := range b.redis.Seal(ctx, kind, ids, newVersion()) {
+	for _, seal := range b.redis.Seal(ctx, kind, ids, bufferrepo.NewVersion()) {
 		switch {
 		case errors.Is(seal.Err, model.ErrBusy): // The edit that has claimed the copy saves its log.
 		case errors.Is(seal.Err, model.ErrNotLoaded):
@@ -124,7 +124,7 @@ func (b *Buffer) flushOnce(ctx context.Context, kind model.Kind, ids []string) (
 				more = append(more, seal.ID)
 			}
 		}
-		mismatched, err := b.outOfStep(ctx, kind, unsaved)
+		mismatched, err := b.outOfStep(ctx, kind, unsaved, false)
 		if err != nil {
 			return nil, err
 		}
@@ -183,10 +183,10 @@ func (b *Buffer) save(ctx context.Context, kind model.Kind, seals []bufferrepo.S
 	return saved, unsaved, err
 }
 
-// outOfStep picks from ids the open copies that do not continue their rows. The
-// rest were only held, or overtaken by another flush or an edit. Evicting those
-// would be safe too, but a hot post would have to be loaded again.
-func (b *Buffer) outOfStep(ctx context.Context, kind model.Kind, ids []string) ([]string, error) {
+// outOfStep picks from ids the open copies that do not continue their rows, and
+// with closedToo the closed ones. The rest were only held, or overtaken by another
+// flush or an edit. Evicting those would be safe too, but a hot post would have to be loaded again.
+func (b *Buffer) outOfStep(ctx context.Context, kind model.Kind, ids []string, closedToo bool) ([]string, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
@@ -205,7 +205,7 @@ func (b *Buffer) outOfStep(ctx context.Context, kind model.Kind, ids []string) (
 	}
 	var outOfStep []string
 	for i, id := range ids {
-		if after[i].Open && after[i].Lineage == before[i].Lineage &&
+		if (after[i].Open || (closedToo && after[i].Base != 0)) && after[i].Lineage == before[i].Lineage &&
 			(rows[i] == nil || !after[i].Continues(rows[i].Version, b.config.Mode.ValidFrom)) {
 			outOfStep = append(outOfStep, id)
 		}

@@ -3,7 +3,9 @@ package buffer
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	bufferrepo "github.com/likelock/likelock/repository/buffer"
@@ -26,6 +28,8 @@ const (
 	maxLargeLoads = 1024
 	// Targets with fewer than smallLoad likes are loaded together.
 	smallLoad = largeLoad / commit.MaxPrepared
+	// noRoomPause is how long a target that did not fit in Redis is refused without another try.
+	noRoomPause = 5 * time.Second
 )
 
 // Store applies batches of writes to the copies, and loads the targets that have none.
@@ -33,11 +37,21 @@ type Store struct {
 	buffer     *Buffer
 	largeLoads chan func(context.Context) error
 	loaders    *background.Group
+
+	mu sync.Mutex
+	// noRoom has the targets that did not fit in Redis lately.
+	noRoom map[model.Target]refusal
+}
+
+type refusal struct {
+	err   error
+	until time.Time
 }
 
 // StartStore returns a commit.Store, whose goroutines load large targets until Stop.
 func (b *Buffer) StartStore() *Store {
 	s := &Store{buffer: b, largeLoads: make(chan func(context.Context) error, maxLargeLoads), loaders: background.NewGroup()}
+	s.noRoom = map[model.Target]refusal{}
 	for range largeLoaders {
 		s.loaders.Go(s.loadLarge)
 	}
@@ -120,6 +134,12 @@ func (s *Store) loadSmall(ctx context.Context, kind model.Kind, ids, creatable [
 
 // load gives Redis an open copy of a target. A large one stays claimed, and so ErrBusy, for a while.
 func (s *Store) load(ctx context.Context, target model.Target, creatable []string) error {
+	s.mu.Lock()
+	refused := s.noRoom[target]
+	s.mu.Unlock()
+	if time.Now().Before(refused.until) {
+		return refused.err
+	}
 	var (
 		state  *model.State
 		claims = s.buffer.newClaims(true)
@@ -138,8 +158,11 @@ func (s *Store) load(ctx context.Context, target model.Target, creatable []strin
 	}
 	fill := func(ctx context.Context) error {
 		err := s.fill(ctx, target, claims.claim, state)
+		if errors.As(err, new(model.OverloadedError)) {
+			s.refuse(target, err)
+		}
 		if err != nil {
-			claims.Release(ctx, false)
+			claims.Release(ctx, true) // The log is saved, so drop the members that were loaded so far.
 		}
 		return err
 	}
@@ -153,13 +176,24 @@ func (s *Store) load(ctx context.Context, target model.Target, creatable []strin
 	return model.ErrBusy
 }
 
+// refuse gives err to the writes to target for a while. Those that wait for a
+// load in the background would not hear of it otherwise.
+func (s *Store) refuse(target model.Target, err error) {
+	s.buffer.log.Warn("a target does not fit in Redis, so writes to it are refused; raise maxmemory", "target", target.String(), "error", err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	maps.DeleteFunc(s.noRoom, func(_ model.Target, r refusal) bool { return now.After(r.until) })
+	s.noRoom[target] = refusal{err: err, until: now.Add(noRoomPause)}
+}
+
 func (s *Store) loadLarge(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case fill := <-s.largeLoads:
-			if err := fill(ctx); err != nil && ctx.Err() == nil {
+			if err := fill(ctx); err != nil && ctx.Err() == nil && !errors.As(err, new(model.OverloadedError)) {
 				s.buffer.log.Warn("could not load a target into Redis; its next write will try again", "error", err)
 			}
 		}
@@ -169,12 +203,20 @@ func (s *Store) loadLarge(ctx context.Context) {
 // fill copies a claimed target to Redis, page by page and outside any
 // transaction. The pages agree with state, because whatever changes the
 // target's likes in the meantime ends the claim first.
+//
+// Before each page it checks that the rest will fit, since a full Redis refuses
+// the writes to every target.
 func (s *Store) fill(ctx context.Context, target model.Target, claim bufferrepo.Claim, state *model.State) error {
-	for after := (model.Position{}); ; {
+	for after, left := (model.Position{}), state.Likes; ; left -= loadPage {
 		page := bufferrepo.MemberPage{ID: target.ID, First: after.ID == ""}
 		if s.buffer.config.Mode.LikesBuffered {
 			var err error
 			if page.Members, err = s.buffer.db.LikesToLoad(ctx, target, after, loadPage); err != nil {
+				return err
+			}
+		}
+		if len(page.Members) >= smallLoad {
+			if err := s.buffer.redis.CheckRoom(ctx, target, max(left, int64(len(page.Members))), page.Members); err != nil {
 				return err
 			}
 		}

@@ -85,7 +85,7 @@ func TestACopyThatStrayedFromItsRowIsReplaced(t *testing.T) {
 	// As when PostgreSQL is restored from a backup under a Redis that kept running.
 	w.SQL.MustExec(`UPDATE likelock.boards SET version = 1, view_count = 70`)
 	n.flush()
-	assert.EqualValues(t, 71, n.View("b").Views)
+	assert.EqualValues(t, 76, n.View("b").Views)
 }
 
 func TestABoardDeletedWithLikesPendingStaysDeleted(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	bufferrepo "github.com/likelock/likelock/repository/buffer"
 	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/model"
 )
@@ -139,7 +140,7 @@ func (m *simulation) crashFlush(b *modelBoard) {
 	if !m.mode.Buffered() {
 		return
 	}
-	seals := m.redisBuffer.Seal(m.Context(), model.Board, []string{b.id}, newVersion())
+	seals := m.redisBuffer.Seal(m.Context(), model.Board, []string{b.id}, bufferrepo.NewVersion())
 	if seals[0].Next != 0 && m.random.IntN(2) == 0 {
 		m.commitSeals(seals)
 	}

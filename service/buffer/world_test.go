@@ -98,7 +98,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 
 	n := node{t: w.T, mode: membership.Mode, redisBuffer: bufferrepo.New(client, membership.Mode.Epoch)}
 	db := likesrepo.New(w.DB, n.mode.Epoch)
-	n.Buffer = New(db, n.redisBuffer, Config{Mode: n.mode, LockWait: patience, LockLease: patience, IdleExpiry: config.IdleExpiry}, log)
+	n.Buffer = New(db, bufferrepo.NewDeletions(w.DB), n.redisBuffer, Config{Mode: n.mode, LockWait: patience, LockLease: patience, IdleExpiry: config.IdleExpiry}, log)
 	n.store = n.StartStore()
 	reader := n.NewReader(db.Read)
 	likeStore, viewStore := n.store.ForMode(reader.ReadLikes)
@@ -162,7 +162,7 @@ func (n node) flush() { require.NoError(n.t, n.Flush(n.t.Context())) }
 
 // seal is the first step of a flush.
 func (n node) seal(id string) []bufferrepo.Seal {
-	seals := n.redisBuffer.Seal(n.t.Context(), model.Board, []string{id}, newVersion())
+	seals := n.redisBuffer.Seal(n.t.Context(), model.Board, []string{id}, bufferrepo.NewVersion())
 	require.NoError(n.t, seals[0].Err)
 	return seals
 }

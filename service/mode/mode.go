@@ -32,6 +32,8 @@ const (
 type Config struct {
 	Mode        model.Mode
 	RedisPrefix string
+	// LastBuffered is the latest epoch in which Redis has seen this database buffered, or 0.
+	LastBuffered int64
 	// Drain saves all that an earlier mode left pending in Redis, and drops its copies.
 	Drain func(context.Context, model.StoredMode) error
 }
@@ -40,6 +42,8 @@ type Config struct {
 type Membership struct {
 	// Mode is the mode in force. Nothing of an earlier one is pending.
 	Mode model.StoredMode
+	// Rewound says that the database had gone back to before a switch of mode.
+	Rewound bool
 
 	store     *moderepo.Store
 	server    string
@@ -51,8 +55,16 @@ type Membership struct {
 // if no other server lives. It then sends heartbeats until Leave.
 func Join(ctx context.Context, store *moderepo.Store, config Config, log *slog.Logger) (*Membership, error) {
 	m := &Membership{store: store, server: cryptorand.Text(), switched: make(chan struct{})}
-	if err := m.enter(ctx, config); err != nil {
+	before, err := m.enter(ctx, config)
+	if err != nil {
 		return nil, err
+	}
+	if before.Prefix != "" && before.Prefix != config.RedisPrefix {
+		log.Warn("this database was last served with another --redis-prefix; a prefix does not part its data, so a second site needs a database of its own",
+			"before", before.Prefix, "now", config.RedisPrefix)
+	}
+	if m.Rewound {
+		log.Error("PostgreSQL has gone back in time, to before a switch of mode; what waits in Redis is kept")
 	}
 	epoch, noteSwitch := m.Mode.Epoch, sync.OnceFunc(func() { close(m.switched) })
 	m.heartbeat = background.NewGroup()
@@ -72,35 +84,47 @@ func Join(ctx context.Context, store *moderepo.Store, config Config, log *slog.L
 	return m, nil
 }
 
-func (m *Membership) enter(ctx context.Context, config Config) error {
+// enter returns the mode that was stored before.
+func (m *Membership) enter(ctx context.Context, config Config) (before model.StoredMode, err error) {
 	var firstSeen time.Time
-	return m.update(ctx, func(old model.StoredMode, lastSeen time.Time) (model.StoredMode, error) {
-		if old.Mode == config.Mode || lastSeen.IsZero() {
-			return next(old, config)
+	err = m.update(ctx, func(old model.StoredMode, lastSeen time.Time) (model.StoredMode, error) {
+		before, m.Rewound = old, config.LastBuffered > old.Epoch
+		if (old.Mode == config.Mode && !m.Rewound) || lastSeen.IsZero() {
+			return next(old, config, m.Rewound)
 		}
 		// A server that was just killed still has a recent heartbeat. Only a newer one proves that it lives.
 		if firstSeen.IsZero() || !lastSeen.After(firstSeen) {
 			firstSeen = lastSeen
 			return old, model.ErrBusy
 		}
+		if old.Mode == config.Mode {
+			m.Rewound = false // A new epoch would stop the living servers, so it waits for a start with none.
+			return next(old, config, false)
+		}
 		return old, fmt.Errorf("other servers are running with %s; stop them all before you switch to %s", old.Mode, config.Mode)
 	})
+	return before, err
 }
 
 // next is the stored mode once a server with config has joined old.
-func next(old model.StoredMode, config Config) (model.StoredMode, error) {
+func next(old model.StoredMode, config Config, rewound bool) (model.StoredMode, error) {
 	if old.UsesBuffer() && old.Prefix != config.RedisPrefix {
 		return old, fmt.Errorf("buffered changes may be pending under --redis-prefix %q; "+
 			"to change the prefix, first start a durable server with the old one", old.Prefix)
 	}
 	stored := old
 	stored.Prefix = config.RedisPrefix
-	if old.Mode != config.Mode {
-		// The step is random so that copies which another database left in this Redis are not mistaken for ours.
-		stored.Mode, stored.Epoch = config.Mode, old.Epoch+1+rand.Int64N(1<<32)
-		if !old.UsesBuffer() {
-			stored.ValidFrom = stored.Epoch
-		}
+	if old.Mode == config.Mode && !rewound {
+		return stored, nil
+	}
+	// The step is random so that copies which another database left in this Redis are not mistaken for ours.
+	stored.Mode, stored.Epoch = config.Mode, max(old.Epoch, config.LastBuffered)+1+rand.Int64N(1<<32)
+	switch {
+	case old.UsesBuffer():
+	case rewound:
+		stored.ValidFrom = config.LastBuffered // The drain then saves the copies of the epoch that the database forgot.
+	default:
+		stored.ValidFrom = stored.Epoch
 	}
 	return stored, nil
 }

@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -18,11 +19,14 @@ type Flusher struct {
 	redis *searchrepo.Redis
 	// reranking admits one goroutine to rerankOnce.
 	reranking *semaphore.Weighted
+	onRewind  func()
+	log       *slog.Logger
 }
 
-// NewFlusher returns a flusher, which needs no stopping.
-func NewFlusher(db *searchrepo.Postgres, redis *searchrepo.Redis) *Flusher {
-	return &Flusher{db: db, redis: redis, reranking: semaphore.NewWeighted(1)}
+// NewFlusher returns a flusher, which needs no stopping. It calls onRewind when
+// it finds that PostgreSQL has lost searches which were flushed.
+func NewFlusher(db *searchrepo.Postgres, redis *searchrepo.Redis, onRewind func(), log *slog.Logger) *Flusher {
+	return &Flusher{db: db, redis: redis, reranking: semaphore.NewWeighted(1), onRewind: onRewind, log: log}
 }
 
 // Flush saves the searches that were counted before it began.
@@ -42,6 +46,9 @@ func (f *Flusher) Flush(ctx context.Context) error {
 func (f *Flusher) flushBatch(ctx context.Context, log searchrepo.Log) error {
 	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
+	if err := f.checkFlushed(ctx, log); err != nil {
+		return err
+	}
 	if err := retryBusy(ctx, func(ctx context.Context) error { return f.db.Save(ctx, log.Head) }); err != nil {
 		return err
 	}

@@ -1,0 +1,50 @@
+package app
+
+import (
+	"context"
+
+	moderepo "github.com/likelock/likelock/repository/mode"
+	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/redisx"
+	siterepo "github.com/likelock/likelock/repository/site"
+	"github.com/likelock/likelock/service/buffer"
+	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/mode"
+	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/site"
+)
+
+// join enters the server among those of its Redis prefix and of its mode, and
+// returns the storage for that mode. The prefix comes first, so that a server of
+// another site is refused before it touches this one's data.
+func (s *Server) join(ctx context.Context, db *pg.DB, redis *redisx.Client, breaker *guard.Breaker, config *Config, monitor monitor) (storage, error) {
+	lease, err := site.Take(ctx, siterepo.New(db, redis), breaker, config.mode().Buffered(), s.log)
+	if err != nil {
+		return storage{}, err
+	}
+	s.onStop(lease.Stop)
+
+	limits := buffer.Config{LockWait: config.LockWait, LockLease: config.LockLease, IdleExpiry: config.IdleExpiry}
+	membership, err := mode.Join(ctx, moderepo.New(db), mode.Config{
+		Mode: config.mode(), RedisPrefix: config.RedisPrefix, LastBuffered: lease.LastBuffered,
+		Drain: func(ctx context.Context, draining model.StoredMode) error {
+			return newStorage(db, redis, draining, limits, monitor, s.log).buffer.Drain(ctx)
+		},
+	}, s.log)
+	if err != nil {
+		return storage{}, err
+	}
+	s.onStop(membership.Leave)
+	s.watch(membership)
+	if membership.Rewound {
+		monitor.rewound("mode", 1)
+	}
+
+	data := newStorage(db, redis, membership.Mode, limits, monitor, s.log)
+	s.onStop(lease.Follow("searches", data.searches.Reconcile).Stop)
+	if data.buffer == nil {
+		return data, nil
+	}
+	s.onStop(lease.Follow("targets", func(ctx context.Context, _ string) error { return data.buffer.Reconcile(ctx) }).Stop)
+	return data, lease.RecordBuffered(ctx, membership.Mode.Epoch)
+}

@@ -1,0 +1,134 @@
+package buffer
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/test/servicetest"
+	bufferrepo "github.com/likelock/likelock/repository/buffer"
+	"github.com/likelock/likelock/service/commit"
+	"github.com/likelock/likelock/service/edit"
+	"github.com/likelock/likelock/service/model"
+)
+
+// halfEvict claims a board's copy and leaves it in Redis, as a server that dies before or after its commit does.
+func (n node) halfEvict(id string, commits bool) {
+	claims, failure := n.newClaims(false), errors.New("killed")
+	claims.claim.Lease = 0
+	err := edit.Run(n.t.Context(), n.db.Transact, claims, func(ctx context.Context, e *edit.Edit) error {
+		if _, err := evict(model.Board)(ctx, e, []string{id}, ""); err != nil || commits {
+			return err
+		}
+		return failure
+	})
+	if !errors.Is(err, failure) {
+		require.NoError(n.t, err)
+	}
+}
+
+func TestAnOlderDatabaseGetsWhatIsPendingExactlyOnce(t *testing.T) {
+	t.Parallel()
+	for name, then := range map[string]func(w *world, n node, id string){
+		"nothing else happens":             func(*world, node, string) {},
+		"a part is sealed":                 func(_ *world, n node, id string) { n.seal(id) },
+		"a server dies before it commits":  func(_ *world, n node, id string) { n.halfEvict(id, false) },
+		"a server dies after it committed": func(_ *world, n node, id string) { n.halfEvict(id, true) },
+		"Redis restarts":                   func(w *world, _ node, _ string) { w.snapshotRedis(); w.rewindRedis() },
+		"Redis goes back after the flush":  func(w *world, n node, _ string) { w.snapshotRedis(); n.flush(); w.rewindRedis() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			n := w.start(buffered)
+			n.Add("old", 0, 10)
+			n.flush()
+			restore := servicetest.BackUp(t, w.SQL)
+
+			for id, want := range map[string]int64{"old": 15, "missing": 5} {
+				restore()
+				n.Add(id, 10, 11)
+				n.flush()
+				n.Add(id, 11, 16)
+				restore()
+				then(w, n, id)
+				require.Eventually(t, func() bool { return n.Flush(t.Context()) == nil }, patience, tick)
+				assert.Equal(t, both(want), w.Stored(id), id)
+				assert.Equal(t, both(want), n.counts(id), id)
+			}
+		})
+	}
+}
+
+func TestVersionsWithNoOrderAreToldApartByWhetherRedisKeptRunning(t *testing.T) {
+	w := newWorld(t)
+	n := w.start(buffered)
+	n.Add("older row", 0, 5)
+	w.SQL.MustExec(`UPDATE likelock.boards SET version = 7`)
+	n.halfEvict("older row", false)
+	n.halfEvict("older row", true)
+	n.flush()
+	assert.Equal(t, both(5), w.Stored("older row"))
+
+	n.Add("older copy", 0, 5)
+	w.snapshotRedis()
+	n.flush()
+	w.SQL.MustExec(`UPDATE likelock.boards SET version = 7`) // As a flush of the first release leaves it.
+	w.rewindRedis()
+	assert.EqualValues(t, 6, n.View("older copy").Views)
+}
+
+func TestVersionsRiseThoughAClockWasAhead(t *testing.T) {
+	w := newWorld(t)
+	n := w.start(buffered)
+	last := -time.Now().Add(time.Hour).UnixMilli() * 1_000_000
+	w.SQL.MustExec(`INSERT INTO likelock.boards (id, version) VALUES ('b', $1)`, last)
+	for _, step := range []func(){func() { n.View("b") }, n.flush, func() { n.View("b"); n.flush() }} {
+		step()
+		var version int64
+		require.NoError(t, w.SQL.Get(&version, `SELECT version FROM likelock.boards`))
+		assert.True(t, bufferrepo.Later(version, last), "%d after %d", version, last)
+		last = version
+	}
+}
+
+func TestALostCommentComesBackOnItsBoardUnlessThatIsDeleted(t *testing.T) {
+	w := newWorld(t)
+	n := w.start(buffered)
+	n.View("deleted")
+	restore := servicetest.BackUp(t, w.SQL)
+	n.View("lost")
+	n.flush()
+	for _, id := range []string{"lost", "deleted"} {
+		comment := model.Target{Kind: model.Comment, ID: "on " + id}
+		_, _, err := n.Put(t.Context(), comment, &id, "")
+		require.NoError(t, err)
+		n.Must(commit.Write{Target: comment, Member: "ann", Effect: model.Like})
+	}
+
+	restore()
+	require.NoError(t, n.Delete(t.Context(), board("deleted")))
+	require.NoError(t, n.Reconcile(t.Context()))
+	var rows []string
+	require.NoError(t, w.SQL.Select(&rows, `
+		SELECT id FROM likelock.boards UNION ALL SELECT concat_ws(',', id, board_id, like_count) FROM likelock.comments`))
+	assert.Equal(t, []string{"lost", "on lost,lost,1"}, rows)
+}
+
+func TestABoardThatAnotherProgramDeletedIsNotTakenForLost(t *testing.T) {
+	w := newWorld(t)
+	n := w.start(buffered)
+	n.View("b")
+	w.SQL.MustExec(`INSERT INTO likelock.deletions VALUES ('board', 'long ago', 1, now() - interval '31 days')`)
+	w.SQL.MustExec(`DELETE FROM likelock.boards`)
+	n.flush()
+
+	_, err := n.Get(t.Context(), board("b"), "")
+	require.ErrorAs(t, err, new(model.NotFoundError))
+	var recorded []string
+	require.NoError(t, w.SQL.Select(&recorded, `SELECT id FROM likelock.deletions`))
+	assert.Equal(t, []string{"b"}, recorded)
+}

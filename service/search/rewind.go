@@ -1,0 +1,46 @@
+package search
+
+import (
+	"context"
+	"time"
+
+	searchrepo "github.com/likelock/likelock/repository/search"
+)
+
+// Reconcile has the rankings rebuilt, once for each incarnation of the database.
+// That may have gone back in time, and lost searches or changes to the
+// blocklist. Unflushed searches need no care, since it lacks them either way.
+func (f *Flusher) Reconcile(ctx context.Context, incarnation string) error {
+	log, err := f.redis.ReadLog(ctx, "")
+	if err != nil || log.Incarnation == incarnation {
+		return err
+	}
+	if err := f.checkFlushed(ctx, log); err != nil {
+		return err
+	}
+	if err := retryBusy(ctx, f.db.NewRevision); err != nil {
+		return err
+	}
+	return f.redis.SetIncarnation(ctx, incarnation)
+}
+
+// checkFlushed reports it if PostgreSQL lacks the batch that was flushed last.
+// It must come before the next batch is saved, which would hide the gap.
+func (f *Flusher) checkFlushed(ctx context.Context, log searchrepo.Log) error {
+	if log.Flushed == nil {
+		return nil
+	}
+	if saved, err := f.db.Has(ctx, log.Flushed); err != nil || saved {
+		return err
+	}
+	if err := retryBusy(ctx, f.db.NewRevision); err != nil {
+		return err
+	}
+	first, err := f.redis.ForgetFlushed(ctx, log.Flushed)
+	if first {
+		f.log.Error("PostgreSQL lacks searches that were flushed, so it has gone back in time or is a new database; what waits in Redis is kept",
+			"last_flushed", time.UnixMilli(log.Flushed.Number).UTC())
+		f.onRewind()
+	}
+	return err
+}

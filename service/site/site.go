@@ -1,0 +1,166 @@
+// Package site keeps a Redis prefix to the servers of one database, and notices
+// when that database may have gone back in time.
+//
+// The servers share a lease on the prefix, which names their database and which
+// each renews every second. A server of another database cannot take it, and
+// does not start. After a failover or a move nobody renews it under the old
+// name, so it runs out.
+//
+// It is not for other programs to import.
+package site
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	siterepo "github.com/likelock/likelock/repository/site"
+	"github.com/likelock/likelock/service/background"
+	"github.com/likelock/likelock/service/guard"
+)
+
+const (
+	renewInterval = time.Second
+	leaseTTL      = 3 * time.Second
+	// takeLimit is long enough for a lease to run out. One that lasts longer is being renewed.
+	takeLimit = leaseTTL + renewInterval
+	// pollPause is the pause between two tries to take the lease, or two looks for a new incarnation.
+	pollPause = 250 * time.Millisecond
+	// reconcilePause is the pause after a comparison of the stores that failed.
+	reconcilePause = 2 * time.Second
+)
+
+var errOtherSite = errors.New("servers of another database are running on this Redis with the same --redis-prefix, " +
+	"and the two sites would lose each other's writes; give each site its own --redis-prefix, or stop the old servers before a move")
+
+// Lease is one server's share in the lease.
+type Lease struct {
+	// LastBuffered is the latest epoch in which, as Redis had it at the start, this site was buffered. 0 is none.
+	LastBuffered int64
+
+	store   *siterepo.Store
+	breaker *guard.Breaker
+	log     *slog.Logger
+	// identity is the last that was read from a database which takes writes.
+	identity      atomic.Pointer[siterepo.Identity]
+	bufferedEpoch atomic.Int64
+	renewing      *background.Group
+}
+
+// Take takes the lease, and renews it until Stop. It fails if another database
+// holds it. If Redis fails and is not required, it leaves the lease to the renewals.
+func Take(ctx context.Context, store *siterepo.Store, breaker *guard.Breaker, required bool, log *slog.Logger) (*Lease, error) {
+	l := &Lease{store: store, breaker: breaker, log: log}
+	path, err := store.SearchPath(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if path != "" {
+		log.Warn("likelock ignores search_path and always uses the schema likelock; a second site needs a database of its own", "search_path", path)
+	}
+	for deadline, held := time.Now().Add(takeLimit), false; !held; {
+		late := time.Now().After(deadline)
+		identity, err := store.Identity(ctx)
+		if err != nil {
+			return nil, err
+		}
+		l.identity.Store(&identity)
+		if err = breaker.Err(); err == nil {
+			held, l.LastBuffered, err = store.Renew(ctx, identity, leaseTTL, 0)
+		}
+		switch {
+		case err != nil && required:
+			return nil, err
+		case err != nil:
+			log.Warn("cannot check yet that no other database uses this --redis-prefix", "error", err)
+			held = true
+		case !held && late:
+			return nil, errOtherSite
+		case !held:
+			time.Sleep(pollPause)
+		}
+	}
+	l.keepRenewing()
+	return l, nil
+}
+
+// keepRenewing does not log the failures of a store, which show in every request.
+func (l *Lease) keepRenewing() {
+	conflicts := background.FailureLog{
+		Log: l.log, Level: slog.LevelError, Failed: "two sites share one Redis prefix", Recovered: "this site has its Redis prefix to itself again",
+	}
+	var refusedSince time.Time
+	l.renewing = background.NewGroup()
+	l.renewing.Every(renewInterval, func(ctx context.Context) {
+		identity, err := l.store.Identity(ctx)
+		if err != nil || identity.Incarnation == "" {
+			return
+		}
+		l.identity.Store(&identity)
+		switch held, err := l.renew(ctx, identity); {
+		case err != nil:
+		case held:
+			refusedSince = time.Time{}
+			conflicts.Report(ctx, nil)
+		case refusedSince.IsZero():
+			refusedSince = time.Now()
+		case time.Since(refusedSince) > takeLimit:
+			conflicts.Report(ctx, errOtherSite)
+		}
+	})
+	// While PostgreSQL is down or silent, hold the lease with no incarnation.
+	// That keeps other sites out, and lets in servers of a promoted standby.
+	l.renewing.Every(renewInterval, func(ctx context.Context) {
+		_, _ = l.renew(ctx, siterepo.Identity{Site: l.identity.Load().Site})
+	})
+}
+
+func (l *Lease) renew(ctx context.Context, as siterepo.Identity) (held bool, err error) {
+	if err = l.breaker.Err(); err == nil {
+		held, _, err = l.store.Renew(ctx, as, leaseTTL, l.bufferedEpoch.Load())
+	}
+	return held, err
+}
+
+// RecordBuffered records in Redis, now and with each renewal, that the site is
+// buffered in epoch. A database that goes back to before that epoch forgets it.
+func (l *Lease) RecordBuffered(ctx context.Context, epoch int64) error {
+	l.bufferedEpoch.Store(epoch)
+	if _, err := l.renew(ctx, *l.identity.Load()); err != nil {
+		return fmt.Errorf("record the mode in Redis: %w", err)
+	}
+	return nil
+}
+
+// Follow calls reconcile soon after the start, and again whenever the database
+// has a new incarnation, each time until it succeeds. The caller stops the group.
+func (l *Lease) Follow(what string, reconcile func(ctx context.Context, incarnation string) error) *background.Group {
+	failures := background.FailureLog{
+		Log: l.log.With("data", what), Level: slog.LevelWarn,
+		Failed: "cannot compare Redis with PostgreSQL; it will be tried again", Recovered: "Redis has been compared with PostgreSQL",
+	}
+	var (
+		reconciled string
+		failedAt   time.Time
+	)
+	following := background.NewGroup()
+	following.Every(pollPause, func(ctx context.Context) {
+		incarnation := l.identity.Load().Incarnation
+		if incarnation == reconciled || l.breaker.Err() != nil || time.Since(failedAt) < reconcilePause {
+			return
+		}
+		err := reconcile(ctx, incarnation)
+		if failures.Report(ctx, err); err == nil {
+			reconciled = incarnation
+		} else {
+			failedAt = time.Now()
+		}
+	})
+	return following
+}
+
+// Stop ends the renewals. It leaves the lease to run out, since other servers may share it.
+func (l *Lease) Stop() { l.renewing.Stop() }
