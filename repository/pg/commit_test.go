@@ -3,6 +3,8 @@ package pg_test
 import (
 	"context"
 	"os"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -64,4 +66,25 @@ func TestACommitIsUnknownUnlessPostgreSQLItselfRefusedIt(t *testing.T) {
 	stored, err := pg.Select[string](t.Context(), db.Reads, `SELECT action FROM actions`)
 	require.NoError(t, err)
 	assert.Equal(t, []string{`RAISE WARNING 'harmless'`}, stored)
+}
+
+func TestATransactionThatHidItsFailureIsNotReportedAsCommitted(t *testing.T) {
+	t.Parallel()
+	db := open(t, stacktest.Database(t))
+	err := db.Writes.Transact(t.Context(), func(ctx context.Context, conn *sqlx.Conn) error {
+		_, _ = conn.ExecContext(ctx, `SELECT 1/0`)
+		return nil
+	})
+	assert.NotNil(t, pq.As(err, "25P02"), err)
+	assert.NoError(t, write(t, db, `SELECT`))
+}
+
+func TestManySessionsOpenAtOnceBehindAHostThatIsDown(t *testing.T) {
+	t.Parallel()
+	db := open(t, strings.Replace(stacktest.Database(t), "@", "@"+stacktest.Port(t).Addr()+",", 1))
+	var writers sync.WaitGroup
+	for range 30 {
+		writers.Go(func() { assert.NoError(t, write(t, db, `SELECT pg_sleep(0.01)`)) })
+	}
+	writers.Wait()
 }
