@@ -66,8 +66,14 @@ func Hold(tb testing.TB, server *apptest.Server, n int, text string) []net.Conn 
 // WithFileLimit gives a binary that may have only this many files open.
 func WithFileLimit(tb testing.TB, binary apptest.Binary, files int) apptest.Binary {
 	tb.Helper()
+	return WithLimit(tb, binary, 'n', files)
+}
+
+// WithLimit gives a binary that runs under one more limit. option is that of the shell's ulimit.
+func WithLimit(tb testing.TB, binary apptest.Binary, option rune, value int) apptest.Binary {
+	tb.Helper()
 	script := filepath.Join(tb.TempDir(), "likelock")
-	text := fmt.Sprintf("#!/bin/sh\nulimit -n %d && exec '%s' \"$@\"\n", files, binary.Path)
+	text := fmt.Sprintf("#!/bin/sh\nulimit -%c %d && exec '%s' \"$@\"\n", option, value, binary.Path)
 	// A process that another test forks meanwhile would inherit the open file, and running it would fail with ETXTBSY.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
