@@ -47,6 +47,7 @@ func BenchmarkFloods(b *testing.B) {
 	quietCPU := (cpuSeconds(b, server) - before) / quiet.Seconds()
 
 	var p99 time.Duration
+	var failed int64
 	for round := 0; b.Loop(); round++ {
 		board := server.Create(apptest.Board("liked" + strconv.Itoa(round)))
 		var floods sync.WaitGroup
@@ -63,13 +64,18 @@ func BenchmarkFloods(b *testing.B) {
 			b.Fatal("the server died")
 		default:
 		}
-		require.Zero(b, stats.Failed(), "failed likes: %v", stats.Causes)
-		require.EqualValues(b, stats.OK, server.Read(board).LikeCount)
+		// At its limit of connections the server closes idle ones, and a like may be
+		// on its way on one. The p99 means something only while under 1% fail.
+		missed := stats.Failed() + stats.Behind
+		require.Less(b, 100*missed, stats.Sent, "likes that failed or were not sent: %v", stats.Causes)
+		require.GreaterOrEqual(b, int64(server.Read(board).LikeCount), stats.OK)
+		failed += missed
 		p99 = max(p99, stats.Percentile(99))
 	}
 	peak := floodtest.PeakMemory(b, server) << 20
 	require.Less(b, peak, memoryCap)
 	b.ReportMetric(1000*p99.Seconds(), "ms/like-p99")
+	b.ReportMetric(float64(failed), "failed-likes")
 	b.ReportMetric(float64(peak)/1e6, "MB/peak")
 	b.ReportMetric(100*quietCPU, "%core/quiet")
 }
