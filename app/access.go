@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -21,6 +22,8 @@ import (
 const (
 	minSecretBytes = 32
 	maxRateWindow  = 24 * time.Hour
+	// viewsPerRequest is the default --view-rate-limit, as a multiple of --rate-limit.
+	viewsPerRequest = 5
 )
 
 // Access is the flags that admit callers without the API key.
@@ -33,18 +36,19 @@ type Access struct {
 	JWTAudienceClaim string `name:"jwt-audience-claim" default:"aud" placeholder:"CLAIM" help:"Claim that holds the audience (${default}), such as client_id or azp."`
 	JWTMemberClaim   string `name:"jwt-member-claim" default:"sub" placeholder:"CLAIM" help:"Claim that holds the member (${default})."`
 
-	Public       []string `placeholder:"MARK" help:"What anyone may do with no credential: reads, views, searches."`
-	CORSOrigin   []string `name:"cors-origin" placeholder:"ORIGIN" help:"Site whose pages may call, as https://example.com, or * for all."`
-	TrustedProxy []string `placeholder:"CIDR" help:"Address or network of a proxy whose X-Forwarded-For is believed."`
-	RateLimit    string   `default:"600/1m" help:"Requests per token member or anonymous address, over all servers, or off."`
+	Public        []string `placeholder:"MARK" help:"What anyone may do with no credential: reads, views, searches."`
+	CORSOrigin    []string `name:"cors-origin" placeholder:"ORIGIN" help:"Site whose pages may call, as https://example.com, or * for all."`
+	TrustedProxy  []string `placeholder:"CIDR" help:"Address or network of a proxy whose X-Forwarded-For is believed."`
+	RateLimit     string   `default:"600/1m" help:"Requests per token member or anonymous address, over all servers, or off."`
+	ViewRateLimit string   `placeholder:"RATE" help:"The same for views, which do not count against --rate-limit (five times that)."`
 }
 
 // accessRules is Access, parsed.
 type accessRules struct {
 	origins []string
 	proxies []netip.Prefix
-	// rate is zero if there is no limit.
-	rate guard.Rate
+	// Each rate is zero if there is no limit.
+	rate, viewRate guard.Rate
 }
 
 func (a *Access) acceptsTokens() bool { return len(a.JWTSecret) > 0 || a.JWKSURL != "" }
@@ -64,7 +68,13 @@ func (a *Access) parseAccess() (rules accessRules, err error) {
 	if rules.proxies, err = parseEach(a.TrustedProxy, parseProxy); err != nil {
 		return rules, err
 	}
-	rules.rate, err = parseRate(a.RateLimit)
+	if rules.rate, err = parseRate("--rate-limit", a.RateLimit); err != nil {
+		return rules, err
+	}
+	rules.viewRate = guard.Rate{Requests: viewsPerRequest * min(rules.rate.Requests, math.MaxInt64/viewsPerRequest), Window: rules.rate.Window}
+	if a.ViewRateLimit != "" {
+		rules.viewRate, err = parseRate("--view-rate-limit", a.ViewRateLimit)
+	}
 	return rules, err
 }
 
@@ -134,7 +144,7 @@ func parseProxy(text string) (netip.Prefix, error) {
 	return network, nil
 }
 
-func parseRate(text string) (guard.Rate, error) {
+func parseRate(flag, text string) (guard.Rate, error) {
 	if cmp.Or(text, "off") == "off" {
 		return guard.Rate{}, nil
 	}
@@ -145,7 +155,7 @@ func parseRate(text string) (guard.Rate, error) {
 	requests, err := strconv.ParseInt(count, 10, 64)
 	window, _ := time.ParseDuration(per) // An error leaves it zero.
 	if err != nil || requests < 1 || window < time.Second || window > maxRateWindow {
-		return guard.Rate{}, fmt.Errorf("--rate-limit must be off, or like 600/1m with a time from 1s to 24h, not %q", text)
+		return guard.Rate{}, fmt.Errorf("%s must be off, or like 600/1m with a time from 1s to 24h, not %q", flag, text)
 	}
 	return guard.Rate{Requests: requests, Window: window}, nil
 }
@@ -162,6 +172,9 @@ func (s *Server) startAccess(config *Config, store *guardrepo.Store, breaker *gu
 	}
 	if rules.rate != (guard.Rate{}) {
 		access.Limiter = guard.NewLimiter(rules.rate, store, breaker)
+	}
+	if rules.viewRate != (guard.Rate{}) {
+		access.ViewLimiter = guard.NewLimiter(rules.viewRate, store, breaker)
 	}
 	for i, secret := range config.JWTSecret {
 		// The secret stays as it is, since the issuer may read the same bytes.

@@ -6,15 +6,21 @@ import (
 
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/lock"
+	banrepo "github.com/likelock/likelock/repository/ban"
 	guardrepo "github.com/likelock/likelock/repository/guard"
+	kindsrepo "github.com/likelock/likelock/repository/kinds"
 	liverepo "github.com/likelock/likelock/repository/live"
+	moderepo "github.com/likelock/likelock/repository/mode"
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/redisx"
-	"github.com/likelock/likelock/service/commit"
+	"github.com/likelock/likelock/service/ban"
+	"github.com/likelock/likelock/service/batch"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/kinds"
 	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/live"
+	"github.com/likelock/likelock/service/mode"
 	"github.com/likelock/likelock/service/ready"
 	"github.com/likelock/likelock/service/search"
 )
@@ -56,11 +62,16 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	flushes := flush.Start(data.flushConfig(config.FlushInterval, locker, redis.Keys), s.log)
 	s.onStop(flushes.Stop)
 
-	services := s.startLikes(data, liverepo.NewChannel(redis), breaker, windows, time.Duration(config.ViewWindow), likes.WriteConfig{
+	rules, err := s.startRules(ctx, db, &config)
+	if err != nil {
+		return err
+	}
+	services := s.startLikes(data, rules, liverepo.NewChannel(redis), breaker, windows, time.Duration(config.ViewWindow), likes.WriteConfig{
 		Mode: config.mode(), LockWait: config.LockWait, NeedsRedis: config.needsRedis(), AutoCreate: config.AutoCreate,
 		Keys: redis.Keys, OnBatch: monitor.onBatch,
 	})
 	services.Locker = locker
+	services.Batches = batch.New(services.Writer, services.Views, locker, config.LockWait)
 	services.Searches = search.New(data.searches, breaker, windows, time.Duration(config.SearchWindow))
 	services.Rankings = search.StartRankings(data.searches, breaker, locker, redis.Keys.RankingLock(), s.log)
 	s.onStop(services.Rankings.Stop)
@@ -109,35 +120,58 @@ func (s *Server) connect(ctx context.Context, stores Stores, config *Config) (*p
 	return db, redis, breaker, err
 }
 
-// startLikes starts the services of boards and comments, on the stores that their mode calls for.
-func (s *Server) startLikes(data storage, written *liverepo.Channel, breaker *guard.Breaker, windows *guard.Windows, viewWindow time.Duration, config likes.WriteConfig) handler.Services {
+// rules is the parts that say what may be written.
+type rules struct {
+	kinds      *kinds.Registry
+	kindEditor *kinds.Editor
+	bans       *ban.Bans
+	// upgraded fails while a server of the last format is alive.
+	upgraded func(context.Context) error
+}
+
+func (s *Server) startRules(ctx context.Context, db *pg.DB, config *Config) (r rules, err error) {
+	store := kindsrepo.New(db)
+	r.upgraded = mode.Upgraded(moderepo.New(db))
+	r.kindEditor = kinds.NewEditor(store, config.LockWait, r.upgraded)
+	if r.kinds, err = kinds.Load(ctx, store); err != nil {
+		return r, err
+	}
+	r.bans, err = ban.Start(ctx, banrepo.New(db), ban.Config{LockWait: config.LockWait, LockLease: config.LockLease, Upgraded: r.upgraded}, s.log)
+	if err == nil {
+		s.onStop(r.bans.Stop)
+	}
+	return r, err
+}
+
+// startLikes starts the services of targets, on the stores that their mode calls for.
+func (s *Server) startLikes(data storage, rules rules, written *liverepo.Channel, breaker *guard.Breaker, windows *guard.Windows, viewWindow time.Duration, config likes.WriteConfig) handler.Services {
 	var (
-		read                              = likes.BatchReads(data.likes.Read)
-		readLikes                         = read
-		likeStore, viewStore commit.Store = data.likes, data.likes
-		pending              likes.Pending
+		read      = likes.BatchReads(data.likes.Read)
+		readLikes = read
+		stores    = likes.Stores{Durable: data.likes}
+		pending   likes.Pending
 	)
 	if data.buffer != nil {
 		reader, store := data.buffer.NewReader(read), data.buffer.StartStore()
 		s.onStop(store.Stop)
-		read, readLikes, pending = reader.Read, reader.ReadLikes, data.buffer
-		likeStore, viewStore = store.ForMode(readLikes)
+		read, readLikes, stores.Buffered, pending = reader.Read, reader.ReadLikes, store, data.buffer
 	}
 
-	writer := likes.StartWriter(likeStore, viewStore, breaker, config)
+	reader := likes.NewReader(read, readLikes, rules.kinds)
+	writer := likes.NewWriter(stores, reader, rules.bans, breaker, config)
 	s.onStop(writer.Stop)
 	poller := live.Start(read, written, s.log)
 	s.onStop(poller.Stop)
 	announcer := live.StartAnnouncer(poller, written, s.log)
 	s.onStop(announcer.Stop)
-	reader := likes.NewReader(read, readLikes)
-	targets := likes.NewTargets(data.editor, reader)
 	probe := ready.NewProbe(data.likes.Ping)
+	targets := likes.NewTargets(data.editor, reader, rules.upgraded)
 	return handler.Services{
 		Writer: writer, Reader: reader, Targets: targets, Live: poller, Announcer: announcer,
+		Kinds: rules.kinds, KindEditor: rules.kindEditor, Bans: rules.bans,
 		Views:  likes.NewViews(writer, targets, windows, viewWindow),
 		Lister: likes.NewLister(data.likes, reader),
-		Eraser: likes.NewEraser(data.likes, data.editor, windows, pending),
+		Eraser: likes.NewEraser(data.likes, data.editor, windows, rules.bans, pending),
 		Ready:  func(ctx context.Context) error { return writer.Ready(ctx, probe.Check) },
 	}
 }

@@ -30,6 +30,8 @@ type AccessRules struct {
 	TrustedProxies []netip.Prefix
 	// Limiter is nil if there is no rate limit.
 	Limiter *guard.Limiter
+	// ViewLimiter is the same for views, which have an allowance of their own.
+	ViewLimiter *guard.Limiter
 }
 
 // access says who may call a route. The application's backend, which has the API
@@ -38,8 +40,10 @@ type AccessRules struct {
 type access string
 
 const (
-	accessBackend  access = ""
-	accessMember   access = "member"
+	accessBackend access = ""
+	accessMember  access = "member"
+	// accessPerWrite lets anyone call. The route judges and counts each of its writes.
+	accessPerWrite access = "writes"
 	accessReads    access = "reads"
 	accessViews    access = "views"
 	accessSearches access = "searches"
@@ -50,9 +54,11 @@ func PublicRoutes() []string {
 	return []string{string(accessReads), string(accessViews), string(accessSearches)}
 }
 
+func (a *AccessRules) isPublic(access access) bool { return slices.Contains(a.Public, string(access)) }
+
 // allow authenticates the request, reads it, and finds its member.
 func (a *AccessRules) allow(access access, body bodyLimit) gin.HandlerFunc {
-	public := slices.Contains(a.Public, string(access))
+	public := a.isPublic(access) || access == accessPerWrite
 	return step(func(c *gin.Context, call *call) error {
 		credential, sent := bearer(c.Request)
 		if call.caller.Backend = a.isAPIKey(credential); !call.caller.Backend {
@@ -63,8 +69,10 @@ func (a *AccessRules) allow(access access, body bodyLimit) gin.HandlerFunc {
 				}
 			}
 			call.caller.Address = clientAddress(c.Request, a.TrustedProxies)
-			if err := a.limit(c, call); err != nil {
-				return err
+			if access != accessPerWrite {
+				if _, err := a.limit(c, call, access, 1); err != nil {
+					return err
+				}
 			}
 			if access == accessBackend {
 				return forbidden("this route needs the API key; a member's token is not enough")
@@ -121,22 +129,27 @@ func (a *AccessRules) authenticate(c *gin.Context, call *call, credential string
 	return nil
 }
 
-// limit counts the request against its token's member, or else its address.
-func (a *AccessRules) limit(c *gin.Context, call *call) error {
-	if a.Limiter == nil {
-		return nil
+// limit counts n requests against the token's member, or else the caller's
+// address. It gives how many may go on, and the refusal for the rest.
+func (a *AccessRules) limit(c *gin.Context, call *call, access access, n int) (allowed int, refusal error) {
+	limiter, prefix, what := a.Limiter, "", "requests"
+	if access == accessViews {
+		limiter, prefix, what = a.ViewLimiter, "views of ", "views"
+	}
+	if limiter == nil || call.caller.Backend || n == 0 {
+		return n, nil
 	}
 	kind, who := "address", call.caller.Address
 	if call.hasToken() {
 		kind, who = "member", call.caller.Member
 	}
-	wait := a.Limiter.Take(call.ctx, kind+":"+who)
+	taken, wait := limiter.Take(call.ctx, prefix+kind+":"+who, int64(n))
 	if wait == 0 {
-		return nil
+		return n, nil
 	}
 	c.Header("Retry-After", strconv.Itoa(int((wait+time.Second-1)/time.Second)))
-	return &problem{http.StatusTooManyRequests, "rate_limited",
-		fmt.Sprintf("one %s may send %d requests in %s", kind, a.Limiter.Requests, a.Limiter.Window)}
+	return int(taken), &problem{http.StatusTooManyRequests, "rate_limited",
+		fmt.Sprintf("one %s may send %d %s in %s", kind, limiter.Requests, what, limiter.Window)}
 }
 
 // actFor makes member the request's member, if the caller may name it.

@@ -53,8 +53,11 @@ type call struct {
 	// tokenExpires is when the caller's token ends, and zero if it has none.
 	tokenExpires time.Time
 	target       model.Target
-	keyword      search.Keyword
-	write        likes.Request
+	// reaction is the one that the route names. anyKind says that the route is for targets of any kind.
+	reaction string
+	anyKind  bool
+	keyword  search.Keyword
+	write    likes.Request
 }
 
 func (call *call) hasToken() bool { return !call.tokenExpires.IsZero() }

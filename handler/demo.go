@@ -44,7 +44,7 @@ func (d demoRoutes) token(c *gin.Context, call *call) error {
 }
 
 func (d demoRoutes) hammer(c *gin.Context, call *call) error {
-	if _, err := d.reader.Get(call.ctx, call.target, ""); err != nil {
+	if _, err := d.reader.Get(call.ctx, call.target, call.caller, likes.OneCount); err != nil {
 		return err
 	}
 	figures, err := d.Hammer(call.ctx, call.target.ID)

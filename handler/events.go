@@ -23,10 +23,11 @@ type eventRoutes struct {
 
 // stream sends counts until the client leaves, its token expires or the server stops.
 func (e *eventRoutes) stream(c *gin.Context, call *call) error {
-	ids, err := call.lookupIDs()
+	named, err := call.lookup()
 	if err != nil {
 		return err
 	}
+	ids := named.ids
 	if len(ids) == 0 {
 		return model.InvalidError("name what to follow, as in ?board=1&comment=7")
 	}

@@ -15,6 +15,9 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/likelock/likelock/lock"
+	"github.com/likelock/likelock/service/ban"
+	"github.com/likelock/likelock/service/batch"
+	"github.com/likelock/likelock/service/kinds"
 	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/live"
 	"github.com/likelock/likelock/service/search"
@@ -29,6 +32,11 @@ type Services struct {
 	Targets *likes.Targets
 	Lister  *likes.Lister
 	Eraser  *likes.Eraser
+	Batches *batch.Service
+
+	Kinds      *kinds.Registry
+	KindEditor *kinds.Editor
+	Bans       *ban.Bans
 
 	Searches *search.Service
 	Rankings *search.Rankings

@@ -10,7 +10,7 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// listRoutes gives pages of targets, and of a target's likes.
+// listRoutes gives pages of targets, and of a target's reactions.
 type listRoutes struct {
 	lister *likes.Lister
 }
@@ -22,7 +22,7 @@ func (l listRoutes) targets(kind model.Kind) stepFunc {
 		if err != nil {
 			return err
 		}
-		order := cmp.Or(model.Order(call.query.Get("sort")), model.ByID)
+		order := call.order()
 		switch {
 		case order == model.ByID, order == model.ByLikes:
 		case kind == model.Comment:
@@ -39,20 +39,55 @@ func (l listRoutes) targets(kind model.Kind) stepFunc {
 	}
 }
 
-func (l listRoutes) likes(c *gin.Context, call *call) error {
+// order is the sort parameter.
+func (call *call) order() model.Order {
+	if sort := call.query.Get("sort"); sort != "id" {
+		return model.Order(sort)
+	}
+	return model.ByID
+}
+
+// ofKind lists the targets of any kind.
+func (l listRoutes) ofKind(c *gin.Context, call *call) error {
+	paging, err := call.paging()
+	for _, name := range []string{"owner", "tag"} {
+		if call.query.Has(name) {
+			err = cmp.Or(err, model.CheckID(name, call.query.Get(name)))
+		}
+	}
+	if order := call.order(); order != model.ByID && order != model.ByViews {
+		err = cmp.Or(err, model.CheckReaction("reaction", string(order)))
+	}
+	if err != nil {
+		return err
+	}
+	page, err := l.lister.OfKind(call.ctx, call.target.Kind, call.query.Get("owner"), call.query.Get("tag"), call.order(), call.caller, paging)
+	if err == nil {
+		replyPage(c, page, func(state model.State) any { return newAnyTargetJSON(state, call.caller) })
+	}
+	return err
+}
+
+// reactions lists who gave a target the route's reaction.
+func (l listRoutes) reactions(c *gin.Context, call *call) error {
 	paging, err := call.paging()
 	if err != nil {
 		return err
 	}
-	page, err := l.lister.Likes(call.ctx, call.target, paging)
+	page, err := l.lister.Reactions(call.ctx, call.target, call.reaction, paging)
 	if err != nil {
 		return err
 	}
-	replyPage(c, page, func(like model.LikeRow) any {
-		return struct {
-			Member string    `json:"member_id"`
-			At     time.Time `json:"liked_at"`
-		}{like.Member, like.At.UTC()}
+	replyPage(c, page, func(row model.LikeRow) any {
+		item := struct {
+			Member    string     `json:"member_id"`
+			LikedAt   *time.Time `json:"liked_at,omitempty"`
+			ReactedAt *time.Time `json:"reacted_at,omitempty"`
+		}{Member: row.Member, LikedAt: new(row.At.UTC())}
+		if call.anyKind {
+			item.LikedAt, item.ReactedAt = nil, item.LikedAt
+		}
+		return item
 	})
 	return nil
 }

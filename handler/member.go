@@ -1,7 +1,7 @@
 package handler
 
 import (
-	"net/http"
+	"cmp"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -31,7 +31,7 @@ func (m memberRoutes) likes(c *gin.Context, call *call) error {
 	if kinds == nil {
 		return model.Invalidf("kind must be board or comment, not %.40q", filter)
 	}
-	page, err := m.lister.MemberLikes(call.ctx, call.caller.Member, kinds, paging)
+	page, err := m.lister.MemberLikes(call.ctx, call.caller, kinds, paging)
 	if err != nil {
 		return err
 	}
@@ -45,10 +45,33 @@ func (m memberRoutes) likes(c *gin.Context, call *call) error {
 	return nil
 }
 
-func (m memberRoutes) erase(c *gin.Context, call *call) error {
-	if err := m.eraser.Erase(call.ctx, call.caller.Member); err != nil {
+func (m memberRoutes) reactions(c *gin.Context, call *call) error {
+	kind, reaction := call.query.Get("kind"), call.query.Get("reaction")
+	paging, err := call.paging()
+	if kind != "" {
+		err = cmp.Or(err, model.CheckKind(kind))
+	}
+	if reaction != "" {
+		err = cmp.Or(err, model.CheckReaction("reaction", reaction))
+	}
+	if err != nil {
 		return err
 	}
-	reply(c, http.StatusNoContent, nil)
+	page, err := m.lister.MemberReactions(call.ctx, call.caller, model.Kind(kind), reaction, paging)
+	if err != nil {
+		return err
+	}
+	replyPage(c, page, func(row model.LikeRow) any {
+		return struct {
+			Kind     model.Kind `json:"kind"`
+			ID       string     `json:"id"`
+			Reaction string     `json:"reaction"`
+			At       time.Time  `json:"reacted_at"`
+		}{row.Kind, row.ID, row.Reaction, row.At.UTC()}
+	})
 	return nil
+}
+
+func (m memberRoutes) erase(c *gin.Context, call *call) error {
+	return replyDone(c, m.eraser.Erase(call.ctx, call.caller.Member))
 }

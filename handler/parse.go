@@ -1,39 +1,78 @@
 package handler
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"io"
+	"cmp"
 	"net/http"
 	"net/url"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/likelock/likelock/service/model"
 )
 
-// pathID is the route's id, which what names.
-func pathID(c *gin.Context, what string) (string, error) {
-	id := c.Param("id")
+// pathPart is the part of the path that the route calls param.
+func pathPart(c *gin.Context, param, what string) (string, error) {
 	// net/url keeps the raw path only where it differs from the usual encoding.
 	// Without one, Gin has routed on the path as already decoded.
-	if c.Request.URL.RawPath != "" {
-		var err error
-		if id, err = url.PathUnescape(id); err != nil {
-			return "", model.Invalidf("the %s id is not percent-encoded properly", what)
-		}
+	if c.Request.URL.RawPath == "" {
+		return c.Param(param), nil
 	}
-	return id, model.CheckID(what, id)
+	text, err := url.PathUnescape(c.Param(param))
+	if err != nil {
+		return "", model.Invalidf("the %s is not percent-encoded properly", what)
+	}
+	return text, nil
 }
 
+// pathID is the route's id, which what names.
+func pathID(c *gin.Context, what string) (string, error) {
+	id, err := pathPart(c, "id", what+" id")
+	return id, cmp.Or(err, model.CheckID(what, id))
+}
+
+// parsePath reads the kind of a route for any kind, and its id and its reaction if it has them.
+func parsePath(c *gin.Context, call *call) error {
+	kind, err := pathPart(c, "kind", "kind")
+	call.target.Kind, call.anyKind = model.Kind(kind), true
+	err = cmp.Or(err, model.CheckKind(kind))
+	if _, has := c.Params.Get("id"); has && err == nil {
+		call.target.ID, err = pathID(c, kind)
+	}
+	if _, has := c.Params.Get("name"); has && err == nil {
+		call.reaction, err = pathPart(c, "name", "reaction")
+		err = cmp.Or(err, model.CheckReaction("reaction", call.reaction))
+	}
+	return err
+}
+
+// takes makes a step that refuses every parameter but member_id and those named.
+// It also refuses a body with any field, unless "body" is among the names.
+func takes(names ...string) gin.HandlerFunc {
+	hasBody := slices.Contains(names, "body")
+	names = append(slices.DeleteFunc(names, func(name string) bool { return name == "body" }), "member_id")
+	return step(func(_ *gin.Context, call *call) error {
+		for name, values := range call.query {
+			if !slices.Contains(names, name) {
+				return model.Invalidf("this route has no parameter %.40q; it takes %s", name, strings.Join(names, ", "))
+			}
+			if len(values) > 1 && name != "member_id" {
+				return model.Invalidf("the parameter %s may be given only once", name)
+			}
+		}
+		if hasBody || len(call.body) == 0 {
+			return nil
+		}
+		return call.decode(&struct{}{})
+	})
+}
+
+// parseTarget reads the id of a board's or a comment's own route.
 func parseTarget(kind model.Kind) stepFunc {
 	return func(c *gin.Context, call *call) (err error) {
-		call.target.Kind = kind
+		call.target.Kind, call.reaction = kind, model.LikeName
 		call.target.ID, err = pathID(c, string(kind))
 		return err
 	}
@@ -92,68 +131,33 @@ func (call *call) paging() (model.Paging, error) {
 	return model.Paging{Cursor: call.query.Get("cursor"), Limit: limit}, err
 }
 
-// lookupIDs is the board and comment parameters, by kind.
-func (call *call) lookupIDs() (map[model.Kind][]string, error) {
-	ids, total := map[model.Kind][]string{}, 0
+// lookup is the targets that the parameters of /counts or /events name.
+type lookup struct {
+	// ids has the board and comment parameters, by kind.
+	ids map[model.Kind][]string
+	// targets has the target parameters, in order.
+	targets []model.Target
+}
+
+func (call *call) lookup() (lookup, error) {
+	named := lookup{ids: map[model.Kind][]string{}}
+	if len(call.query["board"])+len(call.query["comment"])+len(call.query["target"]) > model.MaxLookup {
+		return named, model.Invalidf("one request may name at most %d ids", model.MaxLookup)
+	}
 	for _, kind := range model.Kinds() {
-		if named := call.query[string(kind)]; len(named) > 0 {
-			ids[kind] = named
-		}
-		if total += len(ids[kind]); total > model.MaxLookup {
-			return ids, model.Invalidf("one request may name at most %d ids", model.MaxLookup)
-		}
-		for _, id := range ids[kind] {
+		for _, id := range call.query[string(kind)] {
 			if err := model.CheckID(string(kind), id); err != nil {
-				return ids, err
+				return named, err
 			}
+			named.ids[kind] = append(named.ids[kind], id)
 		}
 	}
-	return ids, nil
-}
-
-// decode reads the body, a JSON object, into a struct. An empty body leaves that as it is.
-func (call *call) decode(into any) error {
-	if !utf8.Valid(call.body) {
-		return model.InvalidError("the body is not valid UTF-8")
+	for _, text := range call.query["target"] {
+		target, err := model.ParseTarget(text)
+		if err != nil {
+			return named, err
+		}
+		named.targets = append(named.targets, target)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(call.body))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	var mismatch *json.UnmarshalTypeError
-	switch {
-	case errors.Is(err, io.EOF):
-		return nil
-	case errors.As(err, new(model.InvalidError)):
-		return err
-	case errors.As(err, &mismatch) && mismatch.Field == "":
-		return model.Invalidf("the body must be a JSON object, not a JSON %s", mismatch.Value)
-	case errors.As(err, &mismatch):
-		return model.Invalidf("%s may not be a JSON %s", mismatch.Field, mismatch.Value)
-	case err != nil:
-		return model.Invalidf("the body is not the JSON expected: %.200s", strings.TrimPrefix(err.Error(), "json: "))
-	case !json.Valid(call.body):
-		return model.InvalidError("the body goes on after its JSON object")
-	}
-	return nil
-}
-
-// boardField is a board's id in a body: a string, an integer read digit for digit, or null.
-type boardField struct {
-	// id is nil if the field is absent, and empty if it is null.
-	id *string
-}
-
-var integer = regexp.MustCompile(`^-?[0-9]+$`)
-
-func (f *boardField) UnmarshalJSON(raw []byte) error {
-	f.id = new(string)
-	switch {
-	case string(raw) == "null":
-		return nil
-	case integer.Match(raw):
-		*f.id = string(raw)
-	case json.Unmarshal(raw, f.id) != nil:
-		return model.Invalidf("board_id must be a string or an integer, not %.40s", raw)
-	}
-	return model.CheckID("board", *f.id)
+	return named, nil
 }

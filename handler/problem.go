@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -35,11 +34,19 @@ func tooLarge(what string, limit int) error {
 	return &problem{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("%s may have at most %d KiB", what, limit>>10)}
 }
 
+// statusOf is the status of each refusal by a rule.
+var statusOf = map[model.Reason]int{
+	model.MemberBanned: http.StatusForbidden,
+	model.KindNotFound: http.StatusNotFound, model.ReactionNotFound: http.StatusNotFound,
+	model.KindConflict: http.StatusConflict, model.TargetLocked: http.StatusConflict, model.UpgradeInProgress: http.StatusConflict,
+}
+
 // problemOf is the error table. Only texts written for clients reach them.
-func problemOf(err error, lockWait time.Duration) *problem {
+func problemOf(err error, call *call) *problem {
 	var (
 		p          *problem
 		invalid    model.InvalidError
+		refused    model.RefusedError
 		notFound   model.NotFoundError
 		overloaded model.OverloadedError
 		overShare  model.OverShareError
@@ -50,6 +57,10 @@ func problemOf(err error, lockWait time.Duration) *problem {
 		return p
 	case errors.As(err, &invalid):
 		return &problem{http.StatusBadRequest, "invalid_request", invalid.Error()}
+	case errors.As(err, &refused):
+		return &problem{statusOf[refused.Reason], string(refused.Reason), refused.Text}
+	case errors.As(err, &notFound) && call.anyKind:
+		return &problem{http.StatusNotFound, "target_not_found", notFound.Error()}
 	case errors.As(err, &notFound):
 		return &problem{http.StatusNotFound, string(notFound.Kind) + "_not_found", notFound.Error()}
 	case errors.Is(err, model.ErrOutcomeUnknown):
@@ -60,7 +71,7 @@ func problemOf(err error, lockWait time.Duration) *problem {
 		return &problem{http.StatusServiceUnavailable, "overloaded", overloaded.Error()}
 	case errors.Is(err, model.ErrWaitedTooLong):
 		return &problem{http.StatusServiceUnavailable, "lock_timeout",
-			fmt.Sprintf("the target was held for longer than the lock wait of %s; nothing was applied", lockWait)}
+			fmt.Sprintf("the target was held for longer than the lock wait of %s; nothing was applied", call.lockWait)}
 	case errors.As(err, &lack):
 		return &problem{http.StatusServiceUnavailable, "store_unavailable", lack.Error() + "; nothing was applied"}
 	case errors.Is(err, model.ErrUnavailable):
@@ -76,17 +87,21 @@ func problemOf(err error, lockWait time.Duration) *problem {
 	}
 }
 
-// fail ends the request with err's problem reply.
-func fail(c *gin.Context, err error) {
-	call := callOf(c)
-	p := problemOf(err, call.lockWait)
+// report notes and logs a failure, and gives its problem.
+func (call *call) report(c *gin.Context, err error) *problem {
+	p := problemOf(err, call)
 	// A wait that a client's leaving cuts short fails in many ways, and none shows that anything is wrong here.
 	if call.ctx.Err() != nil && (p.Code == "store_unavailable" || p.Code == "lock_timeout") {
 		p = &problem{statusClientGone, "client_gone", "the client stopped waiting; nothing was applied"}
 	}
 	call.err, call.code = err, p.Code
 	call.observer.failures.add(c, call)
+	return p
+}
 
+// fail ends the request with err's problem reply.
+func fail(c *gin.Context, err error) {
+	p := callOf(c).report(c, err)
 	c.Abort()
 	if c.Writer.Written() {
 		return

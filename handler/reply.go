@@ -1,6 +1,7 @@
 package handler
 
 import (
+	"maps"
 	"net/http"
 
 	"github.com/gin-gonic/gin"
@@ -70,6 +71,53 @@ func unlessEmpty(text string) *string {
 		return nil
 	}
 	return &text
+}
+
+// anyTargetJSON is a target of any kind.
+type anyTargetJSON struct {
+	Kind      model.Kind       `json:"kind"`
+	ID        string           `json:"id"`
+	State     model.Moderation `json:"state"`
+	Views     int64            `json:"view_count"`
+	Reactions map[string]int64 `json:"reactions"`
+	Mine      []string         `json:"mine,omitzero"`
+	*labelsJSON
+	Recent  []any `json:"recent,omitzero"`
+	Counted *bool `json:"counted,omitempty"`
+}
+
+type labelsJSON struct {
+	Owner *string  `json:"owner"`
+	Tags  []string `json:"tags"`
+}
+
+// newAnyTargetJSON shows a state that has its Details, as far as caller may see it.
+func newAnyTargetJSON(state model.State, caller model.Caller) *anyTargetJSON {
+	target := &anyTargetJSON{
+		Kind: state.Spec.Kind, ID: state.ID, State: state.Moderation, Views: state.Views, Reactions: maps.Collect(state.Visible(caller)),
+	}
+	if caller.Member != "" {
+		target.Mine = state.AllMine()
+	}
+	if caller.Backend {
+		target.labelsJSON = &labelsJSON{Owner: unlessEmpty(state.Owner), Tags: append([]string{}, state.Tags...)}
+	}
+	return target
+}
+
+func putStatus(created bool) int {
+	if created {
+		return http.StatusCreated
+	}
+	return http.StatusOK
+}
+
+// replyDone answers 204, unless there is an error.
+func replyDone(c *gin.Context, err error) error {
+	if err == nil {
+		reply(c, http.StatusNoContent, nil)
+	}
+	return err
 }
 
 // replyPage sends a page, with each item as view shows it.

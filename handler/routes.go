@@ -26,6 +26,8 @@ func route(engine *gin.Engine, s Services, config Config) {
 		writes   = writeRoutes{s.Writer, s.Views}
 		lists    = listRoutes{s.Lister}
 		members  = memberRoutes{s.Lister, s.Eraser}
+		kinds    = kindRoutes{s.Kinds, s.KindEditor}
+		bans     = banRoutes{s.Bans}
 		searches = searchRoutes{s.Searches, s.Rankings}
 		events   = &eventRoutes{live: s.Live, stopping: config.Stopping}
 
@@ -38,25 +40,48 @@ func route(engine *gin.Engine, s Services, config Config) {
 		api("PUT", path, accessBackend, target, step(targets.put))
 		api("GET", path, accessReads, target, step(targets.get))
 		api("DELETE", path, accessBackend, target, step(targets.delete))
-		api("PUT", path+"/like", accessMember, target, member, effect(model.Like), admit, locked, step(writes.like))
-		api("DELETE", path+"/like", accessMember, target, member, effect(model.Unlike), admit, locked, step(writes.like))
-		api("POST", path+"/like/toggle", accessMember, target, member, effect(model.Flip), admit, locked, step(writes.like))
+		api("PUT", path+"/like", accessMember, target, member, effect(model.Like), admit, locked, writes.write(replyLike))
+		api("DELETE", path+"/like", accessMember, target, member, effect(model.Unlike), admit, locked, writes.write(replyLike))
+		api("POST", path+"/like/toggle", accessMember, target, member, effect(model.Flip), admit, locked, writes.write(replyLike))
 		api("GET", path+"/like", accessMember, target, member, step(targets.liked))
-		api("GET", path+"/likes", accessBackend, target, share, step(lists.likes))
+		api("GET", path+"/likes", accessBackend, target, share, step(lists.reactions))
 	}
 
 	board := step(parseTarget(model.Board))
-	api("POST", "/boards/:id/views", accessViews, board, effect(model.Keep), step(writes.viewOnce), admit, locked, step(writes.view))
+	api("POST", "/boards/:id/views", accessViews, board, effect(model.Keep), step(writes.viewOnce), admit, locked, writes.write(replyCounted))
 	api("GET", "/boards", accessBackend, share, step(lists.targets(model.Board)))
 	api("GET", "/boards/:id/comments", accessBackend, board, share, step(lists.targets(model.Comment)))
-	api("GET", "/counts", accessReads, step(targets.counts))
+
+	path, plain, page := step(parsePath), takes(), takes("limit", "cursor")
+	api("GET", "/kinds", accessReads, plain, step(kinds.list))
+	api("PUT", "/kinds/:kind", accessBackend, path, takes("body"), step(kinds.put))
+	api("DELETE", "/kinds/:kind", accessBackend, path, plain, step(kinds.delete))
+	api("DELETE", "/kinds/:kind/reactions/:name", accessBackend, path, plain, step(kinds.deleteReaction))
+
+	const target, reaction = "/targets/:kind/:id", "/targets/:kind/:id/reactions/:name"
+	api("GET", "/targets/:kind", accessBackend, path, takes("sort", "tag", "owner", "limit", "cursor"), share, step(lists.ofKind))
+	api("PUT", target, accessBackend, path, takes("body"), step(targets.putAny))
+	api("GET", target, accessReads, path, plain, step(targets.getAny))
+	api("DELETE", target, accessBackend, path, plain, step(targets.delete))
+	api("POST", target+"/views", accessViews, path, plain, effect(model.Keep), step(writes.viewOnce), admit, locked, writes.write(replyCounted))
+	api("PUT", reaction, accessMember, path, plain, member, effect(model.Like), admit, locked, writes.write(replyReaction))
+	api("DELETE", reaction, accessMember, path, plain, member, effect(model.Unlike), admit, locked, writes.write(replyReaction))
+	api("GET", reaction, accessBackend, path, page, share, step(lists.reactions))
+
+	// Each write of a batch takes its own target's lock, in package batch.
+	engine.POST("/api/v1/batch", config.allow(accessPerWrite, batchBody), takes("body"), step(batchRoutes{s.Batches, &config.AccessRules, s.Announcer}.apply))
+	api("GET", "/counts", accessReads, step(countRoutes{s.Reader, s.Lister}.counts))
 	api("GET", "/events", accessReads, step(events.stream))
 
 	api("GET", "/members/:id/likes", accessMember, step(parseMember), share, step(members.likes))
+	api("GET", "/members/:id/reactions", accessMember, step(parseMember), takes("kind", "reaction", "limit", "cursor"), share, step(members.reactions))
+	api("PUT", "/members/:id/ban", accessBackend, step(parseMember), plain, step(bans.put))
+	api("DELETE", "/members/:id/ban", accessBackend, step(parseMember), plain, step(bans.delete))
+	api("GET", "/bans", accessBackend, page, share, step(bans.list))
 	api("DELETE", "/members/:id", accessBackend, step(parseMember), step(members.erase))
 
 	keyword := step(queryKeyword)
-	api("POST", "/searches", accessSearches, step(bodyKeyword), step(searches.count))
+	api("POST", "/searches", accessSearches, step(bodyKeyword), step(bans.refuse), step(searches.count))
 	api("GET", "/searches", accessBackend, keyword, step(searches.total))
 	api("DELETE", "/searches", accessBackend, keyword, step(editKeyword(s.Searches.Forget)))
 	api("GET", "/searches/blocklist", accessBackend, share, step(searches.blocklist))

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 
 	"github.com/gin-gonic/gin"
 
-	searchrepo "github.com/likelock/likelock/repository/search"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/search"
 )
@@ -66,11 +64,7 @@ func (s searchRoutes) total(c *gin.Context, call *call) error {
 // editKeyword is the handler of forget, block and unblock.
 func editKeyword(edit func(context.Context, search.Keyword) error) stepFunc {
 	return func(c *gin.Context, call *call) error {
-		err := edit(call.ctx, call.keyword)
-		if err == nil {
-			reply(c, http.StatusNoContent, nil)
-		}
-		return err
+		return replyDone(c, edit(call.ctx, call.keyword))
 	}
 }
 
@@ -87,16 +81,15 @@ func (s searchRoutes) blocklist(c *gin.Context, call *call) error {
 }
 
 func (s searchRoutes) ranking(c *gin.Context, call *call) error {
-	name, windows := cmp.Or(call.query.Get("window"), "24h"), searchrepo.Windows()
-	at := slices.IndexFunc(windows[:], func(window searchrepo.Window) bool { return window.Name == name })
-	if at < 0 {
-		return model.Invalidf("window must be 1h, 24h, 7d or all, not %.40q", name)
+	window, err := search.ParseWindow(cmp.Or(call.query.Get("window"), "24h"))
+	if err != nil {
+		return err
 	}
 	limit, err := call.limit(search.DefaultRankingSize)
 	if err != nil {
 		return err
 	}
-	ranking, err := s.rankings.Top(call.ctx, windows[at], limit)
+	ranking, err := s.rankings.Top(call.ctx, window, limit)
 	if err != nil {
 		return err
 	}
@@ -107,6 +100,6 @@ func (s searchRoutes) ranking(c *gin.Context, call *call) error {
 	reply(c, http.StatusOK, struct {
 		Window string        `json:"window"`
 		Items  []keywordJSON `json:"items"`
-	}{name, items})
+	}{window.Name, items})
 	return nil
 }

@@ -1,6 +1,7 @@
 package handler
 
 import (
+	"encoding/json"
 	"net/http"
 
 	"github.com/gin-gonic/gin"
@@ -9,7 +10,7 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// targetRoutes creates, reads and deletes boards and comments.
+// targetRoutes creates, reads and deletes targets.
 type targetRoutes struct {
 	targets *likes.Targets
 	reader  *likes.Reader
@@ -17,7 +18,7 @@ type targetRoutes struct {
 
 func (t targetRoutes) put(c *gin.Context, call *call) error {
 	var comment struct {
-		Board boardField `json:"board_id"`
+		Board json.RawMessage `json:"board_id"`
 	}
 	var body any = &comment
 	if call.target.Kind == model.Board {
@@ -26,20 +27,20 @@ func (t targetRoutes) put(c *gin.Context, call *call) error {
 	if err := call.decode(body); err != nil {
 		return err
 	}
-	state, created, err := t.targets.Put(call.ctx, call.target, comment.Board.id, call.caller.Member)
+	board, err := decodeID(comment.Board, "board_id", "board")
 	if err != nil {
 		return err
 	}
-	status := http.StatusOK
-	if created {
-		status = http.StatusCreated
+	state, created, err := t.targets.Put(call.ctx, call.target, likes.Patch{Board: board}, call.caller, likes.LikesAndViews)
+	if err != nil {
+		return err
 	}
-	reply(c, status, targetJSON(call.target.Kind, state, call.caller.Member))
+	reply(c, putStatus(created), targetJSON(call.target.Kind, state, call.caller.Member))
 	return nil
 }
 
 func (t targetRoutes) get(c *gin.Context, call *call) error {
-	state, err := t.reader.Get(call.ctx, call.target, call.caller.Member)
+	state, err := t.reader.Get(call.ctx, call.target, call.caller, likes.LikesAndViews)
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func (t targetRoutes) get(c *gin.Context, call *call) error {
 }
 
 func (t targetRoutes) liked(c *gin.Context, call *call) error {
-	state, err := t.reader.GetLike(call.ctx, call.target, call.caller.Member)
+	state, err := t.reader.Get(call.ctx, call.target, call.caller, likes.OneCount)
 	if err != nil {
 		return err
 	}
@@ -60,26 +61,65 @@ func (t targetRoutes) liked(c *gin.Context, call *call) error {
 }
 
 func (t targetRoutes) delete(c *gin.Context, call *call) error {
-	if err := t.targets.Delete(call.ctx, call.target); err != nil {
-		return err
-	}
-	reply(c, http.StatusNoContent, nil)
-	return nil
+	return replyDone(c, t.targets.Delete(call.ctx, call.target))
 }
 
-func (t targetRoutes) counts(c *gin.Context, call *call) error {
-	ids, err := call.lookupIDs()
+// putAny is put for a target of any kind.
+func (t targetRoutes) putAny(c *gin.Context, call *call) error {
+	patch, err := decodePatch(call)
 	if err != nil {
 		return err
 	}
-	body := gin.H{}
-	for _, kind := range model.Kinds() {
-		states, err := t.reader.GetMany(call.ctx, kind, ids[kind], call.caller.Member)
-		if err != nil {
-			return err
-		}
-		body[string(kind)+"s"] = viewAll(states, func(state model.State) any { return targetJSON(kind, state, call.caller.Member) })
+	state, created, err := t.targets.Put(call.ctx, call.target, patch, call.caller, likes.Everything)
+	if err == nil {
+		reply(c, putStatus(created), newAnyTargetJSON(state, call.caller))
 	}
-	reply(c, http.StatusOK, body)
-	return nil
+	return err
+}
+
+func decodePatch(call *call) (patch likes.Patch, err error) {
+	var body struct {
+		Owner json.RawMessage `json:"owner"`
+		Tags  json.RawMessage `json:"tags"`
+		State *string         `json:"state"`
+	}
+	if err := call.decode(&body); err != nil {
+		return patch, err
+	}
+	if patch.Owner, err = decodeID(body.Owner, "owner", "owner"); err != nil {
+		return patch, err
+	}
+	if body.State != nil {
+		patch.Moderation = new(model.Moderation)
+		if *patch.Moderation, err = model.ParseModeration(*body.State); err != nil {
+			return patch, err
+		}
+	}
+	if body.Tags == nil {
+		return patch, nil
+	}
+	var raw []json.RawMessage
+	if json.Unmarshal(body.Tags, &raw) != nil {
+		return patch, model.Invalidf("tags must be a list, not %.40s", body.Tags)
+	}
+	tags := make([]string, len(raw))
+	for i := range raw {
+		tag, err := decodeID(raw[i], "a tag", "tag")
+		if err != nil {
+			return patch, err
+		}
+		tags[i] = *tag
+	}
+	tags, err = model.CleanTags(tags)
+	patch.Tags = &tags
+	return patch, err
+}
+
+// getAny is get for a target of any kind.
+func (t targetRoutes) getAny(c *gin.Context, call *call) error {
+	state, err := t.reader.Get(call.ctx, call.target, call.caller, likes.Everything)
+	if err == nil {
+		reply(c, http.StatusOK, newAnyTargetJSON(state, call.caller))
+	}
+	return err
 }

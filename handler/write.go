@@ -1,6 +1,7 @@
 package handler
 
 import (
+	"bytes"
 	"net/http"
 	"strconv"
 
@@ -8,21 +9,30 @@ import (
 
 	"github.com/likelock/likelock/handler/ginlock"
 	"github.com/likelock/likelock/lock"
+	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/model"
 )
 
-// writeRoutes is the steps of a like or a view. Package likes makes their decisions.
+// writeRoutes is the steps of a reaction or a view. Package likes makes their decisions.
 type writeRoutes struct {
 	writer *likes.Writer
 	views  *likes.Views
 }
 
-// effect makes the request a write with this effect on its member's like. A view has Keep.
+// effect makes the request a write with this effect on the route's reaction. A view has Keep.
 func effect(effect model.Effect) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		call := callOf(c)
-		call.write = likes.Request{Caller: call.caller, Target: call.target, Effect: effect, Deadline: call.arrived.Add(call.lockWait)}
+		call.write = likes.Request{
+			Caller: call.caller, Target: call.target, Reaction: call.reaction, Effect: effect, Deadline: call.arrived.Add(call.lockWait),
+		}
+		if call.write.IsView() {
+			call.write.Reaction, call.write.Extent = "", likes.LikesAndViews
+		}
+		if call.anyKind {
+			call.write.Extent = likes.Everything
+		}
 	}
 }
 
@@ -74,29 +84,52 @@ func (w writeRoutes) locked(locker *lock.Locker) gin.HandlerFunc {
 	}
 }
 
-// like is the last step of like, unlike and toggle.
-func (w writeRoutes) like(c *gin.Context, call *call) error {
-	result, err := w.writer.Write(call.ctx, &call.write)
-	if err != nil {
-		return err
-	}
-	// This is the most frequent reply, so it is written without reflection.
+// write makes the last step of a route, which answers with what respond makes of the result.
+func (w writeRoutes) write(respond func(*gin.Context, *call, *commit.Result)) gin.HandlerFunc {
+	return step(func(c *gin.Context, call *call) error {
+		w.writer.Write(call.ctx, &call.write)
+		result := &call.write.Result
+		if result.Err == nil {
+			respond(c, call, result)
+		}
+		return result.Err
+	})
+}
+
+// replyLike and replyReaction are the most frequent replies, so they are written without reflection.
+func replyLike(c *gin.Context, _ *call, result *commit.Result) {
 	body := append(make([]byte, 0, 64), `{"liked":`...)
 	body = append(strconv.AppendBool(body, result.Liked), `,"changed":`...)
 	body = append(strconv.AppendBool(body, result.Changed), `,"like_count":`...)
 	replyRaw(c, append(strconv.AppendInt(body, result.Likes, 10), '}'))
-	return nil
 }
 
-func (w writeRoutes) view(c *gin.Context, call *call) error {
-	result, err := w.writer.Write(call.ctx, &call.write)
-	if err == nil {
-		replyView(c, call, result.State, true)
+// A reaction's name has no character that JSON escapes.
+func replyReaction(c *gin.Context, call *call, result *commit.Result) {
+	body := append(make([]byte, 0, 128), `{"changed":`...)
+	body = append(strconv.AppendBool(body, result.Changed), `,"reactions":{`...)
+	for name, count := range result.Visible(call.caller) {
+		body = append(append(append(body, '"'), name...), `":`...)
+		body = append(strconv.AppendInt(body, count, 10), ',')
 	}
-	return err
+	body = append(bytes.TrimSuffix(body, []byte(",")), `},"mine":[`...)
+	for _, name := range result.AllMine() {
+		body = append(append(append(body, '"'), name...), `",`...)
+	}
+	replyRaw(c, append(bytes.TrimSuffix(body, []byte(",")), `]}`...))
+}
+
+func replyCounted(c *gin.Context, call *call, result *commit.Result) {
+	replyView(c, call, result.State, true)
 }
 
 func replyView(c *gin.Context, call *call, state model.State, counted bool) {
+	if call.anyKind {
+		target := newAnyTargetJSON(state, call.caller)
+		target.Counted = &counted
+		reply(c, http.StatusOK, target)
+		return
+	}
 	board := newBoardJSON(state, call.caller.Member)
 	board.Counted = &counted
 	reply(c, http.StatusOK, board)

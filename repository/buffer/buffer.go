@@ -11,6 +11,7 @@
 // The hash has these fields:
 //
 //	likes, views, parent   the target's present state
+//	moderation             the target's state; it is open if this is missing
 //	epoch                  the epoch of the mode in which the copy was loaded
 //	version                the version of the row that the log applies to
 //	next, sealed           while a flush is under way, the version that it gives

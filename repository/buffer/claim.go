@@ -111,7 +111,7 @@ func (b *Buffer) Log(ctx context.Context, target model.Target, claim Claim, offs
 // The old version goes with the old members, so that no reader trusts a set that is half filled.
 //
 // arg  a line "first" or "next"; a line that is empty, or on the last page
-// holds likes, views and parent between tabs; then a line for each member
+// holds likes, views, state and parent between tabs; then a line for each member
 var fillScript = newClaimScript("", `
 	if not mine then return 'busy' end
 	local step, counts, list = string.match(arg, '^(%a+)\n([^\n]*)\n(.*)')
@@ -134,10 +134,10 @@ var fillScript = newClaimScript("", `
 		redis.call('HSET', state, 'until', now + lease)
 		return 'ok'
 	end
-	local likes, views, parent = string.match(counts, '(.-)\t(.-)\t(.*)')
+	local likes, views, moderation, parent = string.match(counts, '(.-)\t(.-)\t(.-)\t(.*)')
 	redis.call('HDEL', state, 'claim', 'until')
 	redis.call('HSET', state, 'stamp', stamp, 'epoch', epoch, 'version', version, 'next', '0',
-		'likes', likes, 'views', views, 'parent', parent)
+		'likes', likes, 'views', views, 'parent', parent, 'moderation', moderation)
 	redis.call('SREM', dirty, id)
 	redis.call('ZADD', loaded, now, id)
 	return 'ok'`)
@@ -161,7 +161,7 @@ func (b *Buffer) Fill(ctx context.Context, kind model.Kind, claim Claim, pages .
 			arg = []byte("first\n")
 		}
 		if last := page.Last; last != nil {
-			arg = fmt.Appendf(arg, "%d\t%d\t%s", last.Likes, last.Views, last.Parent)
+			arg = fmt.Appendf(arg, "%d\t%d\t%s\t%s", last.Likes, last.Views, last.Moderation, last.Parent)
 		}
 		for _, like := range page.Members {
 			arg = append(append(arg, '\n'), like.Member...)

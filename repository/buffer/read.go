@@ -7,12 +7,13 @@ import (
 )
 
 // arg    a member, or nothing
-// reply  "open" or "closed"; then epoch, version, next, likes, views, parent, and 1 if the member likes it
+// reply  "open" or "closed"; then epoch, version, next, likes, views, parent, state, and 1 if the member likes it
 var readScript = newTargetScript("flags=no-writes", `
-	local h = redis.call('HMGET', state, 'stamp', 'epoch', 'version', 'next', 'likes', 'views', 'parent')
+	local h = redis.call('HMGET', state, 'stamp', 'epoch', 'version', 'next', 'likes', 'views', 'parent', 'moderation')
 	if not h[3] then return 'absent' end
 	h[1] = h[1] == stamp and 'open' or 'closed'
-	h[8] = arg ~= '' and redis.call('SISMEMBER', members, arg) or 0
+	h[8] = h[8] or 'open'
+	h[9] = arg ~= '' and redis.call('SISMEMBER', members, arg) or 0
 	return table.concat(h, '\n')`)
 
 // Lineage says which PostgreSQL row a copy in Redis continues.
@@ -54,7 +55,7 @@ func (b *Buffer) Read(ctx context.Context, kind model.Kind, lookups []model.Look
 		copies[i] = Copy{
 			Open:    it.word == "open",
 			Lineage: Lineage{Epoch: it.number(), Base: it.number(), Next: it.number()},
-			State:   model.State{ID: it.id, Likes: it.number(), Views: it.number(), Parent: it.next(), Liked: it.number() == 1},
+			State:   model.State{ID: it.id, Likes: it.number(), Views: it.number(), Parent: it.next(), Moderation: model.Moderation(it.next()), Liked: it.number() == 1},
 		}
 	}
 	return copies, nil

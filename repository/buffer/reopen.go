@@ -18,15 +18,15 @@ func (b *Buffer) Unclaimed(ctx context.Context, kind model.Kind, ids []string) e
 	return firstError(items)
 }
 
-// arg  SADD or SREM, likes, views and parent between tabs; then a line for each member
+// arg  SADD or SREM, likes, views, state and parent between tabs; then a line for each member
 var reopenScript = newClaimScript("", `
 	if not mine then return 'busy' end
-	local command, likes, views, parent = string.match(arg, '^(.-)\t(.-)\t(.-)\t([^\n]*)')
+	local command, likes, views, moderation, parent = string.match(arg, '^(.-)\t(.-)\t(.-)\t(.-)\t([^\n]*)')
 	for member in string.gmatch(arg, '\n([^\n]+)') do redis.call(command, members, member) end
 	clear(log, log)
 	redis.call('HDEL', state, 'claim', 'until', 'sealed')
 	redis.call('HSET', state, 'stamp', stamp, 'version', version, 'next', '0',
-		'likes', likes, 'views', views, 'parent', parent)
+		'likes', likes, 'views', views, 'parent', parent, 'moderation', moderation)
 	redis.call('SREM', dirty, id)
 	return 'ok'`)
 
@@ -36,7 +36,7 @@ func (b *Buffer) Reopen(ctx context.Context, kind model.Kind, claim Claim, state
 	command := map[model.Effect]string{model.Like: "SADD", model.Unlike: "SREM"}[effect]
 	items := make([]item, len(states))
 	for i, s := range states {
-		items[i] = item{id: s.ID, arg: fmt.Sprintf("%s\t%d\t%d\t%s\n%s", command, s.Likes, s.Views, s.Parent, strings.Join(members[s.ID], "\n"))}
+		items[i] = item{id: s.ID, arg: fmt.Sprintf("%s\t%d\t%d\t%s\t%s\n%s", command, s.Likes, s.Views, s.Moderation, s.Parent, strings.Join(members[s.ID], "\n"))}
 	}
 	b.each(ctx, reopenScript, kind, claim.arg(), items)
 	return firstError(items)

@@ -9,17 +9,21 @@ import (
 )
 
 // common  the most bytes that may be pending in the shard
-// arg     the new views; then a line for each member: its Effect's digit and its id
-// reply   likes, views and parent as they were; then a digit for each member, 1 if it liked
+// arg     the new views, a space and the expected state; then a line for each member:
+// its Effect's digit, a like's time in microseconds unless that is now, a space and its id
+// reply   likes, views, parent and state as they were; then a digit for each member, 1 if
+// it liked. Or "other" and the state, if that is not the expected one.
 var writeScript = newTargetScript("", `
-	local h = redis.call('HMGET', state, 'stamp', 'likes', 'views', 'parent', 'until')
+	local h = redis.call('HMGET', state, 'stamp', 'likes', 'views', 'parent', 'until', 'moderation')
 	if h[1] ~= stamp then return why_not_open(h[5]) end
+	local moderation, views, expected = h[6] or 'open', string.match(arg, '^(%d+) (%a*)')
+	if expected ~= '' and expected ~= moderation then return 'other\n' .. moderation end
 	if pending > common / 2 and (pending > common + 0 or redis.call('STRLEN', log) > common / 2) then
 		return 'full'
 	end
 
 	local lines, liked, likes, added = {}, {}, 0, nil
-	for effect, member in string.gmatch(arg, '\n(%d)([^\n]+)') do
+	for effect, at, member in string.gmatch(arg, '\n(%d)(%S*) ([^\n]+)') do
 		local was
 		if effect == '0' then
 			was = redis.call('SISMEMBER', members, member)
@@ -33,13 +37,12 @@ var writeScript = newTargetScript("", `
 			if was == 0 then
 				likes = likes + 1
 				added = added or '+' .. clock[1] .. string.sub('00000' .. clock[2], -6) .. ' '
-				lines[#lines+1] = added .. member .. '\n'
+				lines[#lines+1] = (at == '' and added or '+' .. at .. ' ') .. member .. '\n'
 			end
 		end
 		liked[#liked+1] = was == 1 and '1' or '0'
 	end
 	if likes ~= 0 then redis.call('HINCRBY', state, 'likes', likes) end
-	local views = string.match(arg, '^%d+')
 	if views ~= '0' then
 		redis.call('HINCRBY', state, 'views', views)
 		lines[#lines+1] = '=' .. views .. '\n'
@@ -50,7 +53,7 @@ var writeScript = newTargetScript("", `
 		pending = pending + #entry
 		if redis.call('APPEND', log, entry) == #entry then redis.call('SADD', dirty, id) end
 	end
-	return 'ok\n' .. h[2] .. '\n' .. h[3] .. '\n' .. h[4] .. '\n' .. table.concat(liked)`)
+	return 'ok\n' .. h[2] .. '\n' .. h[3] .. '\n' .. h[4] .. '\n' .. moderation .. '\n' .. table.concat(liked)`)
 
 // Write applies changes to different targets in one round trip. A target gets
 // ErrNotLoaded if it must be loaded first, ErrBusy while someone has it claimed,
@@ -59,9 +62,12 @@ func (b *Buffer) Write(ctx context.Context, kind model.Kind, changes []*model.Ch
 	items := make([]item, len(changes))
 	var arg []byte
 	for i, change := range changes {
-		arg = strconv.AppendInt(arg[:0], change.Views, 10)
+		arg = append(append(strconv.AppendInt(arg[:0], change.Views, 10), ' '), change.Expected...)
 		for _, member := range change.Members {
-			arg = append(append(arg, '\n', '0'+byte(member.Effect)), member.ID...)
+			if arg = append(arg, '\n', '0'+byte(member.Effect)); !member.At.IsZero() {
+				arg = strconv.AppendInt(arg, member.At.UnixMicro(), 10)
+			}
+			arg = append(append(arg, ' '), member.ID...)
 		}
 		items[i] = item{id: change.ID, arg: string(arg)}
 	}
@@ -76,7 +82,11 @@ func (b *Buffer) Write(ctx context.Context, kind model.Kind, changes []*model.Ch
 		if change.Err = it.err; it.err != nil {
 			continue
 		}
-		change.Before = model.State{ID: change.ID, Likes: it.number(), Views: it.number(), Parent: it.next()}
+		if it.word == "other" {
+			change.Before.Moderation, change.Err = model.Moderation(it.next()), model.ErrOtherState
+			continue
+		}
+		change.Before = model.State{ID: change.ID, Likes: it.number(), Views: it.number(), Parent: it.next(), Moderation: model.Moderation(it.next())}
 		for j := range change.Members {
 			change.Members[j].Liked = it.fields[j] == '1'
 		}

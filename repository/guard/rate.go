@@ -8,19 +8,19 @@ import (
 	"github.com/likelock/likelock/repository/redisx"
 )
 
-// countRequestScript counts one request in a window that the first request opens.
+// countRequestScript counts requests in a window that the first request opens.
 //
 //	KEYS    the caller's counter
-//	ARGV    the window in milliseconds
+//	ARGV    the window in milliseconds, the number of requests
 //	result  {requests so far, milliseconds left}
 var countRequestScript = redisx.NewScript(`
-local count = redis.call('INCR', KEYS[1])
+local count = redis.call('INCRBY', KEYS[1], ARGV[2])
 redis.call('PEXPIRE', KEYS[1], ARGV[1], 'LT')
 return {count, redis.call('PTTL', KEYS[1])}`)
 
-// CountRequest counts a request of caller, and gives the count in its window and the time left of that.
-func (s *Store) CountRequest(ctx context.Context, caller string, window time.Duration) (count int64, left time.Duration, err error) {
-	call := &redisx.Call{Keys: []string{s.redis.Keys.Rate(caller)}, Args: []any{window.Milliseconds()}}
+// CountRequest counts n requests of caller, and gives the count in its window and the time left of that.
+func (s *Store) CountRequest(ctx context.Context, caller string, n int64, window time.Duration) (count int64, left time.Duration, err error) {
+	call := &redisx.Call{Keys: []string{s.redis.Keys.Rate(caller)}, Args: []any{window.Milliseconds(), n}}
 	if s.redis.Run(ctx, countRequestScript, call); call.Err != nil {
 		return 0, 0, call.Err
 	}

@@ -19,23 +19,27 @@ type NewLikes struct {
 // AddLikes adds likes to locked targets, and returns how many were new. One
 // that is there already keeps the earlier of its two times.
 func (tx *Tx) AddLikes(ctx context.Context, kind model.Kind, likes NewLikes) (int64, error) {
-	// ON CONFLICT always goes by the primary key, where a join would leave the
-	// planner a choice. xmax is 0 in a row that it inserted.
+	// ON CONFLICT always goes by the primary key, where a join would leave the planner a choice.
+	const insert = `
+		INSERT INTO likelock.{kind}_likes AS stored ({kind}_id, member_id, liked_at)
+		SELECT unnest($1::text[]), unnest($2::text[]), timestamptz 'epoch' + unnest($3::bigint[]) * interval '1 microsecond'
+		ON CONFLICT (member_id, {kind}_id) `
 	var added int64
 	err := tx.conn.GetContext(ctx, &added, forKind(kind, `
-		WITH written AS (
-			INSERT INTO likelock.{kind}_likes AS stored ({kind}_id, member_id, liked_at)
-			SELECT unnest($1::text[]), unnest($2::text[]), timestamptz 'epoch' + unnest($3::bigint[]) * interval '1 microsecond'
-			ON CONFLICT (member_id, {kind}_id) DO UPDATE SET liked_at = excluded.liked_at
-			WHERE excluded.liked_at < stored.liked_at
-			RETURNING {kind}_id AS id, xmax = 0 AS inserted
+		WITH written AS (`+insert+`DO NOTHING RETURNING {kind}_id AS id
 		), added AS (
-			SELECT id, count(*) AS likes FROM written WHERE inserted GROUP BY id
+			SELECT id, count(*) AS likes FROM written GROUP BY id
 		), counted AS (
 			INSERT INTO likelock.{kind}s AS stored (id, like_count) SELECT id, likes FROM added
 			ON CONFLICT (id) DO UPDATE SET like_count = stored.like_count + excluded.like_count
 		)
 		SELECT coalesce(sum(likes), 0) FROM added`), likes.IDs, likes.Members, likes.Micros)
+	if err != nil || added == int64(len(likes.IDs)) {
+		return added, err
+	}
+	// This is a second statement because a partitioned table cannot say which rows of an upsert are new.
+	_, err = tx.conn.ExecContext(ctx, forKind(kind, insert+`
+		DO UPDATE SET liked_at = excluded.liked_at WHERE excluded.liked_at < stored.liked_at`), likes.IDs, likes.Members, likes.Micros)
 	return added, err
 }
 

@@ -31,25 +31,8 @@ func (s *Store) Targets(ctx context.Context, kind model.Kind, board string, orde
 		where += fmt.Sprintf(" AND board_id = $%d", len(args))
 	}
 	return pg.Select[model.State](ctx, s.db.Lists, forKind(kind, `
-		SELECT id, like_count AS likes, {views} AS views, {parent} AS parent
+		SELECT id, like_count AS likes, view_count AS views, {parent} AS parent
 		FROM likelock.{kind}s WHERE `+where+` ORDER BY `+sort+` LIMIT $2`), args...)
-}
-
-// Likes lists the members who like a target, newest first.
-func (s *Store) Likes(ctx context.Context, target model.Target, after model.Position, limit int) ([]model.LikeRow, error) {
-	return selectLikes(ctx, s.db.Lists, target, after, limit)
-}
-
-// LikesToLoad is Likes for a load into Redis. Writes wait for that, so it does not queue behind callers' lists.
-func (s *Store) LikesToLoad(ctx context.Context, target model.Target, after model.Position, limit int) ([]model.LikeRow, error) {
-	return selectLikes(ctx, s.db.Reads, target, after, limit)
-}
-
-func selectLikes(ctx context.Context, pool *pg.Pool, target model.Target, after model.Position, limit int) ([]model.LikeRow, error) {
-	return pg.Select[model.LikeRow](ctx, pool, forKind(target.Kind, `
-		SELECT member_id, liked_at FROM likelock.{kind}_likes
-		WHERE {kind}_id = $1 AND (liked_at, member_id) < ($2::timestamptz, $3)
-		ORDER BY liked_at DESC, member_id DESC LIMIT $4`), target.ID, timeOf(after), after.ID, limit)
 }
 
 // SomeLikes lists up to limit likes of each of ids, by id.
@@ -65,19 +48,20 @@ func (s *Store) SomeLikes(ctx context.Context, kind model.Kind, ids []string, li
 }
 
 // MemberLikes lists the targets of the given kinds that a member likes, newest first.
-func (s *Store) MemberLikes(ctx context.Context, member string, kinds []model.Kind, after model.Position, limit int) ([]model.LikeRow, error) {
+func (s *Store) MemberLikes(ctx context.Context, member string, kinds []model.Kind, withHidden bool, after model.Position, limit int) ([]model.LikeRow, error) {
 	wanted := make([]string, len(kinds))
 	for i, kind := range kinds {
 		wanted[i] = string(kind)
 	}
 	return pg.Select[model.LikeRow](ctx, s.db.Lists, `
-		SELECT kind, id, liked_at FROM (
+		SELECT kind, id, liked_at FROM (SELECT * FROM (
 			SELECT 0 AS kind_index, 'board' AS kind, board_id AS id, liked_at FROM likelock.board_likes WHERE member_id = $1
 			UNION ALL
 			SELECT 1, 'comment', comment_id, liked_at FROM likelock.comment_likes WHERE member_id = $1) AS likes
 		WHERE kind = ANY ($2) AND (liked_at, kind_index, id) < ($3::timestamptz, $4, $5)
-		ORDER BY liked_at DESC, kind_index DESC, id DESC LIMIT $6`,
-		member, wanted, timeOf(after), int64(after.Kind), after.ID, limit)
+		ORDER BY liked_at DESC, kind_index DESC, id DESC OFFSET 0) AS mine
+		WHERE $7 OR `+notHidden+` LIMIT $6`,
+		member, wanted, timeOf(after), int64(after.Kind), after.ID, limit, withHidden)
 }
 
 // LikedIDs lists the targets that a member likes, by id.

@@ -1,7 +1,8 @@
-// Package likes stores boards, comments, likes and view counts in PostgreSQL.
+// Package likes stores targets, their likes and other reactions, and their view
+// counts in PostgreSQL.
 //
-// Everything that changes a target's likes holds that target's row lock, and
-// locks boards before comments. That, and the primary key of the likes, keeps
+// Everything that changes a target's reactions holds that target's row lock, and
+// locks boards before comments. That, and the primary key of the reactions, keeps
 // counts exact whatever happens to the lock in Redis.
 //
 // It is not for other programs to import.
@@ -12,7 +13,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
@@ -54,17 +54,4 @@ func (s *Store) trialWrite(ctx context.Context, conn *sqlx.Conn, begin string) e
 		INSERT INTO likelock.servers (id, seen_at) VALUES (%[2]s, '-infinity');
 		DELETE FROM likelock.servers WHERE id = %[2]s`, s.epoch, pq.QuoteLiteral(rand.Text())))
 	return err
-}
-
-// forKind fills in a statement that is written once for both kinds. {kind}
-// becomes the kind's name. {views} and {parent} become the column that only one
-// kind has, or its zero value.
-func forKind(kind model.Kind, statement string) string {
-	views, parent := "view_count", "''"
-	if kind == model.Comment {
-		views, parent = "0", "coalesce(board_id, '')"
-	}
-	statement = strings.ReplaceAll(statement, "{kind}", string(kind))
-	statement = strings.ReplaceAll(statement, "{views}", views)
-	return strings.ReplaceAll(statement, "{parent}", parent)
 }

@@ -3,41 +3,11 @@ package likes
 import (
 	"context"
 
-	"github.com/jmoiron/sqlx"
+	"github.com/lib/pq"
 
+	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/service/model"
 )
-
-// Read answers each lookup, from one snapshot. A target that does not exist is nil.
-func (s *Store) Read(ctx context.Context, kind model.Kind, lookups []model.Lookup) (states []*model.State, err error) {
-	err = s.db.Reads.Do(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
-		states, err = (&Tx{conn: conn, epoch: s.epoch}).Read(ctx, kind, lookups)
-		return err
-	})
-	return states, err
-}
-
-// Read answers each lookup as the transaction sees it.
-func (tx *Tx) Read(ctx context.Context, kind model.Kind, lookups []model.Lookup) ([]*model.State, error) {
-	ids, members := make([]string, len(lookups)), make([]string, len(lookups))
-	for i, lookup := range lookups {
-		ids[i], members[i] = lookup.ID, lookup.Member
-	}
-	var rows []struct {
-		N int `db:"n"`
-		model.State
-	}
-	query := forKind(kind, `SELECT * FROM likelock.read_{kind}s($1, $2, $3)`)
-	if err := tx.conn.SelectContext(ctx, &rows, query, tx.epoch, ids, members); err != nil {
-		return nil, err
-	}
-	states := make([]*model.State, len(lookups))
-	for _, row := range rows {
-		row.ID = ids[row.N-1]
-		states[row.N-1] = new(row.State) // A copy, since an event stream keeps its own for long.
-	}
-	return states, nil
-}
 
 // Create adds those of ids that do not exist, and returns them.
 func (tx *Tx) Create(ctx context.Context, kind model.Kind, ids []string) ([]string, error) {
@@ -48,11 +18,14 @@ func (tx *Tx) Create(ctx context.Context, kind model.Kind, ids []string) ([]stri
 	// plainly there are left out first.
 	var created []string
 	err := tx.conn.SelectContext(ctx, &created, forKind(kind, `
-		INSERT INTO likelock.{kind}s (id)
-		SELECT id FROM unnest($1::text[]) AS asked(id)
-		WHERE (SELECT true FROM likelock.{kind}s AS t WHERE t.id = asked.id) IS NULL
+		INSERT INTO likelock.{targets} ({key})
+		SELECT {key_of} id FROM unnest($1::text[]) AS asked(id)
+		WHERE (SELECT true FROM likelock.{targets} AS t WHERE {of_kind} AND t.id = asked.id) IS NULL
 		ORDER BY id COLLATE "C"
 		ON CONFLICT DO NOTHING RETURNING id`), ids)
+	if refusal := pq.As(err); refusal != nil && refusal.Constraint == "other_targets_kind_fkey" {
+		return nil, model.ErrStale // The kind has been deleted.
+	}
 	return created, err
 }
 
@@ -83,10 +56,45 @@ func (tx *Tx) CloseBoard(ctx context.Context, id string) ([]string, error) {
 	return comments, err
 }
 
-// Delete removes locked targets and their likes.
+// SetModeration sets the state of a locked target.
+func (tx *Tx) SetModeration(ctx context.Context, target model.Target, moderation model.Moderation) error {
+	_, err := tx.conn.ExecContext(ctx, forKind(target.Kind, `
+		UPDATE likelock.{targets} SET state = $2 WHERE {of_kind} AND id = $1`), target.ID, string(moderation))
+	return err
+}
+
+// SetLabels sets the owner and the tags of a locked target. Each stays as it is if its argument is nil.
+func (tx *Tx) SetLabels(ctx context.Context, target model.Target, owner *string, tags *[]string) error {
+	list := pq.StringArray{}
+	if tags != nil {
+		list = append(list, *tags...)
+	}
+	_, err := tx.conn.ExecContext(ctx, `
+		INSERT INTO likelock.target_labels AS old VALUES ($1, $2, nullif($3, ''), $4)
+		ON CONFLICT (kind, id) DO UPDATE
+		SET owner = CASE WHEN $3 IS NULL THEN old.owner ELSE excluded.owner END,
+			tags = CASE WHEN $5 THEN excluded.tags ELSE old.tags END`,
+		string(target.Kind), target.ID, owner, list, tags != nil)
+	return err
+}
+
+// Disown clears member as the owner of up to limit targets, and returns of how many.
+func (tx *Tx) Disown(ctx context.Context, member string, limit int) (int64, error) {
+	return pg.Exec(ctx, tx.conn, `
+		UPDATE likelock.target_labels SET owner = NULL
+		WHERE owner = $1 AND (kind, id) IN (SELECT kind, id FROM likelock.target_labels WHERE owner = $1 LIMIT $2 FOR UPDATE)`, member, limit)
+}
+
+// Delete removes locked targets, with their reactions and labels.
 func (tx *Tx) Delete(ctx context.Context, kind model.Kind, ids []string) error {
+	likes := ""
+	if kind.BuiltIn() {
+		likes = `likes AS (DELETE FROM likelock.{kind}_likes WHERE {kind}_id = ANY ($1)),`
+	}
 	_, err := tx.conn.ExecContext(ctx, forKind(kind, `
-		WITH likes AS (DELETE FROM likelock.{kind}_likes WHERE {kind}_id = ANY ($1))
-		DELETE FROM likelock.{kind}s WHERE id = ANY ($1)`), ids)
+		WITH `+likes+`
+			others AS (DELETE FROM likelock.other_reactions WHERE kind = {'kind'} AND target_id = ANY ($1) AND reaction <> ''),
+			labels AS (DELETE FROM likelock.target_labels WHERE kind = {'kind'} AND id = ANY ($1))
+		DELETE FROM likelock.{targets} WHERE {of_kind} AND id = ANY ($1)`), ids)
 	return err
 }

@@ -46,8 +46,8 @@ const (
 func (tx *Tx) Lock(ctx context.Context, kind model.Kind, ids []string, ifHeld IfHeld) ([]model.State, error) {
 	var rows []model.State
 	err := tx.conn.SelectContext(ctx, &rows, forKind(kind, `
-		SELECT id, like_count AS likes, {views} AS views, {parent} AS parent, version AS row_version
-		FROM likelock.{kind}s WHERE id = ANY ($1) ORDER BY id FOR NO KEY UPDATE `+string(ifHeld)), ids)
+		SELECT id, {likes} AS likes, view_count AS views, {parent} AS parent, state AS moderation, {version} AS row_version
+		FROM likelock.{targets} WHERE {of_kind} AND id = ANY ($1) ORDER BY id FOR NO KEY UPDATE `+string(ifHeld)), ids)
 	return rows, err
 }
 

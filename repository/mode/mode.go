@@ -18,7 +18,7 @@ import (
 const (
 	selectMode = `SELECT epoch, valid_from, likes_buffered, views_buffered, redis_prefix FROM likelock.mode`
 	heartbeat  = `
-		INSERT INTO likelock.servers SELECT $1, clock_timestamp() WHERE likelock.check_epoch($2)
+		INSERT INTO likelock.servers (id, seen_at, format) SELECT $1, clock_timestamp(), 2 WHERE likelock.check_epoch($2)
 		ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at`
 )
 

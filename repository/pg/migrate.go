@@ -11,6 +11,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/likelock/likelock/migrations"
+	"github.com/likelock/likelock/service/model"
 )
 
 const (
@@ -18,6 +19,9 @@ const (
 	migrationLock = 0x6c696b656c6f636b
 	// migrationLimit bounds each statement of a migration, and the wait for another server's.
 	migrationLimit = time.Hour
+	// A migration that cannot get a table's lock is tried again after tableLockPause, for up to tableLockLimit.
+	tableLockPause = 500 * time.Millisecond
+	tableLockLimit = 5 * time.Minute
 )
 
 // Migrate brings the schema up to date, and returns how many migrations that
@@ -58,8 +62,28 @@ func (db *DB) migrate(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	applied, err := provider.Up(ctx)
-	return len(applied), err
+	return up(ctx, provider)
+}
+
+// up applies the pending migrations. One that alters a table in use waits only
+// briefly for its lock, because all writes queue behind that wait. It is tried
+// again after a pause in which they go on.
+func up(ctx context.Context, provider *goose.Provider) (applied int, err error) {
+	for deadline := time.Now().Add(tableLockLimit); ; {
+		_, err := provider.UpByOne(ctx)
+		switch {
+		case err == nil:
+			applied++
+		case errors.Is(err, goose.ErrNoNextVersion):
+			return applied, nil
+		case pq.As(err) == nil || !errors.Is(classify(err), model.ErrBusy):
+			return applied, err
+		case time.Now().After(deadline):
+			return applied, fmt.Errorf("another transaction, such as a backup's, has been using likelock's tables for %s; try again when it has ended: %w", tableLockLimit, err)
+		default:
+			time.Sleep(tableLockPause)
+		}
+	}
 }
 
 // CheckSchema fails unless the schema is the one that this release migrates to.

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/likelock/likelock/service/commit"
+	"github.com/likelock/likelock/app/test/servicetest"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -16,7 +16,7 @@ func TestAnOlderSnapshotDoesNotReviveAnErasedMembersLike(t *testing.T) {
 	n.Like("kept", "ann")
 	n.Like("taken back", "ann")
 	w.snapshotRedis()
-	n.Must(commit.Write{Target: board("taken back"), Member: "ann", Effect: model.Unlike})
+	n.Must(servicetest.Write{Target: board("taken back"), Member: "ann", Effect: model.Unlike})
 	require.NoError(t, n.Erase(t.Context(), "ann"))
 
 	w.rewindRedis()

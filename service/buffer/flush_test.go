@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/likelock/likelock/app/test/servicetest"
 	"github.com/likelock/likelock/app/test/stacktest"
 	bufferrepo "github.com/likelock/likelock/repository/buffer"
-	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -134,7 +134,7 @@ func TestLoadedTargetsWorkWhilePostgreSQLIsDown(t *testing.T) {
 	n.Add("b", 3, 10)
 	assert.Equal(t, both(10), n.counts("b"))
 	require.ErrorIs(t, n.Flush(t.Context()), model.ErrUnavailable)
-	_, err := n.Try(commit.Write{Target: board("cold"), View: true, Create: true})
+	_, err := n.Try(servicetest.Write{Target: board("cold"), View: true, Create: true})
 	require.ErrorIs(t, err, model.ErrUnavailable)
 
 	require.NoError(t, postgres.Start(t.Context()))
@@ -161,7 +161,7 @@ func TestABacklogIsBoundedAndFlushedInPieces(t *testing.T) {
 		}
 	}
 	assert.InDelta(t, bufferrepo.MaxShardBacklog/2/263_000, batches, 2)
-	_, err := n.Try(commit.Write{Target: board("b"), View: true})
+	_, err := n.Try(servicetest.Write{Target: board("b"), View: true})
 	require.ErrorAs(t, err, new(model.OverloadedError))
 	assert.ErrorContains(t, err, "32 MiB")
 
@@ -180,11 +180,11 @@ func TestALikeGivenAgainIsFlushedWithItsNewTime(t *testing.T) {
 	n.Like("b", "bob")
 	n.flush()
 	for range 4 {
-		n.Must(commit.Write{Target: board("b"), Member: "ann", Effect: model.Flip})
+		n.Must(servicetest.Write{Target: board("b"), Member: "ann", Effect: model.Flip})
 	}
 	n.flush()
 
-	page, err := n.lister.Likes(t.Context(), board("b"), model.Paging{Limit: 5})
+	page, err := n.lister.Reactions(t.Context(), board("b"), model.LikeName, model.Paging{Limit: 5})
 	require.NoError(t, err)
 	require.Len(t, page.Items, 2)
 	assert.Equal(t, "ann", page.Items[0].Member)

@@ -95,7 +95,7 @@ func TestABoardDeletedWithLikesPendingStaysDeleted(t *testing.T) {
 	comment := model.Target{Kind: model.Comment, ID: "c"}
 	_, _, err := n.Put(t.Context(), comment, new("b"), "")
 	require.NoError(t, err)
-	n.Must(commit.Write{Target: comment, Member: "ann", Effect: model.Like})
+	n.Must(servicetest.Write{Target: comment, Member: "ann", Effect: model.Like})
 	seals := n.seal("b")
 	w.snapshotRedis()
 
@@ -105,7 +105,7 @@ func TestABoardDeletedWithLikesPendingStaysDeleted(t *testing.T) {
 	for _, target := range []model.Target{board("b"), comment} {
 		_, err = n.Get(t.Context(), target, "")
 		assert.Equal(t, model.NotFoundError{Target: target}, err)
-		_, err = n.Try(commit.Write{Target: target, Member: "bob", Effect: model.Like})
+		_, err = n.Try(servicetest.Write{Target: target, Member: "bob", Effect: model.Like})
 		assert.Equal(t, model.NotFoundError{Target: target}, err)
 	}
 	n.flush()
@@ -243,7 +243,7 @@ func TestAWriteToABoardThatIsStillLoadingKeepsToItsDeadline(t *testing.T) {
 		n.store.largeLoads <- func(context.Context) error { <-done; return nil }
 	}
 
-	_, err := n.Try(commit.Write{Target: board("big"), Member: "early", Effect: model.Like, Deadline: time.Now().Add(2 * time.Second)})
+	_, err := n.Try(servicetest.Write{Target: board("big"), Member: "early", Effect: model.Like, Deadline: time.Now().Add(2 * time.Second)})
 	assert.ErrorIs(t, err, model.ErrWaitedTooLong)
 	assert.True(t, n.Like("other", "ann").Changed)
 	assert.Len(t, n.store.largeLoads, 1)

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/likelock/likelock/service/commit"
+	"github.com/likelock/likelock/app/test/servicetest"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -24,7 +24,7 @@ func TestABoardTooLargeForRedisIsRefusedAlone(t *testing.T) {
 			require.NoError(t, w.redis.ConfigSet(t.Context(), "maxmemory", "5mb").Err())
 
 			for i := range 3 {
-				_, err := n.Try(commit.Write{Target: board("big"), Member: "ann", Effect: model.Like, Deadline: time.Now().Add(patience)})
+				_, err := n.Try(servicetest.Write{Target: board("big"), Member: "ann", Effect: model.Like, Deadline: time.Now().Add(patience)})
 				assert.ErrorAs(t, err, new(model.OverloadedError))
 				assert.ErrorContains(t, err, "maxmemory")
 				require.True(t, n.Like("small", strconv.Itoa(i)).Changed)

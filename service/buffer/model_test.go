@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/likelock/likelock/app/test/servicetest"
 	bufferrepo "github.com/likelock/likelock/repository/buffer"
-	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -114,7 +114,7 @@ func (m *simulation) apply(b *modelBoard, member int, effect model.Effect) {
 	default:
 		b.now.liked[member] = effect == model.Like
 	}
-	result := m.Must(commit.Write{Target: board(b.id), Member: strconv.Itoa(member), Effect: effect, View: view})
+	result := m.Must(servicetest.Write{Target: board(b.id), Member: strconv.Itoa(member), Effect: effect, View: view})
 	require.Equal(m.t, b.now.likes(), result.Likes)
 	require.Equal(m.t, b.now.liked[member], result.Liked)
 	require.Equal(m.t, was != result.Liked, result.Changed)

@@ -21,20 +21,18 @@ func (b *Buffer) NewReader(readStored model.ReadFunc) *Reader {
 
 // ReadLikes is a ReadFunc whose views may be out of date, so that it needs only the store of the likes.
 func (r *Reader) ReadLikes(ctx context.Context, kind model.Kind, lookups []model.Lookup) ([]*model.State, error) {
-	return r.read(ctx, kind, lookups, r.mode.LikesBuffered, r.mode.LikesBuffered)
+	return r.read(ctx, kind, lookups, false)
 }
 
-// Read is a ReadFunc for likes and views together.
+// Read is a ReadFunc for likes and views together. A comment's views are right only with its Details.
 func (r *Reader) Read(ctx context.Context, kind model.Kind, lookups []model.Lookup) ([]*model.State, error) {
-	if kind == model.Comment {
-		return r.ReadLikes(ctx, kind, lookups)
-	}
-	return r.read(ctx, kind, lookups, r.mode.LikesBuffered, r.mode.ViewsBuffered)
+	return r.read(ctx, kind, lookups, kind == model.Board)
 }
 
 // read takes the likes and the views each from Redis or from PostgreSQL. It
 // never loads a target: one that Redis lacks has nothing pending.
-func (r *Reader) read(ctx context.Context, kind model.Kind, lookups []model.Lookup, likesInRedis, viewsInRedis bool) ([]*model.State, error) {
+func (r *Reader) read(ctx context.Context, kind model.Kind, lookups []model.Lookup, withViews bool) ([]*model.State, error) {
+	likesInRedis, viewsInRedis := r.mode.LikesBuffered && kind.BuiltIn(), r.mode.ViewsBuffered && withViews
 	if !likesInRedis && !viewsInRedis {
 		return r.readStored(ctx, kind, lookups)
 	}
@@ -50,7 +48,7 @@ func (r *Reader) read(ctx context.Context, kind model.Kind, lookups []model.Look
 		positions []int
 	)
 	for i := range copies {
-		if copies[i].Open && likesInRedis && viewsInRedis {
+		if copies[i].Open && likesInRedis && (viewsInRedis || !withViews) && !lookups[i].Detailed {
 			states[i] = &copies[i].State
 		} else {
 			needRows, positions = append(needRows, lookups[i]), append(positions, i)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/likelock/likelock/app/test/servicetest"
 	bufferrepo "github.com/likelock/likelock/repository/buffer"
-	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/edit"
 	"github.com/likelock/likelock/service/model"
 )
@@ -106,7 +105,7 @@ func TestALostCommentComesBackOnItsBoardUnlessThatIsDeleted(t *testing.T) {
 		comment := model.Target{Kind: model.Comment, ID: "on " + id}
 		_, _, err := n.Put(t.Context(), comment, &id, "")
 		require.NoError(t, err)
-		n.Must(commit.Write{Target: comment, Member: "ann", Effect: model.Like})
+		n.Must(servicetest.Write{Target: comment, Member: "ann", Effect: model.Like})
 	}
 
 	restore()

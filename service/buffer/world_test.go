@@ -14,15 +14,19 @@ import (
 	"github.com/likelock/likelock/app/test/servicetest"
 	"github.com/likelock/likelock/app/test/stacktest"
 	"github.com/likelock/likelock/app/tools/stack"
+	banrepo "github.com/likelock/likelock/repository/ban"
 	bufferrepo "github.com/likelock/likelock/repository/buffer"
 	guardrepo "github.com/likelock/likelock/repository/guard"
+	kindsrepo "github.com/likelock/likelock/repository/kinds"
 	likesrepo "github.com/likelock/likelock/repository/likes"
 	moderepo "github.com/likelock/likelock/repository/mode"
 	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/service/ban"
 	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/edit"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/kinds"
 	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/mode"
 	"github.com/likelock/likelock/service/model"
@@ -61,7 +65,6 @@ func worldOn(t *testing.T, url string) *world {
 // node is the parts of one server. It flushes only when told to, unless its settings are changed.
 type node struct {
 	*Buffer
-	*likes.Reader
 	*likes.Targets
 	*likes.Eraser
 	servicetest.Client
@@ -70,6 +73,7 @@ type node struct {
 	mode        model.StoredMode
 	redisBuffer *bufferrepo.Buffer
 	store       *Store
+	reader      *likes.Reader
 	lister      *likes.Lister
 	stop        func()
 }
@@ -92,6 +96,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	}
 	breaker, err := guard.StartBreaker(w.Context(), client, guard.Buffering, log)
 	require.NoError(w, err)
+	breaker.Stop() // It stays closed, so a test need not wait for it after restarting Redis.
 	windows := guard.StartWindows(guardrepo.New(client), breaker)
 	membership, err := mode.Join(w.Context(), moderepo.New(w.DB), mode.Config{Mode: wanted, RedisPrefix: "likelock"}, log)
 	require.NoError(w, err)
@@ -101,40 +106,38 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	n.Buffer = New(db, bufferrepo.NewDeletions(w.DB), n.redisBuffer, Config{Mode: n.mode, LockWait: patience, LockLease: patience, IdleExpiry: config.IdleExpiry}, log)
 	n.store = n.StartStore()
 	reader := n.NewReader(db.Read)
-	likeStore, viewStore := n.store.ForMode(reader.ReadLikes)
 	editor, pending := n.Editor, likes.Pending(n.Buffer)
 	if wanted == durable {
-		viewStore, editor, pending = db, edit.NewEditor(db, patience, edit.NoCopies), nil
+		editor, pending = edit.NewEditor(db, patience, edit.NoCopies), nil
 	}
-	n.Reader = likes.NewReader(reader.Read, reader.ReadLikes)
-	n.Targets, n.Eraser, n.lister = likes.NewTargets(editor, n.Reader), likes.NewEraser(db, editor, windows, pending), likes.NewLister(db, n.Reader)
+	registry, err := kinds.Load(w.Context(), kindsrepo.New(w.DB))
+	require.NoError(w, err)
+	bans, err := ban.Start(w.Context(), banrepo.New(w.DB), ban.Config{}, log)
+	require.NoError(w, err)
+	n.reader = likes.NewReader(reader.Read, reader.ReadLikes, registry)
+	n.Targets, n.Eraser = likes.NewTargets(editor, n.reader, mode.Upgraded(moderepo.New(w.DB))), likes.NewEraser(db, editor, windows, bans, pending)
+	n.lister = likes.NewLister(db, n.reader)
 	flushes := flush.Start(flush.Config{Sources: []flush.Source{n.Buffer}, Interval: config.FlushInterval, Backlog: n.Backlog()}, log)
 
-	slots := commit.NewSlots()
-	start := func(kind model.Kind, store commit.Store) *commit.Committer {
-		committer := commit.Start(kind, store, slots, func(int) {})
-		w.Cleanup(committer.Stop)
-		return committer
-	}
-	boardLikes, commentLikes, views := start(model.Board, likeStore), start(model.Comment, likeStore), start(model.Board, viewStore)
-	if wanted.LikesBuffered == wanted.ViewsBuffered {
-		views = boardLikes
-	}
-	n.Client = servicetest.Client{T: w.T, Write: func(ctx context.Context, write commit.Write) (commit.Result, error) {
-		switch {
-		case write.Target.Kind == model.Comment:
-			return commentLikes.Write(ctx, write)
-		case write.View:
-			return views.Write(ctx, write)
+	writer := likes.NewWriter(likes.Stores{Durable: db, Buffered: n.store}, n.reader, bans, breaker, likes.WriteConfig{Mode: wanted, AutoCreate: true})
+	n.Client = servicetest.Client{T: w.T, Write: func(ctx context.Context, write servicetest.Write) (commit.Result, error) {
+		r := likes.Request{
+			Caller: model.Caller{Member: write.Member, Backend: write.Create}, Target: write.Target,
+			Reaction: model.LikeName, Effect: write.Effect, Deadline: write.Deadline,
 		}
-		return boardLikes.Write(ctx, write)
+		if write.View {
+			r.Reaction, r.Extent = "", likes.LikesAndViews
+		}
+		writer.Write(ctx, &r)
+		return r.Result, r.Result.Err
 	}}
 	n.stop = sync.OnceFunc(func() {
+		writer.Stop()
+		bans.Stop()
 		n.store.Stop()
 		flushes.Stop()
 		windows.Stop()
 		membership.Leave()
-		breaker.Stop()
 		_ = client.Close()
 	})
 	w.Cleanup(n.stop)
@@ -150,6 +153,14 @@ func (w *world) rewindRedis() {
 func (w *world) snapshotRedis() { require.NoError(w, w.redis.Save(w.Context()).Err()) }
 
 func (w *world) emptyRedis() { require.NoError(w, w.redis.FlushAll(w.Context()).Err()) }
+
+func (n node) Get(ctx context.Context, target model.Target, member string) (model.State, error) {
+	return n.reader.Get(ctx, target, model.Caller{Member: member}, likes.LikesAndViews)
+}
+
+func (n node) Put(ctx context.Context, target model.Target, board *string, member string) (model.State, bool, error) {
+	return n.Targets.Put(ctx, target, likes.Patch{Board: board}, model.Caller{Member: member}, likes.LikesAndViews)
+}
 
 // counts is a board's likes and views as the API gives them.
 func (n node) counts(id string) [2]int64 {

@@ -2,10 +2,12 @@ package commit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/likelock/likelock/service/model"
 )
@@ -28,13 +30,28 @@ type Store interface {
 	WriteSlow(ctx context.Context, kind model.Kind, changes []*model.Change)
 }
 
+// Rules is what a server knows of the kinds and the bans. A committer asks it
+// as it makes each batch, so that a write which has waited is judged as of then.
+type Rules interface {
+	Revisions() model.Revisions
+	// Banned gives the refusal for a member who is banned, and otherwise nil.
+	Banned(member string) error
+}
+
+// Shared is what all of a server's committers have in common.
+type Shared struct {
+	Slots *Slots
+	Rules Rules
+	// OnBatch, unless nil, is told the size of each batch.
+	OnBatch func(size int)
+}
+
 // Committer batches the writes to one kind of target. No timer holds a batch
 // back: it is whatever arrived while the one before was being committed.
 type Committer struct {
-	kind    model.Kind
-	store   Store
-	slots   *Slots
-	onBatch func(size int)
+	kind  model.Kind
+	store Store
+	Shared
 	running sync.WaitGroup
 
 	mu   sync.Mutex
@@ -46,14 +63,14 @@ type Committer struct {
 	ready  []*queue
 	// unprepared has the targets that wait to be created or loaded together. They count as in flight.
 	unprepared []*queue
-	// arrivals counts the ops ever submitted.
+	// arrivals counts the calls of submit.
 	arrivals uint64
 	stopping bool
 }
 
-// Start starts a committer, which tells onBatch the size of each batch.
-func Start(kind model.Kind, store Store, slots *Slots, onBatch func(int)) *Committer {
-	c := &Committer{kind: kind, store: store, slots: slots, onBatch: onBatch, queues: map[string]*queue{}}
+// Start starts a committer.
+func Start(kind model.Kind, store Store, shared Shared) *Committer {
+	c := &Committer{kind: kind, store: store, Shared: shared, queues: map[string]*queue{}}
 	c.work.L = &c.mu
 	for range batchWorkers {
 		c.running.Go(func() {
@@ -74,22 +91,27 @@ func (c *Committer) Stop() {
 	c.running.Wait()
 }
 
-func (c *Committer) submit(op *op) {
+// submit queues ops, which are for one target, one after the other.
+func (c *Committer) submit(ops []op) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.stopping {
-		op.finish(errStopping)
+		for i := range ops {
+			ops[i].finish(errStopping)
+		}
 		return
 	}
 	c.arrivals++
-	q := c.queues[op.Target.ID]
+	q := c.queues[ops[0].Target.ID]
 	if q == nil {
-		q = &queue{id: op.Target.ID}
+		q = newQueue(ops[0].Target.ID)
 		c.queues[q.id] = q
 		c.ready = append(c.ready, q)
 		c.work.Signal()
 	}
-	q.waiting = append(q.waiting, op)
+	for i := range ops {
+		q.waiting = append(q.waiting, &ops[i])
+	}
 }
 
 // take waits for work, and puts up to maxBatch ops in flight. It returns nil
@@ -133,23 +155,64 @@ func (c *Committer) gather() {
 }
 
 func (c *Committer) commit(ctx context.Context, batch []*queue) {
-	live, changes, finished := prepare(batch)
-	if len(live) > 0 {
+	if c.OnBatch != nil {
 		size := 0
-		for _, q := range live {
+		for _, q := range batch {
 			size += len(q.taken)
 		}
-		c.store.Write(ctx, c.kind, changes)
-		c.onBatch(size)
+		c.OnBatch(size)
 	}
-	for i, q := range live {
-		if q.settle(changes[i]) {
-			finished = append(finished, q)
-		} else {
-			c.divert(ctx, q, changes[i].Err)
+	live, refusal := c.try(ctx, c.store.Write, batch)
+	if refusal == nil {
+		c.passOn(ctx, batch)
+		return
+	}
+	// Finding the write at fault takes several tries, so this worker goes on with other targets meanwhile.
+	c.running.Go(func() {
+		c.Slots.preparing <- struct{}{}
+		c.isolate(ctx, c.store.Write, live, refusal)
+		<-c.Slots.preparing
+		c.passOn(ctx, batch)
+	})
+}
+
+// writeFunc is a store's Write or WriteSlow.
+type writeFunc func(context.Context, model.Kind, []*model.Change)
+
+// try writes the ops in flight of queues as one batch, and answers those that it
+// can. If the store rolled the whole batch back, it returns that error, and the
+// queues that were in the batch.
+func (c *Committer) try(ctx context.Context, write writeFunc, queues []*queue) (live []*queue, refusal error) {
+	now, seen := time.Now(), c.Rules.Revisions()
+	live, changes := make([]*queue, 0, len(queues)), make([]*model.Change, 0, len(queues))
+	for _, q := range queues {
+		q.obstacle = nil
+		if q.finishWhere(func(op *op) error { return op.check(now, seen, c.Rules) }) {
+			live, changes = append(live, q), append(changes, fold(q.taken, q.moderation, seen))
 		}
 	}
-	c.requeue(finished...)
+	if len(live) == 0 {
+		return nil, nil
+	}
+	write(ctx, c.kind, changes)
+	if err := changes[0].Err; errors.Is(err, model.ErrRolledBack) {
+		return live, err
+	}
+	for i, q := range live {
+		q.settle(changes[i])
+	}
+	return nil, nil
+}
+
+// passOn sends the targets that a batch could not write down the slow path, and requeues the others.
+func (c *Committer) passOn(ctx context.Context, batch []*queue) {
+	c.requeue(slices.DeleteFunc(batch, func(q *queue) bool {
+		blocked := q.obstacle != nil
+		if blocked {
+			c.divert(ctx, q)
+		}
+		return blocked
+	})...)
 }
 
 // requeue takes targets out of flight. Ops that are still unanswered go back to

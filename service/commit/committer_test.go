@@ -33,10 +33,21 @@ type node struct {
 func start(t *testing.T) (*servicetest.Database, node) {
 	t.Parallel()
 	db := servicetest.Open(t, stacktest.Database(t))
-	committer := commit.Start(model.Board, likesrepo.New(db.DB, servicetest.FirstEpoch), commit.NewSlots(), func(int) {})
+	committer := commit.Start(model.Board, likesrepo.New(db.DB, servicetest.FirstEpoch), commit.Shared{Slots: commit.NewSlots(), Rules: noRules{}})
 	t.Cleanup(committer.Stop)
-	return db, node{servicetest.Client{T: t, Write: committer.Write}, committer}
+	write := func(ctx context.Context, w servicetest.Write) (commit.Result, error) {
+		result := committer.Write(ctx, commit.Write{
+			Target: w.Target, Caller: model.Caller{Member: w.Member}, Effect: w.Effect, Create: w.Create, Deadline: w.Deadline,
+		})[0]
+		return result, result.Err
+	}
+	return db, node{servicetest.Client{T: t, Write: write}, committer}
 }
+
+type noRules struct{}
+
+func (noRules) Revisions() model.Revisions { return model.Revisions{} }
+func (noRules) Banned(string) error        { return nil }
 
 func TestAWriteThatGaveUpWaitingIsNeverApplied(t *testing.T) {
 	w, n := start(t)
@@ -45,12 +56,12 @@ func TestAWriteThatGaveUpWaitingIsNeverApplied(t *testing.T) {
 
 	var writes sync.WaitGroup
 	writes.Go(func() { assert.EqualValues(t, 1, n.Like("b", "patient").Likes) })
-	_, err := n.Try(commit.Write{Target: board("b"), Member: "late", Effect: model.Like, Deadline: time.Now().Add(50 * time.Millisecond)})
+	_, err := n.Try(servicetest.Write{Target: board("b"), Member: "late", Effect: model.Like, Deadline: time.Now().Add(50 * time.Millisecond)})
 	require.ErrorIs(t, err, model.ErrWaitedTooLong)
 
 	ctx, hangUp := context.WithCancel(t.Context())
 	time.AfterFunc(50*time.Millisecond, hangUp)
-	_, err = n.Write(ctx, commit.Write{Target: board("b"), Member: "gone", Effect: model.Like, Deadline: time.Now().Add(patience)})
+	_, err = n.Write(ctx, servicetest.Write{Target: board("b"), Member: "gone", Effect: model.Like, Deadline: time.Now().Add(patience)})
 	require.ErrorIs(t, err, context.Canceled)
 
 	release()
@@ -93,7 +104,7 @@ func TestALikeNeverScansThePostsOtherLikes(t *testing.T) {
 		}
 		before := scans()
 		tx.MustExec(`SELECT likelock.write_boards($1, 0, '{hot}', '{0}', '{1}', '{bob}', '{3}', '{}') FROM generate_series(1, 2)`, servicetest.FirstEpoch)
-		tx.MustExec(`SELECT likelock.read_boards($1, '{hot}', '{bob}')`, servicetest.FirstEpoch)
+		tx.MustExec(`SELECT likelock.look_up_boards($1, 'board', '{hot}', '{bob}', '{t}')`, servicetest.FirstEpoch)
 		assert.Equal(t, before, scans(), "with %d rows analyzed", rows)
 		require.NoError(t, tx.Rollback())
 	}

@@ -3,7 +3,6 @@ package commit
 import (
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/likelock/likelock/service/model"
 )
@@ -12,45 +11,42 @@ import (
 type queue struct {
 	id      string
 	waiting []*op
+
 	// The other fields belong to the goroutine that has the target in flight.
 	taken []*op
+	// moderation is the state that the target is expected to be in.
+	moderation model.Moderation
+	// obstacle is why the last try left the ops to the slow path, or nil.
+	obstacle error
 	// diverted says that the target has taken the slow path since it was last
 	// written, and stuck that someone else held it for all of the wait there.
 	diverted, stuck bool
 }
 
-// prepare fails the ops that may no longer start, and folds the rest. done has the queues with none left.
-func prepare(batch []*queue) (live []*queue, changes []*model.Change, done []*queue) {
-	now := time.Now()
-	live, changes, done = make([]*queue, 0, len(batch)), make([]*model.Change, 0, len(batch)), make([]*queue, 0, len(batch))
-	for _, q := range batch {
-		if q.finishWhere(func(op *op) error { return op.expired(now) }) {
-			live, changes = append(live, q), append(changes, fold(q.taken))
-		} else {
-			done = append(done, q)
-		}
-	}
-	return live, changes, done
-}
+func newQueue(id string) *queue { return &queue{id: id, moderation: model.Open} }
 
-// settle answers the ops that change decides, and says whether that was all of them.
-func (q *queue) settle(change *model.Change) bool {
+// settle answers the ops that change decides. It leaves the others in flight.
+func (q *queue) settle(change *model.Change) {
 	switch err := change.Err; {
 	case err == nil:
 		answer(q.taken, change)
 		q.taken, q.diverted, q.stuck = nil, false, false
-		return true
+	case errors.Is(err, model.ErrOtherState):
+		q.moderation = change.Before.Moderation // The next batch folds the ops for that state.
 	case errors.Is(err, model.ErrBusy), errors.Is(err, model.ErrNotLoaded):
-		return false
-	default:
+		q.obstacle = err
+	case errors.Is(err, model.ErrMissing):
 		// Ops that cannot create the target count as having come before those that can.
-		missing := errors.Is(err, model.ErrMissing)
-		return !q.finishWhere(func(op *op) error {
-			if missing && op.Create {
+		if q.finishWhere(func(op *op) error {
+			if op.Create {
 				return nil
 			}
-			return err
-		})
+			return model.NotFoundError{Target: op.Target}
+		}) {
+			q.obstacle = err
+		}
+	default:
+		q.finishWhere(func(*op) error { return err })
 	}
 }
 

@@ -29,17 +29,16 @@ func NewSlots() *Slots {
 	return &Slots{preparing: make(chan struct{}, slowSlots), waiting: make(chan struct{}, slowSlots)}
 }
 
-// divert sends a target down the slow path, after a batch has left it with
-// cause. Targets to create or load first try that together. One that is held, or
-// has been through that already, goes alone, so that it delays no other.
-func (c *Committer) divert(ctx context.Context, q *queue, cause error) {
-	slots, wait := c.slots.preparing, time.Until(q.taken[0].Deadline)
+// divert sends a target down the slow path. Targets to create or load first try
+// that together. One that is held, or has been through that already, goes alone, so that it delays no other.
+func (c *Committer) divert(ctx context.Context, q *queue) {
+	slots, wait := c.Slots.preparing, time.Until(q.taken[0].Deadline)
 	take := func() []*queue { return []*queue{q} }
 	switch {
-	case q.stuck || errors.Is(cause, model.ErrBusy):
+	case q.stuck || errors.Is(q.obstacle, model.ErrBusy):
 		// Wait only briefly for a slot. With many targets held, one that has come
 		// free must not queue behind them all, since the next batch can write it.
-		slots, wait = c.slots.waiting, HeldPause
+		slots, wait = c.Slots.waiting, HeldPause
 	case !q.diverted:
 		c.mu.Lock()
 		c.unprepared = append(c.unprepared, q)
@@ -69,13 +68,9 @@ func (c *Committer) takeUnprepared() []*queue {
 // writeSlow makes one try. Ops that it leaves unanswered go into the next batch, until their deadline.
 func (c *Committer) writeSlow(ctx context.Context, queues []*queue) {
 	defer c.requeue(queues...)
-	live, changes, _ := prepare(queues)
-	if len(live) == 0 {
-		return
-	}
-	c.store.WriteSlow(ctx, c.kind, changes)
-	for i, q := range live {
-		q.diverted, q.stuck = true, len(live) == 1 && errors.Is(changes[i].Err, model.ErrBusy)
-		q.settle(changes[i])
+	c.tryApart(ctx, c.store.WriteSlow, queues)
+	for _, q := range queues {
+		q.diverted = len(q.taken) > 0
+		q.stuck = len(queues) == 1 && errors.Is(q.obstacle, model.ErrBusy)
 	}
 }

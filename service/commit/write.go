@@ -2,119 +2,128 @@ package commit
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	"github.com/likelock/likelock/service/model"
 )
 
-// Write is one like, unlike, toggle or view.
+// ErrAfterFailure is the error of a write that was not tried, because an earlier one of its caller failed.
+var ErrAfterFailure = model.OverloadedError("an earlier write to this target failed, so this one was not tried")
+
+// Write is one change of a member's reaction, or one view.
 type Write struct {
 	Target model.Target
-	// Member may be empty for a view.
-	Member string
+	// Caller's Member may be empty for a view.
+	Caller model.Caller
 	// Effect is Keep for a view.
 	Effect model.Effect
-	View   bool
+	// Other is the reaction that Effect is on, or empty for the like of a board or comment.
+	Other string
+	// Replaces lists the reactions that adding Other takes away.
+	Replaces []string
+	// At is the time of a new reaction. Zero is the present.
+	At time.Time
+
+	// Detailed asks for the Details of the result. A write with Other always gets them.
+	Detailed bool
+	// KindsRevision, unless 0, is that of the kinds by which the write was made.
+	KindsRevision int64
 	// Create makes the target if it does not exist.
 	Create bool
 	// Deadline is when the write stops waiting for its turn.
 	Deadline time.Time
 }
 
-// Result is the target right after a Write.
+// Result is the target right after a Write, or why that failed.
 type Result struct {
 	model.State
-	// Changed says whether the write added or removed a like.
+	// Changed says whether the write added or removed its reaction.
 	Changed bool
+	Err     error
 }
 
-// Write applies w, in a batch with whatever else is waiting. If ctx has ended
-// or the deadline has passed when its turn comes, it is never applied. Once it
-// is in a batch, Write waits for the outcome whatever becomes of ctx.
-func (c *Committer) Write(ctx context.Context, w Write) (Result, error) {
-	op := &op{Write: w, ctx: ctx}
-	op.done.Add(1)
-	c.submit(op)
-	op.done.Wait()
-	if errors.Is(op.err, model.ErrMissing) {
-		return Result{}, model.NotFoundError{Target: w.Target}
+// Write applies writes, which are for one target, in order, and in a batch with
+// whatever else is waiting. After one has failed, as opposed to being refused by
+// a rule, those that did not share its batch get ErrAfterFailure.
+//
+// A write is never applied if ctx has ended or its deadline has passed when its
+// turn comes. Once it is in a batch, Write waits for the outcome whatever becomes of ctx.
+func (c *Committer) Write(ctx context.Context, writes ...Write) []Result {
+	results := make([]Result, 0, len(writes))
+	for len(results) < len(writes) {
+		ops, call := newOps(ctx, writes[len(results):])
+		c.submit(ops)
+		call.done.Wait()
+		for i := range ops {
+			result := ops[i].result
+			if heldUp(result.Err) {
+				if result = c.writeAlone(ctx, ops[i].Write); !Failed(result.Err) {
+					results = append(results, result)
+					break // Submit the later ones again. None of them was applied.
+				}
+			}
+			results = append(results, result)
+		}
 	}
-	return op.result, op.err
+	return results
 }
 
-// op is a Write that waits for its result. From submit until finish only the committer
-// touches it, so a request cannot give up on a write that is being applied.
+// Failed says whether err keeps a caller's later writes to the same target from being tried.
+func Failed(err error) bool { return err != nil && !model.Refused(err) }
+
+// call is what the ops of one Write have in common.
+type call struct {
+	ctx  context.Context // It ends when the caller goes away.
+	done sync.WaitGroup
+	// failed is used only by the goroutine that has the target in flight.
+	failed bool
+}
+
+// op is a Write that waits for its result. From submit until finish only the
+// committer touches it, so a request cannot give up on a write that is being applied.
 type op struct {
 	Write
-	ctx context.Context // It ends when the caller goes away.
+	call *call
 	// slot is the member's position in the batch's Change.
 	slot int
+	// mayNotAdd, unless nil, is the refusal if the op turns out to add its reaction.
+	mayNotAdd error
+	result    Result
+}
 
-	done   sync.WaitGroup
-	result Result
-	err    error
+func newOps(ctx context.Context, writes []Write) ([]op, *call) {
+	ops, call := make([]op, len(writes)), &call{ctx: ctx}
+	call.done.Add(len(ops))
+	for i, w := range writes {
+		// A write that follows one which creates the target must not be told that it is missing.
+		w.Create = w.Create || (i > 0 && ops[i-1].Create)
+		ops[i] = op{Write: w, call: call}
+	}
+	return ops, call
 }
 
 func (o *op) finish(err error) {
-	o.err = err
-	o.done.Done()
+	o.result.Err = err
+	if Failed(err) {
+		o.call.failed = true
+	}
+	o.call.done.Done()
 }
 
-// expired says why the op must not be started any more, if it must not.
-func (o *op) expired(now time.Time) error {
-	if now.After(o.Deadline) {
+// check says why the op must not go into a batch now, if it must not.
+func (o *op) check(now time.Time, seen model.Revisions, rules Rules) error {
+	switch {
+	case o.call.failed:
+		return ErrAfterFailure
+	case now.After(o.Deadline):
 		return model.ErrWaitedTooLong
+	case o.KindsRevision != 0 && o.KindsRevision != seen.Kinds:
+		return model.ErrStale
 	}
-	return o.ctx.Err()
-}
-
-// fold turns one target's ops into their net change.
-func fold(ops []*op) *model.Change {
-	change := &model.Change{ID: ops[0].Target.ID, Members: make([]model.MemberChange, 0, len(ops))}
-	slots := make(map[string]int, len(ops))
-	for _, op := range ops {
-		change.Create = change.Create || op.Create
-		if op.View {
-			change.Views++
-		}
-		if op.Member == "" {
-			continue
-		}
-		slot, seen := slots[op.Member]
-		if !seen {
-			slot = len(change.Members)
-			slots[op.Member] = slot
-			change.Members = append(change.Members, model.MemberChange{ID: op.Member})
-		}
-		op.slot = slot
-		change.Members[slot].Effect = change.Members[slot].Effect.Then(op.Effect)
+	// A banned member may still take a reaction back, which a toggle may turn out to do.
+	if o.mayNotAdd = rules.Banned(o.Caller.Member); o.mayNotAdd != nil && o.Effect&model.Unlike == 0 {
+		return o.mayNotAdd
 	}
-	return change
-}
-
-// answer replays ops from the state before their change, and finishes each
-// with the state right after it.
-func answer(ops []*op, change *model.Change) {
-	state := change.Before
-	for _, op := range ops {
-		if op.View {
-			state.Views++
-		}
-		state.Liked = false
-		if op.Member != "" {
-			member := &change.Members[op.slot]
-			state.Liked = op.Effect.Apply(member.Liked)
-			op.result.Changed = state.Liked != member.Liked
-			member.Liked = state.Liked
-			if op.result.Changed && state.Liked {
-				state.Likes++
-			} else if op.result.Changed {
-				state.Likes--
-			}
-		}
-		op.result.State = state
-		op.finish(nil)
-	}
+	return o.call.ctx.Err()
 }

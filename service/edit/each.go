@@ -111,3 +111,11 @@ func (ed *Editor) ChangeLikes(ctx context.Context, kind model.Kind, ids []string
 	}
 	return err
 }
+
+// ChangeOthers is ChangeRows for a change to other reactions or to labels. Those
+// are never buffered, so it needs only the row locks, and leaves copies in Redis alone.
+func (ed *Editor) ChangeOthers(ctx context.Context, kind model.Kind, ids []string, create bool,
+	change func(ctx context.Context, tx *likesrepo.Tx, ids []string) error,
+) error {
+	return NewEditor(ed.store, ed.wait, NoCopies).ChangeRows(ctx, kind, ids, create, change)
+}

@@ -10,7 +10,6 @@ package edit
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	likesrepo "github.com/likelock/likelock/repository/likes"
@@ -82,15 +81,7 @@ func (ed *Editor) Do(ctx context.Context, fn Func) error { return ed.retry(ctx, 
 func (ed *Editor) DoJob(ctx context.Context, fn Func) error { return ed.retry(ctx, ed.store.Job, fn) }
 
 func (ed *Editor) retry(ctx context.Context, transact Transactor, fn Func) error {
-	for deadline := time.Now().Add(ed.wait); ; {
-		err := ed.Try(ctx, transact, fn)
-		if !errors.Is(err, model.ErrBusy) {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return model.ErrWaitedTooLong
-		}
-	}
+	return model.RetryBusy(ed.wait, func() error { return ed.Try(ctx, transact, fn) })
 }
 
 // Try runs fn as an edit, and fails with ErrBusy if a target that fn needs is held.
@@ -126,6 +117,9 @@ func (e *Edit) Take(ctx context.Context, kind model.Kind, ids []string, ifHeld l
 	for i, row := range rows {
 		taken[i] = row.ID
 	}
+	if !kind.BuiltIn() {
+		return taken, nil // Only boards and comments have copies.
+	}
 	return taken, e.copies.Claim(ctx, e.Tx, kind, rows)
 }
 
@@ -144,7 +138,7 @@ func (e *Edit) TakeOne(ctx context.Context, target model.Target, member string, 
 			return nil, err
 		}
 	}
-	states, err := e.Read(ctx, target.Kind, []model.Lookup{{ID: target.ID, Member: member}})
+	states, err := e.Read(ctx, target.Kind, []model.Lookup{{ID: target.ID, Member: member, Detailed: true}})
 	if err != nil {
 		return nil, err
 	}

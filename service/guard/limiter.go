@@ -50,26 +50,27 @@ func NewLimiter(rate Rate, store *guardrepo.Store, breaker *Breaker) *Limiter {
 	return &Limiter{Rate: rate, store: store, breaker: breaker, seed: maphash.MakeSeed(), tallies: map[uint64]tally{}}
 }
 
-// Take counts a request. It gives zero if that may go on, or else how long the caller must wait.
-func (l *Limiter) Take(ctx context.Context, caller string) time.Duration {
+// Take counts n requests, and says how many of them may go on. If that is not
+// all, it also gives how long the caller must wait.
+func (l *Limiter) Take(ctx context.Context, caller string, n int64) (allowed int64, wait time.Duration) {
 	key, now := maphash.String(l.seed, caller), time.Now()
-	seen := l.count(key, now)
-	if seen.count <= l.Requests && l.breaker.ErrFor(redisx.RateLimit) == nil {
+	seen := l.count(key, n, now)
+	if seen.count-n < l.Requests && l.breaker.ErrFor(redisx.RateLimit) == nil {
 		ctx, cancel := context.WithTimeout(ctx, countLimit)
 		defer cancel()
 		// On an error the tally decides. Reporting the outage is the breaker's job.
-		if count, left, err := l.store.CountRequest(ctx, caller, l.Window); err == nil {
+		if count, left, err := l.store.CountRequest(ctx, caller, n, l.Window); err == nil {
 			seen = tally{count, now.Add(left)}
 			l.learn(key, seen)
 		}
 	}
 	if seen.count <= l.Requests {
-		return 0
+		return n, 0
 	}
-	return max(seen.ends.Sub(now), time.Millisecond)
+	return max(l.Requests-(seen.count-n), 0), max(seen.ends.Sub(now), time.Millisecond)
 }
 
-func (l *Limiter) count(key uint64, now time.Time) tally {
+func (l *Limiter) count(key uint64, n int64, now time.Time) tally {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	t, known := l.tallies[key]
@@ -79,7 +80,7 @@ func (l *Limiter) count(key uint64, now time.Time) tally {
 	if !now.Before(t.ends) {
 		t = tally{ends: now.Add(l.Window)}
 	}
-	t.count++
+	t.count += n
 	l.tallies[key] = t
 	return t
 }

@@ -14,12 +14,16 @@ func TestACrowdOfCallersNeitherGrowsTheLimiterNorFreesAnother(t *testing.T) {
 	breaker := new(Breaker)
 	breaker.fault.Store(new(errors.New("down")))
 	limiter := NewLimiter(Rate{Requests: 1, Window: time.Hour}, nil, breaker)
-	assert.Zero(t, limiter.Take(t.Context(), "loud"))
-	assert.Positive(t, limiter.Take(t.Context(), "loud"))
+	wait := func(caller string) time.Duration {
+		_, wait := limiter.Take(t.Context(), caller, 1)
+		return wait
+	}
+	assert.Zero(t, wait("loud"))
+	assert.Positive(t, wait("loud"))
 
 	for i := range 2 * maxTallies {
-		limiter.Take(t.Context(), strconv.Itoa(i))
+		wait(strconv.Itoa(i))
 	}
 	assert.Len(t, limiter.tallies, maxTallies)
-	assert.Positive(t, limiter.Take(t.Context(), "loud"))
+	assert.Positive(t, wait("loud"))
 }

@@ -48,6 +48,17 @@ func (w *Windows) Stop() {
 	w.closeLate(ctx)
 }
 
+// WindowFor is the window that caller is held to where the operator has set length, or 0 for none.
+func WindowFor(caller model.Caller, length time.Duration) time.Duration {
+	switch {
+	case !caller.Backend:
+		return cmp.Or(length, publicWindow)
+	case caller.Member == "":
+		return 0
+	}
+	return length
+}
+
 // Once calls write, unless caller has been counted for subject within length,
 // and says whether it did. A length of 0 means that the operator set none. If
 // write certainly applied nothing, the window is closed again before Once
@@ -56,10 +67,7 @@ func (w *Windows) Stop() {
 // If Redis cannot tell whether this is a repeat, Once does not call write, and
 // fails with ErrUnavailable.
 func (w *Windows) Once(ctx context.Context, caller model.Caller, subject string, length time.Duration, write func() error) (called bool, err error) {
-	if !caller.Backend {
-		length = cmp.Or(length, publicWindow)
-	}
-	if length == 0 || (caller.Backend && caller.Member == "") {
+	if length = WindowFor(caller, length); length == 0 {
 		return true, write()
 	}
 	claim := guardrepo.NewClaim(caller, subject)

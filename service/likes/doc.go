@@ -1,8 +1,20 @@
-// Package likes has the rules for boards and comments, and for their likes and
-// views: creating, reading, writing, listing and erasing them.
+// Package likes has the rules for targets of every kind, and for their likes,
+// other reactions and views: creating, reading, writing, listing and erasing them.
 //
-// A durable like goes from [Writer] through package commit to the SQL in package
-// repository/likes. In buffered mode, package app passes in other stores.
+// A durable write goes from [Writer] through package commit to the SQL in package
+// repository/likes. In buffered mode, package app passes in a second store.
 //
 // It is not for other programs to import.
 package likes
+
+// Extent is how much of a target a caller needs.
+type Extent uint8
+
+const (
+	// OneCount is the count of one reaction or of the views, and whether the member has that reaction.
+	OneCount Extent = iota
+	// LikesAndViews is what the routes of boards and comments show.
+	LikesAndViews
+	// Everything includes the target's Details.
+	Everything
+)

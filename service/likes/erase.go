@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/service/ban"
 	"github.com/likelock/likelock/service/edit"
 	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/model"
@@ -27,20 +30,24 @@ type Eraser struct {
 	store   *likesrepo.Store
 	editor  *edit.Editor
 	windows *guard.Windows
+	bans    *ban.Bans
 	pending Pending
 }
 
 // NewEraser returns an eraser. pending is nil in durable mode.
-func NewEraser(store *likesrepo.Store, editor *edit.Editor, windows *guard.Windows, pending Pending) *Eraser {
-	return &Eraser{store: store, editor: editor, windows: windows, pending: pending}
+func NewEraser(store *likesrepo.Store, editor *edit.Editor, windows *guard.Windows, bans *ban.Bans, pending Pending) *Eraser {
+	return &Eraser{store: store, editor: editor, windows: windows, bans: bans, pending: pending}
 }
 
-// Erase removes a member's likes and windows, and lowers the counts that they
-// had raised. If it is cut short after it may have changed something, the error
-// is ErrOutcomeUnknown, and calling it again finishes the work.
+// Erase removes a member's reactions and windows, lowers the counts that they
+// had raised, and clears the member as an owner. A ban stays. If it is cut short
+// after it may have changed something, the error is ErrOutcomeUnknown, and calling it again finishes the work.
 func (e *Eraser) Erase(ctx context.Context, member string) error {
 	ctx, cancel := context.WithTimeout(ctx, eraseLimit)
 	defer cancel()
+	if err := e.bans.AwaitSpread(ctx, member); err != nil {
+		return model.Unavailable(err)
+	}
 	begun := false
 	unlike := func(kind model.Kind, ids []string) error {
 		return e.editor.ChangeLikes(ctx, kind, ids, model.Unlike, func(ctx context.Context, tx *likesrepo.Tx, ids []string) (map[string][]string, error) {
@@ -69,6 +76,12 @@ func (e *Eraser) Erase(ctx context.Context, member string) error {
 		err = e.eachStored(ctx, member, unlike)
 	}
 	if err == nil {
+		err = e.eraseOthers(ctx, member, &begun)
+	}
+	if err == nil {
+		err = e.disown(ctx, member, &begun)
+	}
+	if err == nil {
 		err = e.windows.Erase(ctx, member)
 	}
 	if err != nil && (begun || errors.Is(ctx.Err(), context.DeadlineExceeded)) {
@@ -92,6 +105,57 @@ func (e *Eraser) eachStored(ctx context.Context, member string, fn func(model.Ki
 				return err
 			}
 			after = ids[len(ids)-1]
+		}
+	}
+	return nil
+}
+
+// eraseOthers removes the member's other reactions. It sets begun once it may have changed something.
+func (e *Eraser) eraseOthers(ctx context.Context, member string, begun *bool) error {
+	// A page may end within a target's reactions, so the next starts with that target again.
+	const page = edit.Chunk + model.MaxReactions
+	for from := (model.Target{}); ; {
+		rows, err := e.store.OtherReactions(ctx, member, from, page)
+		if err != nil {
+			return err
+		}
+		byKind := map[model.Kind]map[string][]model.ReactionChange{}
+		for _, row := range rows {
+			if byKind[row.Kind] == nil {
+				byKind[row.Kind] = map[string][]model.ReactionChange{}
+			}
+			byKind[row.Kind][row.ID] = append(byKind[row.Kind][row.ID], model.ReactionChange{Name: row.Reaction, Effect: model.Unlike})
+			from = model.Target{Kind: row.Kind, ID: row.ID}
+		}
+		for kind, byID := range byKind {
+			err := e.editor.ChangeOthers(ctx, kind, slices.Sorted(maps.Keys(byID)), false, func(ctx context.Context, tx *likesrepo.Tx, ids []string) error {
+				*begun = true
+				changes := make([]*model.Change, len(ids))
+				for i, id := range ids {
+					changes[i] = &model.Change{ID: id, Members: []model.MemberChange{{ID: member, Others: byID[id]}}}
+				}
+				return tx.Write(ctx, kind, changes, 0)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		if len(rows) < page {
+			return nil
+		}
+	}
+}
+
+// disown clears the member as an owner. It sets begun once it has changed something.
+func (e *Eraser) disown(ctx context.Context, member string, begun *bool) error {
+	const page = 10 * edit.Chunk
+	for cleared := int64(page); cleared == page; *begun = *begun || cleared > 0 {
+		err := e.editor.DoJob(ctx, func(ctx context.Context, tx *edit.Edit) (err error) {
+			cleared, err = tx.Disown(ctx, member, page)
+			return err
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil

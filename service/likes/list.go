@@ -1,6 +1,7 @@
 package likes
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -23,7 +24,7 @@ func NewLister(store *likesrepo.Store, reader *Reader) *Lister {
 // Targets lists the boards, or with kind Comment the comments of board. Liked
 // is filled in unless member is empty.
 func (l *Lister) Targets(ctx context.Context, kind model.Kind, board string, order model.Order, member string, paging model.Paging) (model.Page[model.State], error) {
-	page, err := model.Paginate(paging, string(kind)+"s by "+string(order),
+	page, err := model.Paginate(paging, string(kind)+"s by "+cmp.Or(string(order), "id"),
 		func(after model.Position, limit int) ([]model.State, error) {
 			return l.store.Targets(ctx, kind, board, order, after, limit)
 		},
@@ -50,26 +51,11 @@ func (l *Lister) Targets(ctx context.Context, kind model.Kind, board string, ord
 	return page, err
 }
 
-// Likes lists who likes a target, newest first.
-func (l *Lister) Likes(ctx context.Context, target model.Target, paging model.Paging) (model.Page[model.LikeRow], error) {
-	page, err := model.Paginate(paging, "likes",
-		func(after model.Position, limit int) ([]model.LikeRow, error) {
-			return l.store.Likes(ctx, target, after, limit)
-		},
-		func(last model.LikeRow) model.Position {
-			return model.Position{At: last.At.UTC(), ID: last.Member}
-		})
-	if err == nil && len(page.Items) == 0 {
-		err = l.mustExist(ctx, target)
-	}
-	return page, err
-}
-
-// MemberLikes lists what a member likes, among the given kinds, newest first.
-func (l *Lister) MemberLikes(ctx context.Context, member string, kinds []model.Kind, paging model.Paging) (model.Page[model.LikeRow], error) {
+// MemberLikes lists what the caller's member likes, among the given kinds, newest first.
+func (l *Lister) MemberLikes(ctx context.Context, caller model.Caller, kinds []model.Kind, paging model.Paging) (model.Page[model.LikeRow], error) {
 	return model.Paginate(paging, "member likes",
 		func(after model.Position, limit int) ([]model.LikeRow, error) {
-			return l.store.MemberLikes(ctx, member, kinds, after, limit)
+			return l.store.MemberLikes(ctx, caller.Member, kinds, caller.Backend, after, limit)
 		},
 		func(last model.LikeRow) model.Position {
 			return model.Position{At: last.At.UTC(), Kind: uint8(slices.Index(model.Kinds(), last.Kind)), ID: last.ID}
@@ -78,6 +64,9 @@ func (l *Lister) MemberLikes(ctx context.Context, member string, kinds []model.K
 
 // mustExist fails if the target does not exist, which an empty list does not show.
 func (l *Lister) mustExist(ctx context.Context, target model.Target) error {
-	_, err := readOne(ctx, target, "", l.store.Read)
+	states, err := l.store.Read(ctx, target.Kind, []model.Lookup{{ID: target.ID}})
+	if err == nil && states[0] == nil {
+		return model.NotFoundError{Target: target}
+	}
 	return err
 }

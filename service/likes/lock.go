@@ -2,6 +2,7 @@ package likes
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/likelock/likelock/lock"
@@ -35,7 +36,7 @@ func (w *Writer) LockFailed(r *Request, err error) error {
 		w.breaker.Trip(err)
 		err = model.Unavailable(err)
 	case errors.Is(err, lock.ErrTimeout):
-		return model.ErrWaitedTooLong
+		return fmt.Errorf("%w: %w", model.ErrWaitedTooLong, err)
 	case errors.Is(err, lock.ErrLost):
 		return model.Unavailable(err)
 	}

@@ -27,12 +27,13 @@ var (
 // next call of read. None joins a call that has begun, so each sees every write
 // that was acknowledged before it came.
 func BatchReads(read model.ReadFunc) model.ReadFunc {
-	batchers := map[model.Kind]*readBatcher{}
-	for _, kind := range model.Kinds() {
-		batchers[kind] = newReadBatcher(kind, read)
-	}
+	var batchers sync.Map
 	return func(ctx context.Context, kind model.Kind, lookups []model.Lookup) ([]*model.State, error) {
-		return batchers[kind].read(ctx, lookups)
+		batcher, known := batchers.Load(kind)
+		if !known {
+			batcher, _ = batchers.LoadOrStore(kind, newReadBatcher(kind, read))
+		}
+		return batcher.(*readBatcher).read(ctx, lookups)
 	}
 }
 

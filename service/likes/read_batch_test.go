@@ -50,7 +50,7 @@ func TestReadsThatShareAQueryGetTheirOwnAnswers(t *testing.T) {
 		readers.Go(func() {
 			states, err := batcher.read(t.Context(), model.Lookups([]string{"missing", id}, "m10"))
 			if assert.NoError(t, err) {
-				assert.Equal(t, []*model.State{nil, {ID: id, Likes: int64(i + 1), Views: int64(i + 1), Liked: i >= 10}}, states)
+				assert.Equal(t, []*model.State{nil, {ID: id, Likes: int64(i + 1), Views: int64(i + 1), Moderation: model.Open, Liked: i >= 10}}, states)
 			}
 		})
 	}

@@ -10,49 +10,100 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// Targets creates, moves and deletes targets.
+// Targets creates, changes and deletes targets.
 type Targets struct {
-	editor *edit.Editor
-	reader *Reader
+	editor   *edit.Editor
+	reader   *Reader
+	upgraded func(context.Context) error
 }
 
-// NewTargets returns the targets that editor changes and reader reads.
-func NewTargets(editor *edit.Editor, reader *Reader) *Targets {
-	return &Targets{editor: editor, reader: reader}
+// NewTargets returns the targets that editor changes and reader reads. It sets no
+// state or label while upgraded gives an error.
+func NewTargets(editor *edit.Editor, reader *Reader, upgraded func(context.Context) error) *Targets {
+	return &Targets{editor: editor, reader: reader, upgraded: upgraded}
 }
 
-// Put creates a target unless it exists, and returns it as member sees it.
-// board, unless nil, sets a comment's board; the empty string means none.
-func (t *Targets) Put(ctx context.Context, target model.Target, board *string, member string) (state model.State, created bool, err error) {
-	state, err = t.reader.Get(ctx, target, member)
-	if err == nil && (board == nil || *board == state.Parent) {
-		return state, false, nil
+// Patch is what to set on a target. A nil field stays as it is.
+type Patch struct {
+	// Board is a comment's board, and Owner a member. The empty string means none.
+	Board, Owner *string
+	// Tags is as model.CleanTags gives them.
+	Tags       *[]string
+	Moderation *model.Moderation
+}
+
+// without leaves out the fields that s has already. s needs Details if p sets a label.
+func (p Patch) without(s model.State) Patch {
+	if p.Board != nil && *p.Board == s.Parent {
+		p.Board = nil
 	}
-	if err != nil && !errors.As(err, new(model.NotFoundError)) {
+	if p.Moderation != nil && *p.Moderation == s.Moderation {
+		p.Moderation = nil
+	}
+	if p.Owner != nil && *p.Owner == s.Owner {
+		p.Owner = nil
+	}
+	if p.Tags != nil && slices.Equal(*p.Tags, s.Tags) {
+		p.Tags = nil
+	}
+	return p
+}
+
+func (p Patch) apply(ctx context.Context, e *edit.Edit, target model.Target) (err error) {
+	if p.Board != nil {
+		err = e.MoveComment(ctx, target.ID, *p.Board)
+	}
+	if err == nil && p.Moderation != nil {
+		err = e.SetModeration(ctx, target, *p.Moderation)
+	}
+	if err == nil && (p.Owner != nil || p.Tags != nil) {
+		err = e.SetLabels(ctx, target, p.Owner, p.Tags)
+	}
+	return err
+}
+
+// Put creates a target unless it exists, applies patch, and returns the target as caller sees it.
+func (t *Targets) Put(ctx context.Context, target model.Target, patch Patch, caller model.Caller, extent Extent) (state model.State, created bool, err error) {
+	state, err = t.reader.Get(ctx, target, caller, extent)
+	if errors.As(err, new(model.NotFoundError)) {
+		state = model.State{Moderation: model.Open, Details: new(model.Details)}
+	} else if err != nil || patch.without(state) == (Patch{}) {
+		return state, false, err
+	}
+	news := patch.without(state)
+	if news.Board = nil; news != (Patch{}) {
+		if err := t.upgraded(ctx); err != nil {
+			return state, false, err
+		}
+	}
+	spec, err := t.reader.specFor(ctx, target.Kind, extent)
+	if err != nil {
 		return state, false, err
 	}
 
 	err = t.editor.Do(ctx, func(ctx context.Context, e *edit.Edit) error {
-		var move func() error
-		if board != nil {
-			if err := pin(ctx, e, *board); err != nil {
+		if patch.Board != nil {
+			if err := pin(ctx, e, *patch.Board); err != nil {
 				return err
 			}
-			move = func() error { return e.MoveComment(ctx, target.ID, *board) }
 		}
 		added, err := e.Create(ctx, target.Kind, []string{target.ID})
 		if err != nil {
 			return err
 		}
-		row, err := e.TakeOne(ctx, target, member, move)
+		row, err := e.TakeOne(ctx, target, caller.Member, func() error { return patch.apply(ctx, e, target) })
 		if errors.Is(err, model.ErrMissing) {
 			return model.ErrBusy // It was deleted after Create found it, so try again.
 		}
 		if err == nil {
 			state, created = *row, len(added) > 0
+			state.Spec = spec
 		}
 		return err
 	})
+	if errors.Is(err, model.ErrStale) {
+		err = model.Refusef(model.KindNotFound, "the kind %s has just been deleted", target.Kind)
+	}
 	return state, created, err
 }
 
@@ -68,9 +119,14 @@ func pin(ctx context.Context, e *edit.Edit, board string) error {
 	return err
 }
 
-// Delete removes a target and its likes, if it exists. A board's comments go
-// with it, in the same transaction.
+// Delete removes a target and its reactions, if it exists. A board's comments
+// go with it, in the same transaction.
 func (t *Targets) Delete(ctx context.Context, target model.Target) error {
+	if !target.Kind.BuiltIn() {
+		if _, err := t.reader.kinds.GetFresh(ctx, target.Kind, ""); err != nil {
+			return err
+		}
+	}
 	return t.editor.DoJob(ctx, func(ctx context.Context, e *edit.Edit) error {
 		held, err := e.Take(ctx, target.Kind, []string{target.ID}, likesrepo.Wait)
 		if err != nil || len(held) == 0 {

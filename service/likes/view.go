@@ -22,10 +22,21 @@ func NewViews(writer *Writer, targets *Targets, windows *guard.Windows, window t
 	return &Views{writer: writer, targets: targets, windows: windows, window: window}
 }
 
+// Limited says whether a view by this caller may be a repeat.
+func (v *Views) Limited(caller model.Caller) bool { return guard.WindowFor(caller, v.window) != 0 }
+
 // Once calls write, which takes r through the Writer, if the view counts.
-// Otherwise it takes no lock, and returns the board as it stands.
+// Otherwise it takes no lock, and returns the target as it stands.
 func (v *Views) Once(ctx context.Context, r *Request, write func() error) (uncounted *model.State, err error) {
-	called, err := v.windows.Once(ctx, r.Caller, "view "+r.Target.ID, v.window, write)
+	if err := v.writer.rules.Check(ctx, r.Caller.Member); err != nil {
+		return nil, err
+	}
+	// A board's subject is spelled as servers of format 1 spell it. No id holds a tab.
+	subject := "view " + r.Target.ID
+	if r.Target.Kind != model.Board {
+		subject = "view\t" + r.Target.String()
+	}
+	called, err := v.windows.Once(ctx, r.Caller, subject, v.window, write)
 	switch {
 	case called || (err != nil && (v.writer.config.NeedsRedis || v.writer.buffered(r))):
 		return nil, err
@@ -36,10 +47,14 @@ func (v *Views) Once(ctx context.Context, r *Request, write func() error) (uncou
 		return nil, write()
 	}
 
-	state, err := v.targets.reader.Get(ctx, r.Target, r.Caller.Member)
+	extent := max(r.Extent, LikesAndViews)
+	if r.Target.Kind != model.Board {
+		extent = Everything
+	}
+	state, err := v.targets.reader.Get(ctx, r.Target, r.Caller, extent)
 	if errors.As(err, new(model.NotFoundError)) && v.writer.mayCreate(r) {
-		// The view that opened the window may not have created the board yet.
-		state, _, err = v.targets.Put(ctx, r.Target, nil, r.Caller.Member)
+		// The view that opened the window may not have created the target yet.
+		state, _, err = v.targets.Put(ctx, r.Target, Patch{}, r.Caller, extent)
 	}
 	if err != nil {
 		return nil, err

@@ -1,10 +1,14 @@
 package likes
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/service/ban"
 	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/model"
@@ -25,78 +29,150 @@ type WriteConfig struct {
 	OnBatch func(size int)
 }
 
-// Request is one like, unlike, toggle or view, and who asks for it.
+// Request is one change of a reaction or one view, and who asks for it.
 type Request struct {
 	Caller model.Caller
 	Target model.Target
-	// Effect is Keep for a view.
-	Effect model.Effect
+	// Reaction is empty for a view, and Effect is then Keep.
+	Reaction string
+	Effect   model.Effect
+	// At is the time of a new reaction. Zero is the present.
+	At     time.Time
+	Extent Extent
 	// Deadline is when the request stops waiting for its target.
 	Deadline time.Time
+
+	// Result is set by Write.
+	Result commit.Result
 }
 
-func (r *Request) isView() bool { return r.Effect == model.Keep }
+// IsView says whether r is a view.
+func (r *Request) IsView() bool { return r.Effect == model.Keep }
 
-// Writer applies likes and views. Its caller takes each through three steps: it
-// enters Admission, takes the target's lock as lock.go describes, and calls Write.
+// Stores is where writes go.
+type Stores struct {
+	Durable commit.Store
+	// Buffered is nil in durable mode.
+	Buffered commit.Store
+}
+
+// Writer applies reactions and views. Its caller takes each through three steps:
+// it enters Admission, takes the target's lock as lock.go describes, and calls Write.
 type Writer struct {
 	Admission commit.Admission
 
-	config  WriteConfig
-	breaker *guard.Breaker
-	likes   map[model.Kind]*commit.Committer
-	// views is the boards' committer in likes, unless the two are counted in different stores.
-	views *commit.Committer
+	config     WriteConfig
+	committers *committers
+	rules      rules
+	reader     *Reader
+	breaker    *guard.Breaker
 }
 
-// StartWriter starts the committers. It uses viewStore only if likes and views have different modes.
-func StartWriter(likeStore, viewStore commit.Store, breaker *guard.Breaker, config WriteConfig) *Writer {
-	if config.OnBatch == nil {
-		config.OnBatch = func(int) {}
+// NewWriter returns a writer, which must be stopped.
+func NewWriter(stores Stores, reader *Reader, bans *ban.Bans, breaker *guard.Breaker, config WriteConfig) *Writer {
+	rules := rules{kinds: reader.kinds, Bans: bans}
+	shared := commit.Shared{Slots: commit.NewSlots(), Rules: rules, OnBatch: config.OnBatch}
+	return &Writer{
+		config: config, rules: rules, reader: reader, breaker: breaker,
+		committers: &committers{stores: stores, shared: shared, running: map[committerKey]*commit.Committer{}},
 	}
-	w := &Writer{config: config, breaker: breaker, likes: map[model.Kind]*commit.Committer{}}
-	slots := commit.NewSlots()
-	for _, kind := range model.Kinds() {
-		w.likes[kind] = commit.Start(kind, likeStore, slots, config.OnBatch)
-	}
-	w.views = w.likes[model.Board]
-	if config.Mode.ViewsBuffered != config.Mode.LikesBuffered {
-		w.views = commit.Start(model.Board, viewStore, slots, config.OnBatch)
-	}
-	return w
 }
 
-// Stop refuses new writes, and returns when all others have been answered.
-func (w *Writer) Stop() {
-	for _, committer := range w.likes {
-		committer.Stop()
+// Stop returns when all writes have been answered.
+func (w *Writer) Stop() { w.committers.stop() }
+
+// Write applies requests in order, and gives each its Result: the target as it
+// stood right after that write, or an error. They must be for one target, and all
+// need the lock or none. Only a request that comes alone may ask for more than OneCount.
+func (w *Writer) Write(ctx context.Context, requests ...*Request) {
+	first := requests[0]
+	var other *model.State
+	if w.spansStores(first) {
+		// Read before writing. A read that failed afterwards could no longer say that nothing was applied.
+		if other, first.Result.Err = w.readOther(ctx, first); first.Result.Err != nil {
+			return
+		}
 	}
-	w.views.Stop()
+	for pending := requests; len(pending) > 0; {
+		w.commit(ctx, pending)
+		stale := slices.IndexFunc(pending, func(r *Request) bool { return errors.Is(r.Result.Err, model.ErrStale) })
+		if stale < 0 {
+			break
+		}
+		// Neither that one nor those after it were applied.
+		pending = pending[stale:]
+		if err := w.rules.refresh(ctx); err != nil {
+			FailAll(pending, err)
+			break
+		}
+	}
+	if other != nil && first.Result.Err == nil {
+		w.merge(first, other)
+	}
 }
 
-// Write applies r, and returns the target as it stood right after that.
-func (w *Writer) Write(ctx context.Context, r *Request) (commit.Result, error) {
+// FailAll gives err to the first of requests, and tells the rest that they were not tried.
+func FailAll(requests []*Request, err error) {
+	for _, r := range requests {
+		r.Result, err = commit.Result{Err: err}, commit.ErrAfterFailure
+	}
+}
+
+// commit makes one try.
+func (w *Writer) commit(ctx context.Context, requests []*Request) {
+	var (
+		writes = make([]commit.Write, 0, len(requests))
+		sent   = make([]*Request, 0, len(requests))
+		spec   *model.KindSpec
+	)
+	for i, r := range requests {
+		write, kind, err := w.describe(ctx, r)
+		if commit.Failed(err) {
+			FailAll(requests[i:], err)
+			break
+		}
+		if r.Result.Err = err; err == nil {
+			writes, sent, spec = append(writes, write), append(sent, r), cmp.Or(kind, spec)
+		}
+	}
+	if len(sent) == 0 {
+		return
+	}
+	for i, result := range w.committers.get(sent[0].Target.Kind, w.buffered(sent[0])).Write(ctx, writes...) {
+		if sent[i].Result = result; result.Details != nil {
+			result.Spec = spec
+		}
+	}
+}
+
+// describe checks r against the kinds and the bans, and words it for the committer.
+func (w *Writer) describe(ctx context.Context, r *Request) (write commit.Write, spec *model.KindSpec, err error) {
+	write = commit.Write{Target: r.Target, Caller: r.Caller, Effect: r.Effect, At: r.At, Create: w.mayCreate(r), Deadline: r.Deadline}
 	if w.buffered(r) {
 		// Refuse now if Redis is down. A script that was sent and not answered
 		// may still have run, and the caller would get 504.
 		if err := w.breaker.Err(); err != nil {
-			return commit.Result{}, err
+			return write, nil, err
 		}
+		if err := w.rules.Check(ctx, r.Caller.Member); err != nil && r.Effect&model.Unlike == 0 {
+			return write, nil, err
+		}
+		return write, nil, nil
 	}
-	committer := w.likes[r.Target.Kind]
-	if r.isView() {
-		committer = w.views
+	isOther := !r.IsView() && !r.Target.Kind.IsLike(r.Reaction)
+	if r.Target.Kind.BuiltIn() && !isOther && r.Extent != Everything {
+		return write, nil, nil // Nothing about such a write can be defined otherwise.
 	}
-	return committer.Write(ctx, commit.Write{
-		Target: r.Target, Member: r.Caller.Member, Effect: r.Effect, View: r.isView(), Create: w.mayCreate(r), Deadline: r.Deadline,
-	})
-}
 
-func (w *Writer) buffered(r *Request) bool {
-	if r.isView() {
-		return w.config.Mode.ViewsBuffered
+	if spec, err = w.rules.kinds.Get(ctx, r.Target.Kind, r.Reaction); err != nil {
+		return write, nil, err
 	}
-	return w.config.Mode.LikesBuffered
+	write.KindsRevision, write.Detailed = spec.Revision, r.Extent == Everything
+	if isOther {
+		reaction, _ := spec.Reaction(r.Reaction) // Get has found it.
+		write.Other, write.Replaces = reaction.Name, spec.Replaces(reaction)
+	}
+	return write, spec, nil
 }
 
 func (w *Writer) mayCreate(r *Request) bool {

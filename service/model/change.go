@@ -2,8 +2,8 @@ package model
 
 import "time"
 
-// Effect is what one or more writes do to one member's like. Its two bits say
-// whether an absent like is added, and whether a present one is removed.
+// Effect is what one or more writes do to one member's like or other reaction.
+// Its two bits say whether an absent one is added, and whether a present one is removed.
 type Effect uint8
 
 // The effects. Keep leaves the like as it is, and Flip toggles it.
@@ -41,6 +41,13 @@ type Change struct {
 	Views int64
 	// Create asks for the target to be made if it does not exist.
 	Create bool
+	// Expected, unless empty, is the state that the change was worked out for. A
+	// target in another gets ErrOtherState, and Before.Moderation says which.
+	Expected Moderation
+	// Detailed asks for Before.Details, and for each member's Mine.
+	Detailed bool
+	// Seen is the same in all the changes of a batch, apart from a Kinds of 0.
+	Seen Revisions
 	// Members names each member at most once.
 	Members []MemberChange
 
@@ -51,13 +58,32 @@ type Change struct {
 
 // MemberChange is one member's part in a Change.
 type MemberChange struct {
-	ID     string
+	ID string
+	// Effect is on the like of a board or comment.
 	Effect Effect
 	// At is the time of a new like. Zero is the present.
 	At time.Time
+	// Others names each other reaction at most once.
+	Others []ReactionChange
 
-	// Liked is filled in by the store: the state before the change.
+	// The store fills in Liked and Mine, as they were before the change.
 	Liked bool
+	Mine  []string
+}
+
+// ReactionChange is a change to one of a member's other reactions.
+type ReactionChange struct {
+	Name   string
+	Effect Effect
+	// At is the time of a new reaction. Zero is the present.
+	At time.Time
+}
+
+// Revisions says how recent a server's knowledge of the kinds and the bans is.
+// PostgreSQL refuses a batch with ErrStale if that matters. A zero field is not checked.
+type Revisions struct {
+	Kinds int64
+	Bans  time.Time
 }
 
 // Fail sets err on every change.

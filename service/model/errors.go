@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // These errors reach the caller of the API.
@@ -26,6 +27,13 @@ var (
 	ErrBusy = errors.New("target held by another")
 	// ErrMissing means that the target does not exist.
 	ErrMissing = errors.New("no such target")
+	// ErrOtherState means that the target is not in the state that a change expected.
+	ErrOtherState = errors.New("target in another state")
+	// ErrStale means that the server must read the kinds and the bans again.
+	ErrStale = errors.New("the kinds or the bans have changed")
+	// ErrRolledBack means that PostgreSQL refused a whole batch, or gave up a wait
+	// for a lock in it, without saying which of its writes is at fault.
+	ErrRolledBack = errors.New("PostgreSQL rolled the write back")
 	// ErrNotLoaded means that Redis must first be given the data from PostgreSQL.
 	ErrNotLoaded = errors.New("not loaded into Redis")
 )
@@ -55,6 +63,38 @@ type NotFoundError struct {
 
 func (e NotFoundError) Error() string { return fmt.Sprintf("%s %q does not exist", e.Kind, e.ID) }
 
+// Reason is why a well-formed request is refused. It is the code of the reply.
+type Reason string
+
+// The reasons.
+const (
+	KindNotFound      Reason = "kind_not_found"
+	ReactionNotFound  Reason = "reaction_not_found"
+	KindConflict      Reason = "kind_conflict"
+	TargetLocked      Reason = "target_locked"
+	MemberBanned      Reason = "member_banned"
+	UpgradeInProgress Reason = "upgrade_in_progress"
+)
+
+// RefusedError is a refusal by one of the rules. Its text is fit for the caller to read. Nothing was applied.
+type RefusedError struct {
+	Reason Reason
+	Text   string
+}
+
+func (e RefusedError) Error() string { return e.Text }
+
+// Refusef formats a RefusedError.
+func Refusef(reason Reason, format string, args ...any) error {
+	return RefusedError{reason, fmt.Sprintf(format, args...)}
+}
+
+// Refused says whether err is an answer to the request itself, which a 4xx
+// reports, as opposed to a failure to carry it out.
+func Refused(err error) bool {
+	return errors.As(err, new(InvalidError)) || errors.As(err, new(NotFoundError)) || errors.As(err, new(RefusedError))
+}
+
 // Unavailable turns the failure of a step that came before the caller's own
 // change into ErrUnavailable. It keeps only the text of cause, because an
 // ErrOutcomeUnknown of that earlier step says nothing about the caller's change.
@@ -75,5 +115,17 @@ func NotApplied(err error) bool {
 		return false
 	}
 	return StoreFailed(err) || errors.Is(err, ErrWaitedTooLong) || errors.Is(err, context.Canceled) ||
-		errors.As(err, new(InvalidError)) || errors.As(err, new(OverloadedError)) || errors.As(err, new(NotFoundError))
+		errors.As(err, new(OverloadedError)) || Refused(err)
+}
+
+// RetryBusy calls try again while it fails with ErrBusy. After wait, that becomes ErrWaitedTooLong.
+func RetryBusy(wait time.Duration, try func() error) error {
+	for deadline := time.Now().Add(wait); ; {
+		if err := try(); !errors.Is(err, ErrBusy) {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return ErrWaitedTooLong
+		}
+	}
 }

@@ -1,11 +1,12 @@
 package model
 
-// Order is how a list of targets is sorted.
+// Order is how a list of targets is sorted. In a list of any kind it may also be
+// the name of a reaction, and "likes" is then no more than that.
 type Order string
 
 // The orders. Counts go highest first, and ties by id.
 const (
-	ByID    Order = "id"
+	ByID    Order = ""
 	ByLikes Order = "likes"
 	ByViews Order = "views"
 )

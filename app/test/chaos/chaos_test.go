@@ -61,13 +61,13 @@ func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
 	expectCaught(t, apptest.Edit{
 		File: "repository/likes/write.go",
 		Old: `	err := s.db.Writes.TransactInline(ctx, func(ctx context.Context, conn *sqlx.Conn, begin string) error {
-		return batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, conn, begin)
+		return batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, conn, begin+briefWaits)
 	})`,
 		New: `	written := make(chan error, 1)
 	go func() {
 		first := true
 		err := s.db.Writes.TransactInline(ctx, func(ctx context.Context, conn *sqlx.Conn, begin string) error {
-			err := batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, conn, begin)
+			err := batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, conn, begin+briefWaits)
 			if first = err != nil; !first {
 				written <- nil
 			}
@@ -83,5 +83,5 @@ func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
 
 func TestTheChecksCatchABuildThatDropsTheRowLock(t *testing.T) {
 	t.Parallel()
-	expectCaught(t, apptest.Edit{File: "migrations/0003_batches.sql", Old: "FOR NO KEY UPDATE SKIP LOCKED", New: ""}, redisKilled)
+	expectCaught(t, apptest.Edit{File: "migrations/0008_writes.sql", Old: "FOR NO KEY UPDATE SKIP LOCKED", New: ""}, redisKilled)
 }

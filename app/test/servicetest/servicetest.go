@@ -76,14 +76,23 @@ func (d *Database) Stored(id string) [2]int64 {
 // Both is what Stored gives for a board with n likes and n views.
 func Both(n int64) [2]int64 { return [2]int64{n, n} }
 
+// Write is a like, unlike, toggle or view of a board or comment.
+type Write struct {
+	Target       model.Target
+	Member       string
+	Effect       model.Effect
+	View, Create bool
+	Deadline     time.Time
+}
+
 // Client writes to boards, and creates them as needed.
 type Client struct {
 	T     *testing.T
-	Write func(context.Context, commit.Write) (commit.Result, error)
+	Write func(context.Context, Write) (commit.Result, error)
 }
 
 // Try makes a write, which waits patiently unless it has a deadline.
-func (c Client) Try(w commit.Write) (commit.Result, error) {
+func (c Client) Try(w Write) (commit.Result, error) {
 	if w.Deadline.IsZero() {
 		w.Deadline = time.Now().Add(Patience)
 	}
@@ -91,7 +100,7 @@ func (c Client) Try(w commit.Write) (commit.Result, error) {
 }
 
 // Must is Try for a write that has to succeed.
-func (c Client) Must(w commit.Write) commit.Result {
+func (c Client) Must(w Write) commit.Result {
 	result, err := c.Try(w)
 	assert.NoError(c.T, err)
 	return result
@@ -99,12 +108,12 @@ func (c Client) Must(w commit.Write) commit.Result {
 
 // Like makes member like a board.
 func (c Client) Like(id, member string) commit.Result {
-	return c.Must(commit.Write{Target: Board(id), Member: member, Effect: model.Like, Create: true})
+	return c.Must(Write{Target: Board(id), Member: member, Effect: model.Like, Create: true})
 }
 
 // View counts a view of a board.
 func (c Client) View(id string) commit.Result {
-	return c.Must(commit.Write{Target: Board(id), View: true, Create: true})
+	return c.Must(Write{Target: Board(id), View: true, Create: true})
 }
 
 // Add gives a board a like and a view from each of the members numbered from to to-1, all at once.

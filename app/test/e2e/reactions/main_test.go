@@ -1,0 +1,62 @@
+// Package reactions_test tests kinds, reactions, moderation and batches through the API.
+package reactions_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/likelock/likelock/app/test/apptest"
+)
+
+func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+
+const answerKind = `{"reactions":{"up":{"group":"vote"},"down":{"group":"vote"},"love":{},"bookmark":{"private":true}}}`
+
+// inEachMode runs test on two servers, in each way that likes and views can be counted.
+func inEachMode(t *testing.T, test func(t *testing.T, stores apptest.Stores, one, two apptest.Client)) {
+	t.Parallel()
+	for _, mode := range [][2]string{{"durable", "durable"}, {"buffered", "buffered"}, {"durable", "buffered"}, {"buffered", "durable"}} {
+		t.Run("likes "+mode[0]+", views "+mode[1], func(t *testing.T) {
+			stores, one, two := serveTwo(t, "--like-mode", mode[0], "--view-mode", mode[1], "--flush-interval=50ms")
+			test(t, stores, one, two)
+		})
+	}
+}
+
+func serveTwo(t *testing.T, flags ...string) (stores apptest.Stores, one, two apptest.Client) {
+	t.Parallel()
+	stores, flags = apptest.NewStores(t), append(flags, "--jwt-secret", apptest.JWTSecret, "--public=reads,views")
+	return stores, apptest.Serve(t, stores, flags...).Client, apptest.Serve(t, stores, flags...).Client
+}
+
+// call sends a request that is written as a method and a path under /api/v1.
+func call(c apptest.Client, request string, body ...any) apptest.Reply {
+	method, path, _ := strings.Cut(request, " ")
+	return c.Do(method, "/api/v1"+path, append(body, nil)[0])
+}
+
+func expect(t *testing.T, reply apptest.Reply, status int, body string) {
+	t.Helper()
+	assert.JSONEq(t, body, string(reply.Expect(status).Body), reply)
+}
+
+func asMember(t *testing.T, c apptest.Client, member string) apptest.Client {
+	return c.Bearer(apptest.Token(t, member, time.Hour))
+}
+
+// column reads a list one item at a time, and gives these fields of each item, between spaces.
+func column(c apptest.Client, path string, fields ...string) (rows []string) {
+	for _, item := range apptest.ReadAll[map[string]any](c, "/api/v1"+path+"limit=1") {
+		var row []string
+		for _, field := range fields {
+			row = append(row, fmt.Sprint(item[field]))
+		}
+		rows = append(rows, strings.Join(row, " "))
+	}
+	return rows
+}

@@ -1,0 +1,333 @@
+-- +goose Up
+
+-- The functions that read and write batches of targets. They are functions
+-- because a function keeps its plans between calls, also behind a pooler.
+--
+-- A kept plan may date from when the tables were tiny, so the planner is left no
+-- choice: rows are found by index, one at a time, and then changed by their ctid.
+-- A ctid is unique only within a partition, so each such statement also checks
+-- the row's key.
+--
+-- In every function an effect is 0 to keep, 1 to add, 2 to remove and 3 to flip,
+-- and a missing time is the present.
+
+-- Fails unless a statement wrote as many rows as it was meant to. A trigger that
+-- skipped one would otherwise leave a count that differs from its rows.
+-- +goose StatementBegin
+CREATE FUNCTION likelock.check_written(written bigint, meant bigint) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF written <> meant THEN
+        RAISE 'a trigger or policy let % of % rows be written', written, meant;
+    END IF;
+END
+$$;
+-- +goose StatementEnd
+
+-- The advisory lock of a reaction. Whoever adds such reactions holds it shared,
+-- so that the reaction cannot be deleted from its kind at the same moment.
+CREATE FUNCTION likelock.reaction_lock(kind text, name text) RETURNS bigint
+LANGUAGE sql IMMUTABLE AS $$ SELECT hashtextextended('likelock ' || kind || ' ' || name COLLATE "C", 0) $$;
+
+-- The part of a batch that goes to other_reactions. See apply_boards for the
+-- arguments. It adds to counts what it has changed.
+-- +goose StatementBegin
+CREATE FUNCTION likelock.apply_reactions(
+    target_kind text, ids text[], outcomes int[], slots int[], members text[],
+    reactors int[], names text[], effects int[], times timestamptz[],
+    INOUT new_counts jsonb[], OUT mine text[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    found_rows   tid[];
+    found_keys   text[];
+    present      boolean;
+    added        int[];
+    deltas       int[] := array_fill(0, ARRAY[cardinality(names)]);
+    written      bigint;
+    total        record;
+BEGIN
+    SELECT array_agg(coalesce((
+        SELECT string_agg(reaction, ',') FROM likelock.other_reactions
+        WHERE member_id = asked.member AND kind = target_kind AND target_id = ids[asked.slot]), ''))
+    INTO mine
+    FROM unnest(slots, members) AS asked(slot, member);
+
+    FOR i IN 1 .. cardinality(names) LOOP
+        CONTINUE WHEN outcomes[slots[reactors[i]]] <> 0;
+        present := names[i] = ANY (string_to_array(mine[reactors[i]], ','));
+        IF NOT present AND effects[i] & 1 <> 0 THEN
+            added := added || i;
+            deltas[i] := 1;
+        ELSIF present AND effects[i] & 2 <> 0 THEN
+            deltas[i] := -1;
+        END IF;
+    END LOOP;
+
+    IF -1 = ANY (deltas) THEN
+        SELECT array_agg(stored.ctid), array_agg(stored.key) INTO found_rows, found_keys
+        FROM unnest(reactors, names, deltas) AS asked(reactor, name, delta), LATERAL (
+            SELECT ctid, tableoid || ctid::text AS key FROM likelock.other_reactions
+            WHERE member_id = members[asked.reactor] AND kind = target_kind
+                AND target_id = ids[slots[asked.reactor]] AND reaction = asked.name LIMIT 1) AS stored
+        WHERE asked.delta < 0;
+        DELETE FROM likelock.other_reactions
+        WHERE ctid = ANY (found_rows) AND (tableoid || ctid::text IN (SELECT unnest(found_keys))) IS TRUE;
+        GET DIAGNOSTICS written = ROW_COUNT;
+        PERFORM likelock.check_written(written, cardinality(found_rows));
+    END IF;
+    IF added IS NOT NULL THEN
+        INSERT INTO likelock.other_reactions (kind, target_id, reaction, member_id, reacted_at)
+        SELECT target_kind, ids[slots[reactor]], name, members[reactor], coalesce(at, clock_timestamp())
+        FROM unnest(reactors, names, times, deltas) AS asked(reactor, name, at, delta) WHERE delta > 0;
+        GET DIAGNOSTICS written = ROW_COUNT;
+        PERFORM likelock.check_written(written, cardinality(added));
+    END IF;
+
+    FOR total IN
+        SELECT slots[reactor] AS slot, name, sum(delta) AS delta
+        FROM unnest(reactors, names, deltas) AS asked(reactor, name, delta) WHERE delta <> 0 GROUP BY 1, 2
+    LOOP
+        new_counts[total.slot] := new_counts[total.slot] || jsonb_build_object(
+            total.name, coalesce((new_counts[total.slot] ->> total.name)::bigint, 0) + total.delta);
+    END LOOP;
+END
+$$;
+-- +goose StatementEnd
+
+-- +goose StatementBegin
+DO $do$
+DECLARE
+    -- For boards and for comments.
+    likes_template constant text := $template$
+
+-- The part of a batch that goes to {kind}_likes. See apply_boards for the
+-- arguments. new_likes is by how much each target's count moves.
+--
+-- A like is looked up as "the first at or after this key". Given plain equality,
+-- the planner may take the index by time, and then reads every like of the post.
+CREATE FUNCTION likelock.apply_{kind}_likes(
+    ids text[], outcomes int[], slots int[], members text[], effects int[], times timestamptz[],
+    OUT liked boolean[], OUT new_likes bigint[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    like_rows    tid[];
+    added        int[];
+    removed      tid[];
+    removed_keys text[];
+    written      bigint;
+BEGIN
+    SELECT array_agg((
+        SELECT CASE WHEN {kind}_id = ids[asked.slot] THEN ctid END FROM likelock.{kind}_likes
+        WHERE (member_id, {kind}_id) >= (asked.member, ids[asked.slot]) AND member_id <= asked.member
+        ORDER BY member_id, {kind}_id LIMIT 1))
+    INTO like_rows
+    FROM unnest(slots, members) AS asked(slot, member);
+
+    liked := '{}';
+    new_likes := array_fill(0, ARRAY[cardinality(ids)]);
+    FOR i IN 1 .. cardinality(members) LOOP
+        liked[i] := like_rows[i] IS NOT NULL;
+        IF outcomes[slots[i]] <> 0 THEN
+            CONTINUE;
+        ELSIF NOT liked[i] AND effects[i] & 1 <> 0 THEN
+            added := added || i;
+            new_likes[slots[i]] := new_likes[slots[i]] + 1;
+        ELSIF liked[i] AND effects[i] & 2 <> 0 THEN
+            removed := removed || like_rows[i];
+            removed_keys := removed_keys || (ids[slots[i]] || E'\t' || members[i]);
+            new_likes[slots[i]] := new_likes[slots[i]] - 1;
+        END IF;
+    END LOOP;
+
+    IF removed IS NOT NULL THEN
+        DELETE FROM likelock.{kind}_likes
+        WHERE ctid = ANY (removed) AND ({kind}_id || E'\t' || member_id IN (SELECT unnest(removed_keys))) IS TRUE;
+        GET DIAGNOSTICS written = ROW_COUNT;
+        PERFORM likelock.check_written(written, cardinality(removed));
+    END IF;
+    IF added IS NOT NULL THEN
+        INSERT INTO likelock.{kind}_likes ({kind}_id, member_id, liked_at)
+        SELECT ids[slots[a]], members[a], coalesce(times[a], clock_timestamp()) FROM unnest(added) AS a;
+        GET DIAGNOSTICS written = ROW_COUNT;
+        PERFORM likelock.check_written(written, cardinality(added));
+    END IF;
+END
+$$;
+
+-- Servers of format 1 call this.
+CREATE OR REPLACE FUNCTION likelock.write_{kind}s(
+    server_epoch bigint, new_version bigint, ids text[], new_views bigint[],
+    slots int[], members text[], effects int[], times timestamptz[],
+    OUT outcomes int[], OUT likes bigint[], OUT views bigint[], OUT parents text[], OUT liked boolean[])
+LANGUAGE plpgsql AS $$
+BEGIN
+    SELECT a.outcomes, a.likes, a.views, a.parents, a.liked INTO outcomes, likes, views, parents, liked
+    FROM likelock.apply_{kind}s(server_epoch, new_version, '{kind}', 0, 'infinity', false,
+        ids, new_views, '{}', slots, members, effects, times, '{}', '{}', '{}', '{}') AS a;
+END
+$$;
+
+$template$;
+
+    -- For boards, comments and other_targets.
+    targets_template constant text := $template$
+
+-- One row for each of ids whose target exists; n is its position. members and
+-- detailed have an element for each id. An empty member has no reactions. mine,
+-- owner and tags are read only where detailed is true.
+CREATE FUNCTION likelock.look_up_{table}(server_epoch bigint, target_kind text, ids text[], members text[], detailed boolean[])
+RETURNS TABLE (n bigint, likes bigint, views bigint, parent text, row_version bigint, moderation text, other_counts jsonb,
+    liked boolean, mine text, labels jsonb, kinds_revision bigint)
+LANGUAGE plpgsql STABLE {settings} AS $$
+BEGIN
+    PERFORM likelock.check_epoch(server_epoch);
+    RETURN QUERY
+    SELECT asked.n, target.*, asked.member <> '' AND ({liked}) IS TRUE,
+        CASE WHEN asked.details THEN (
+            SELECT string_agg(reaction, ',') FROM likelock.other_reactions
+            WHERE member_id = asked.member AND kind = target_kind AND target_id = asked.id) END,
+        CASE WHEN asked.details THEN (
+            SELECT jsonb_build_object('owner', owner, 'tags', tags) FROM likelock.target_labels
+            WHERE kind = target_kind AND id = asked.id) END,
+        (SELECT kinds FROM likelock.revisions WHERE only_row)
+    FROM unnest(ids, members, detailed) WITH ORDINALITY AS asked(id, member, details, n),
+    LATERAL (
+        SELECT {like_count}, view_count, {parent}, {version}, state, nullif(counts, '{}')
+        FROM likelock.{table} WHERE {of_kind} id = asked.id LIMIT 1) AS target;
+END
+$$;
+
+-- Applies one batch to targets of one kind, never waiting for a target's row, and
+-- returns how things stood before it.
+--
+-- ids, new_views and expected have an element for each target. A target is
+-- written only if it is in its expected state, unless that is empty or missing.
+-- new_version, unless 0, goes to every board or comment.
+--
+-- slots (a position in ids), members, effects and times have one for each member
+-- of each target. The effect is on the like of a board or comment. reactors (a
+-- position in members), names, name_effects and name_times have one for each
+-- other reaction that changes. mine and labels are read only if detailed is true.
+--
+-- kinds_seen, unless 0, and bans_seen are the revisions by which the server made
+-- the batch. If those are out of date in a way that matters, it fails with LL002.
+--
+-- An outcome is 0 if the target was written, 1 if someone else holds it, 2 if it
+-- does not exist, and 3 if it is in another state than expected.
+CREATE FUNCTION likelock.apply_{table}(
+    server_epoch bigint, new_version bigint, target_kind text, kinds_seen bigint, bans_seen timestamptz, detailed boolean,
+    ids text[], new_views bigint[], expected text[],
+    slots int[], members text[], effects int[], times timestamptz[],
+    reactors int[], names text[], name_effects int[], name_times timestamptz[],
+    OUT outcomes int[], OUT likes bigint[], OUT views bigint[], OUT parents text[], OUT states text[],
+    OUT old_counts jsonb[], OUT labels jsonb[], OUT liked boolean[], OUT mine text[])
+LANGUAGE plpgsql {settings} AS $$
+DECLARE
+    target_rows tid[];
+    new_likes   bigint[];
+    new_counts  jsonb[];
+    changed     tid[];
+    changed_ids text[];
+    revision    record;
+    written     bigint;
+BEGIN
+    -- A lateral join can only be a nested loop, which keeps the order of ids.
+    SELECT array_agg(held.ctid),
+           array_agg(CASE WHEN held.ctid IS NULL THEN coalesce((SELECT 1 FROM likelock.{table} WHERE {of_kind} id = asked.id), 2)
+                          WHEN asked.state <> '' AND asked.state <> held.state THEN 3 ELSE 0 END),
+           array_agg(coalesce(held.like_count, 0)),
+           array_agg(coalesce(held.view_count, 0)),
+           array_agg(coalesce(held.parent, '')),
+           array_agg(coalesce(held.state, '')),
+           array_agg(coalesce(held.counts, '{}'))
+    INTO target_rows, outcomes, likes, views, parents, states, old_counts
+    FROM unnest(ids, expected) AS asked(id, state)
+    LEFT JOIN LATERAL (
+        SELECT ctid, {like_count} AS like_count, view_count, {parent} AS parent, state, counts
+        FROM likelock.{table} WHERE {of_kind} id = asked.id
+        FOR NO KEY UPDATE SKIP LOCKED) AS held ON true;
+
+    IF cardinality(names) > 0 THEN
+        PERFORM pg_advisory_xact_lock_shared(likelock.reaction_lock(target_kind, name))
+        FROM unnest(names, name_effects) AS asked(name, effect) WHERE effect & 1 <> 0 GROUP BY name;
+    END IF;
+
+    -- Each statement from here on sees all that was committed before the rows
+    -- were locked. So a reaction that has joined a group, and that the member may
+    -- have by now, shows here as a new revision.
+    SELECT kinds, bans INTO revision FROM likelock.revisions WHERE only_row AND likelock.check_epoch(server_epoch);
+    IF kinds_seen NOT IN (0, revision.kinds) THEN
+        RAISE 'the kinds have changed' USING ERRCODE = 'LL002';
+    END IF;
+    IF revision.bans > bans_seen THEN
+        PERFORM FROM likelock.bans WHERE banned_at > bans_seen AND member_id = ANY (members);
+        IF FOUND THEN
+            RAISE 'a member has just been banned' USING ERRCODE = 'LL002';
+        END IF;
+    END IF;
+
+    {apply_likes}
+    new_counts := old_counts;
+    IF detailed OR cardinality(names) > 0 THEN
+        SELECT * INTO new_counts, mine FROM likelock.apply_reactions(
+            target_kind, ids, outcomes, slots, members, reactors, names, name_effects, name_times, old_counts);
+    END IF;
+    IF detailed THEN
+        SELECT array_agg(coalesce((
+            SELECT jsonb_build_object('owner', owner, 'tags', tags) FROM likelock.target_labels
+            WHERE kind = target_kind AND id = asked.id), '{}'))
+        INTO labels FROM unnest(ids) AS asked(id);
+    END IF;
+
+    FOR i IN 1 .. cardinality(ids) LOOP
+        IF outcomes[i] = 0 AND (new_likes[i] <> 0 OR new_views[i] <> 0 OR new_version <> 0 OR new_counts[i] <> old_counts[i]) THEN
+            changed := changed || target_rows[i];
+            changed_ids := changed_ids || ids[i];
+        END IF;
+    END LOOP;
+    IF changed IS NOT NULL THEN
+        UPDATE likelock.{table}
+        SET (view_count, counts {like_columns}) = (
+            SELECT view_count + new_views[slot], new_counts[slot] {like_values} FROM array_position(ids, id) AS slot)
+        WHERE ctid = ANY (changed) AND ({of_kind} id IN (SELECT unnest(changed_ids))) IS TRUE;
+        GET DIAGNOSTICS written = ROW_COUNT;
+        PERFORM likelock.check_written(written, cardinality(changed));
+    END IF;
+END
+$$;
+
+$template$;
+
+    with_likes constant jsonb := jsonb_build_object(
+        'table', '{kind}s', 'of_kind', '', 'like_count', 'like_count', 'version', 'version',
+        'liked', $$SELECT {kind}_id = asked.id FROM likelock.{kind}_likes
+            WHERE (member_id, {kind}_id) >= (asked.member, asked.id) AND member_id <= asked.member
+            ORDER BY member_id, {kind}_id LIMIT 1$$,
+        'apply_likes', 'SELECT * INTO liked, new_likes FROM likelock.apply_{kind}_likes(ids, outcomes, slots, members, effects, times);',
+        'like_columns', ', like_count, version',
+        'like_values', ', like_count + new_likes[slot], coalesce(nullif(new_version, 0), version)');
+    without_likes constant jsonb := jsonb_build_object(
+        'table', 'other_targets', 'of_kind', 'kind = target_kind AND', 'like_count', '0::bigint', 'version', '0::bigint',
+        'liked', 'false', 'apply_likes', '', 'like_columns', '', 'like_values', '');
+
+    target record;
+    part   record;
+    source text;
+BEGIN
+    FOR target IN
+        SELECT * FROM (VALUES
+            ('board', $$''::text$$, with_likes, likes_template),
+            ('comment', $$coalesce(board_id, '')$$, with_likes, likes_template),
+            ('', $$''::text$$, without_likes, '')
+        ) AS targets(kind, parent, parts, more)
+    LOOP
+        source := targets_template || target.more;
+        FOR part IN SELECT * FROM jsonb_each_text(target.parts) LOOP
+            source := replace(source, '{' || part.key || '}', part.value);
+        END LOOP;
+        EXECUTE replace(replace(replace(source, '{kind}', target.kind), '{parent}', target.parent), '{settings}',
+            'SET plan_cache_mode = force_generic_plan SET jit = off SET enable_seqscan = off SET enable_sort = off');
+    END LOOP;
+END
+$do$;
+-- +goose StatementEnd

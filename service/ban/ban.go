@@ -1,0 +1,147 @@
+// Package ban keeps banned members from reacting, viewing and searching.
+//
+// Each server has all the bans in memory, and polls for changes. PostgreSQL also
+// refuses a durable write whose member was banned since the server last looked.
+//
+// It is not for other programs to import.
+package ban
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	banrepo "github.com/likelock/likelock/repository/ban"
+	"github.com/likelock/likelock/service/background"
+	"github.com/likelock/likelock/service/model"
+)
+
+const (
+	// MaxBans is the most members that can be banned.
+	MaxBans = 1_000_000
+	// pollInterval is the pause between two looks for changes.
+	pollInterval = 500 * time.Millisecond
+	// spreadLimit is how long a ban may take to hold on every server.
+	spreadLimit = 2 * time.Second
+)
+
+// Config is the settings that bans depend on.
+type Config struct {
+	// LockWait is how long a change waits for another. LockLease is how long a
+	// stalled server's write may stay uncommitted.
+	LockWait, LockLease time.Duration
+	// Upgraded gives an error while no member may be banned.
+	Upgraded func(context.Context) error
+}
+
+// Bans is the banned members.
+type Bans struct {
+	store     *banrepo.Store
+	config    Config
+	refresher *background.Refresher
+	polling   *background.Group
+	// freshUntil is when the copy in memory becomes too old to rely on. It is nil
+	// while PostgreSQL fails, since waiting for that would then stop buffered writes.
+	freshUntil atomic.Pointer[time.Time]
+
+	mu       sync.RWMutex
+	members  map[string]struct{}
+	revision time.Time
+}
+
+// Start reads the bans, and polls for changes until Stop.
+func Start(ctx context.Context, store *banrepo.Store, config Config, log *slog.Logger) (*Bans, error) {
+	b := &Bans{store: store, config: config, members: map[string]struct{}{}}
+	b.refresher = background.NewRefresher(b.read)
+	if err := b.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	failures := &background.FailureLog{
+		Log: log, Level: slog.LevelWarn,
+		Failed: "cannot read the bans; this server goes by those that it knows", Recovered: "the bans can be read again",
+	}
+	b.polling = background.NewGroup()
+	b.polling.Every(pollInterval, func(ctx context.Context) {
+		err := b.Refresh(ctx)
+		if failures.Report(ctx, err); err != nil {
+			b.freshUntil.Store(nil)
+		}
+	})
+	return b, nil
+}
+
+// Stop ends the polling.
+func (b *Bans) Stop() { b.polling.Stop() }
+
+// Refresh brings the copy in memory up to date.
+func (b *Bans) Refresh(ctx context.Context) error { return b.refresher.Refresh(ctx) }
+
+func (b *Bans) read(ctx context.Context) error {
+	start := time.Now()
+	update, err := b.store.Since(ctx, b.Revision())
+	if err == nil && update != nil && !b.extend(update) {
+		if update, err = b.store.Since(ctx, time.Time{}); err == nil {
+			b.replace(update)
+		}
+	}
+	if err == nil {
+		b.freshUntil.Store(new(start.Add(spreadLimit)))
+	}
+	return err
+}
+
+// extend adds the new bans, and says whether the copy is then right. It has too
+// many if a ban was lifted, and too few after a backup was restored.
+func (b *Bans) extend(update *banrepo.Update) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, member := range update.Added {
+		b.members[member] = struct{}{}
+	}
+	right := len(b.members) == update.Total
+	if right {
+		b.revision = update.Revision
+	}
+	return right
+}
+
+func (b *Bans) replace(all *banrepo.Update) {
+	members := make(map[string]struct{}, all.Total)
+	for _, member := range all.Added {
+		members[member] = struct{}{}
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.members, b.revision = members, all.Revision
+}
+
+// Revision is that of the copy in memory.
+func (b *Bans) Revision() time.Time {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return b.revision
+}
+
+// Banned gives the refusal for a member who is banned according to the copy in memory, and otherwise nil.
+func (b *Bans) Banned(member string) error {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	if _, banned := b.members[member]; banned {
+		return model.Refusef(model.MemberBanned, "this member is banned")
+	}
+	return nil
+}
+
+// Check is Banned for a write that PostgreSQL does not check. On a server that
+// has been paused, it first gives the copy a moment to catch up.
+func (b *Bans) Check(ctx context.Context, member string) error {
+	for deadline := time.Now().Add(pollInterval + time.Second/10); member != "" && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		until, now := b.freshUntil.Load(), time.Now()
+		if until == nil || now.Before(*until) || now.After(deadline) {
+			break
+		}
+	}
+	return b.Banned(member)
+}

@@ -1,0 +1,154 @@
+// Package batch applies many writes for one call. Each gets the admission, the
+// lock, the window and the outcome that it would have alone.
+//
+// It is not for other programs to import.
+package batch
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/likelock/likelock/lock"
+	"github.com/likelock/likelock/service/commit"
+	"github.com/likelock/likelock/service/likes"
+	"github.com/likelock/likelock/service/model"
+)
+
+const (
+	// workers is how many targets of one call are written at once.
+	workers = 100
+	// limit bounds one call. Writes whose turn has not come by then are not applied.
+	limit = 30 * time.Second
+)
+
+// Write is one write of a batch. Apply sets its Result, and Counted for a view.
+type Write struct {
+	likes.Request
+	Counted bool
+}
+
+// Service applies batches.
+type Service struct {
+	writer   *likes.Writer
+	views    *likes.Views
+	locker   *lock.Locker
+	lockWait time.Duration
+}
+
+// New returns a service in which a write waits for its target for up to lockWait.
+func New(writer *likes.Writer, views *likes.Views, locker *lock.Locker, lockWait time.Duration) *Service {
+	return &Service{writer: writer, views: views, locker: locker, lockWait: lockWait}
+}
+
+// Apply applies the writes that have no error yet. Those for one target go in
+// the order given, and after one of them has failed, the rest are not tried.
+func (s *Service) Apply(ctx context.Context, writes []*Write) {
+	byTarget := map[model.Target][]*Write{}
+	for _, w := range writes {
+		if w.Result.Err == nil {
+			byTarget[w.Target] = append(byTarget[w.Target], w)
+		}
+	}
+	var targets errgroup.Group
+	targets.SetLimit(workers)
+	end := time.Now().Add(limit)
+	for _, writes := range byTarget {
+		targets.Go(func() error {
+			s.applyInOrder(ctx, writes, end)
+			return nil
+		})
+	}
+	_ = targets.Wait() // Each write has its own error.
+}
+
+// applyInOrder takes one target's writes in runs that can share a lock and a commit.
+func (s *Service) applyInOrder(ctx context.Context, writes []*Write, end time.Time) {
+	for len(writes) > 0 {
+		if time.Now().After(end) {
+			likes.FailAll(requests(writes), model.Overloadedf("the batch has reached its limit of %s", limit))
+			return
+		}
+		n := 1
+		for n < len(writes) && s.together(writes[0], writes[n]) {
+			n++
+		}
+		run := writes[:n]
+		for _, w := range run {
+			w.Deadline, w.Counted = time.Now().Add(s.lockWait), true
+		}
+		if first := run[0]; s.mayRepeat(first) {
+			s.viewOnce(ctx, first)
+		} else {
+			s.write(ctx, requests(run))
+		}
+
+		writes = writes[n:]
+		if slices.ContainsFunc(run, func(w *Write) bool { return commit.Failed(w.Result.Err) }) {
+			likes.FailAll(requests(writes), commit.ErrAfterFailure)
+			return
+		}
+	}
+}
+
+func (s *Service) mayRepeat(w *Write) bool { return w.IsView() && s.views.Limited(w.Caller) }
+
+func (s *Service) together(a, b *Write) bool {
+	return !s.mayRepeat(a) && !s.mayRepeat(b) && s.writer.NeedsLock(&a.Request) == s.writer.NeedsLock(&b.Request)
+}
+
+func (s *Service) viewOnce(ctx context.Context, w *Write) {
+	uncounted, err := s.views.Once(ctx, &w.Request, func() error {
+		s.write(ctx, []*likes.Request{&w.Request})
+		return w.Result.Err
+	})
+	if w.Result.Err = err; uncounted != nil {
+		w.Result.State, w.Counted = *uncounted, false
+	}
+}
+
+// write does for a run what the middleware of a route does for one write.
+func (s *Service) write(ctx context.Context, run []*likes.Request) {
+	target := run[0].Target
+	for i := range run {
+		if err := s.writer.Admission.Enter(target); err != nil {
+			likes.FailAll(run[i:], err)
+			run = run[:i]
+			break
+		}
+		defer s.writer.Admission.Leave(target)
+	}
+	if len(run) == 0 {
+		return
+	}
+	if first := run[0]; s.writer.NeedsLock(first) {
+		if held, err := s.lock(ctx, first); err == nil {
+			defer func() { _ = held.Release() }() // The counts do not rest on the lock.
+		} else if err := s.writer.LockFailed(first, err); err != nil {
+			likes.FailAll(run, err)
+			return
+		}
+		for _, r := range run {
+			r.Deadline = first.Deadline
+		}
+	}
+	s.writer.Write(ctx, run...)
+}
+
+func (s *Service) lock(ctx context.Context, r *likes.Request) (*lock.Lock, error) {
+	key, err := s.writer.LockKey(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.locker.Acquire(ctx, key, s.writer.LockOptions()...)
+}
+
+func requests(writes []*Write) []*likes.Request {
+	list := make([]*likes.Request, len(writes))
+	for i, w := range writes {
+		list[i] = &w.Request
+	}
+	return list
+}
