@@ -133,6 +133,7 @@ func TestUnknownKeysCostTheIssuerOneFetchASecond(t *testing.T) {
 	apptest.Concurrently(len(tokens), len(tokens)/2, func(i int) apptest.Problem {
 		return server.Bearer(tokens[i]).Get(counts).Problem(401, "unauthenticated")
 	})
+	assert.Greater(t, jwks.fetches.Load(), before, "unknown keys caused no fetch")
 	assert.LessOrEqual(t, float64(jwks.fetches.Load()-before), time.Since(start).Seconds()+1)
 }
 

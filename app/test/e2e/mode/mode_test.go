@@ -42,6 +42,9 @@ func TestADurableServerSavesWhatAKilledBufferedOneLeft(t *testing.T) {
 	first.Like(comment, "ann")
 	require.NoError(t, stacktest.RedisClient(t, redis).Save(t.Context()).Err())
 	first.Kill()
+	var flushed int
+	require.NoError(t, stores.DB(t).Get(&flushed, `SELECT count(*) FROM likelock.board_likes`))
+	require.Zero(t, flushed, "the killed server must leave its likes unflushed")
 
 	second := apptest.Serve(t, stores)
 	assert.Equal(t, [2]int{20, 20}, counts(second, board))

@@ -70,6 +70,7 @@ func TestUnflushedSearchesOutliveARestartThatRedisSavedFor(t *testing.T) {
 	server := apptest.Serve(t, stores, flushNever)
 	searchTimes(server.Client, "coffee", 5)
 	require.NoError(t, stores.Redis(t).Save(t.Context()).Err())
+	require.Zero(t, number(stores.DB(t), `SELECT count(*) FROM likelock.searches`), "the searches were flushed already")
 
 	redis.Kill()
 	server.Await("Redis is unreachable")

@@ -69,7 +69,9 @@ func TestAWindowEndsAndLeavesNothingInRedis(t *testing.T) {
 	assert.True(t, search(ann, "coffee").Counted)
 	await(t, true, func() bool { return search(ann, "coffee").Counted })
 	assert.Equal(t, 2, count(ann, "coffee"))
-	await(t, 0, func() int { return len(redis.Keys(t.Context(), "*:visits:*").Val()) })
+	windowKeys := func() int { return len(redis.Keys(t.Context(), "*:visits:*").Val()) }
+	await(t, true, func() bool { return search(ann, "tea").Counted && windowKeys() > 0 }) // the pattern finds an open window
+	await(t, 0, windowKeys)
 }
 
 func TestCallersWithoutTheKeyAreHeldToAWindowThatIsOff(t *testing.T) {
