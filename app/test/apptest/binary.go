@@ -84,6 +84,11 @@ func build(dir string, flags ...string) (string, error) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		flags = append(flags, "-race")
 	}
+	return compile(root, dir, flags...)
+}
+
+// compile builds the likelock whose sources are in root, and puts it in dir.
+func compile(root, dir string, flags ...string) (string, error) {
 	path := filepath.Join(dir, "likelock")
 	args := slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-w", "-o", path}, flags, []string{"./cmd/likelock"})
 	cmd := exec.Command("go", args...)
