@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 15m
-  build-tags: [long]
+  build-tags: [slow, long, upgrade]
 
 linters:
   default: standard

@@ -3,12 +3,12 @@ LDFLAGS := -X main.version=$(VERSION)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .DEFAULT_GOAL := help
-.PHONY: help build stores run hammer test test-compat chaos bench lint dist
+.PHONY: help build stores run hammer test test-all test-upgrade test-compat chaos bench lint dist
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
 	@echo
-	@echo 'run, hammer, test, chaos and bench pass on more flags: make run ARGS="--servers 2"'
+	@echo 'run, hammer, test, test-all, test-upgrade, chaos and bench pass on more flags: make run ARGS="--servers 2"'
 
 run: stores build ## Start likelock with a private PostgreSQL and Redis
 	@exec bin/likelock dev $(ARGS)
@@ -16,9 +16,15 @@ run: stores build ## Start likelock with a private PostgreSQL and Redis
 hammer: stores build ## Start two servers, hammer one post, and check its count
 	@.ci/hammer $(ARGS)
 
-test: ## Run the tests, under the race detector
+test: stores ## Run the quick tests: every package and the main behaviours
+	go test $(ARGS) ./...
+
+test-all: ## Run those, the slow ones and the upgrade tests, under the race detector
 	@.ci/install postgres redis pgbouncer chromium cc
-	go test -race -timeout 20m $(ARGS) ./...
+	go test -race -tags slow,upgrade -timeout 20m $(ARGS) ./...
+
+test-upgrade: stores ## Check this code against the last release, which it builds from git
+	go test -tags upgrade $(ARGS) ./app/test/upgrade
 
 test-compat: ## Run the behaviour tests on Cluster, Sentinel, PgBouncer, Valkey and the newest PostgreSQL
 	@.ci/install postgres redis pgbouncer

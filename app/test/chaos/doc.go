@@ -10,5 +10,5 @@
 //     hold every like that was acknowledged, and none that was refused.
 //
 // The seed fixes the faults and the clients' choices, but not their timing.
-// The build tag "long" adds the run of many seeds, and the soak.
+// The build tag "slow" selects a short run. "long" adds many seeds, and the soak.
 package chaos

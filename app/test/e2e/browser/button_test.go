@@ -1,3 +1,5 @@
+//go:build slow
+
 package browser_test
 
 import (

@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package browser_test tests <like-button> and the demo page in Chromium.
 // With -screenshots DIR it also saves how the page looks.
 package browser_test
@@ -40,7 +42,7 @@ func open(t *testing.T, url string) page {
 	t.Cleanup(stopBrowser)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	t.Cleanup(closeTab)
-	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate(url)), "this test needs Chromium or Chrome; make test installs it")
+	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate(url)), "this test needs Chromium or Chrome; make test-all installs it")
 	return page{t, ctx}
 }
 
