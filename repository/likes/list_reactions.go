@@ -108,15 +108,25 @@ func (s *Store) MemberReactions(ctx context.Context, member string, filter React
 	return pg.Select[model.LikeRow](ctx, s.db.Lists, `
 		SELECT kind, id, reaction, liked_at FROM (
 			SELECT kind, target_id AS id, reaction, reacted_at AS liked_at, key
-			FROM likelock.reactions, concat_ws(' ', kind, reaction, target_id) AS key
-			WHERE member_id = $1 AND $2 IN ('', kind) AND $3 IN ('', reaction) AND (reacted_at, key COLLATE "C") < ($4::timestamptz, $5)
+			FROM (
+				SELECT kind, target_id, reaction, reacted_at FROM likelock.other_reactions WHERE member_id = $1
+				UNION ALL
+				SELECT 'board', board_id, 'like', liked_at FROM likelock.board_likes WHERE member_id = $1
+				UNION ALL
+				SELECT 'comment', comment_id, 'like', liked_at FROM likelock.comment_likes WHERE member_id = $1
+			) AS reactions, concat_ws(' ', kind, reaction, target_id) AS key
+			WHERE $2 IN ('', kind) AND $3 IN ('', reaction) AND (reacted_at, key COLLATE "C") < ($4::timestamptz, $5)
 			ORDER BY reacted_at DESC, key COLLATE "C" DESC OFFSET 0) AS mine
 		WHERE $7 OR `+notHidden+` LIMIT $6`,
 		member, string(filter.Kind), filter.Reaction, timeOf(after), after.ID, limit, filter.WithHidden)
 }
 
-// notHidden is a condition on the kind and id of a row of mine.
-const notHidden = `(SELECT state FROM likelock.all_targets WHERE kind = mine.kind AND id = mine.id) IS DISTINCT FROM 'hidden'`
+// notHidden is a condition on the kind and id of a row of mine. Like the rest of
+// this package it uses none of the views, which an operator who swaps a table may drop.
+const notHidden = `CASE mine.kind
+	WHEN 'board' THEN (SELECT state FROM likelock.boards WHERE id = mine.id)
+	WHEN 'comment' THEN (SELECT state FROM likelock.comments WHERE id = mine.id)
+	ELSE (SELECT state FROM likelock.other_targets WHERE kind = mine.kind AND id = mine.id) END IS DISTINCT FROM 'hidden'`
 
 // OtherReactions lists up to limit of a member's other reactions, by kind and id, starting with the target from.
 func (s *Store) OtherReactions(ctx context.Context, member string, from model.Target, limit int) ([]model.LikeRow, error) {

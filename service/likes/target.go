@@ -128,6 +128,13 @@ func (t *Targets) Delete(ctx context.Context, target model.Target) error {
 		}
 	}
 	return t.editor.DoJob(ctx, func(ctx context.Context, e *edit.Edit) error {
+		// If PostgreSQL has gone back in time, Redis may have a copy of a target
+		// that has no row. It gets one, so that the copy is deleted under its lock.
+		if target.Kind.BuiltIn() {
+			if _, err := e.Create(ctx, target.Kind, []string{target.ID}); err != nil {
+				return err
+			}
+		}
 		held, err := e.Take(ctx, target.Kind, []string{target.ID}, likesrepo.Wait)
 		if err != nil || len(held) == 0 {
 			return err

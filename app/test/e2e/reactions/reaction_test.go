@@ -136,9 +136,6 @@ func TestListsAreSortedFilteredAndPaged(t *testing.T) {
 func TestPartitionedTablesLoseOnlyWhatIsTakenBack(t *testing.T) {
 	stores, one, _ := serveTwo(t, "--auto-create")
 	db := stores.DB(t)
-	// The view refers to the tables, so an operator makes it again after the swap.
-	var view string
-	require.NoError(t, db.Get(&view, `SELECT pg_get_viewdef('likelock.reactions')`))
 	for _, table := range []string{"board_likes", "other_reactions"} {
 		db.MustExec(fmt.Sprintf(`
 			CREATE TABLE likelock.new_%[1]s (LIKE likelock.%[1]s INCLUDING ALL) PARTITION BY HASH (member_id);
@@ -148,7 +145,6 @@ func TestPartitionedTablesLoseOnlyWhatIsTakenBack(t *testing.T) {
 			db.MustExec(fmt.Sprintf(`CREATE TABLE likelock.%[1]s_%[2]d PARTITION OF likelock.%[1]s FOR VALUES WITH (MODULUS 4, REMAINDER %[2]d)`, table, i))
 		}
 	}
-	db.MustExec(`CREATE VIEW likelock.reactions AS ` + view)
 	call(one, "PUT /kinds/board", answerKind).Expect(200)
 
 	for _, name := range []string{"like", "up"} {
@@ -158,6 +154,7 @@ func TestPartitionedTablesLoseOnlyWhatIsTakenBack(t *testing.T) {
 		call(one.As("0"), "DELETE /targets/board/1/reactions/"+name).Expect(200)
 		assert.Len(t, apptest.ReadAll[any](one, "/api/v1/targets/board/1/reactions/"+name), 39, name)
 	}
+	assert.Equal(t, []string{"up", "like"}, column(asMember(t, one, "1"), "/members/1/reactions?", "reaction"))
 
 	file := filepath.Join(t.TempDir(), "likes.csv")
 	require.NoError(t, os.WriteFile(file, []byte("board_id,member_id\n1,0\n1,1\n"), 0o600))
