@@ -125,18 +125,19 @@ type rules struct {
 	kinds      *kinds.Registry
 	kindEditor *kinds.Editor
 	bans       *ban.Bans
-	// upgraded fails while a server of the last format is alive.
-	upgraded func(context.Context) error
+	// checkUpgraded returns an error while a server of an earlier release is running, because that
+	// server would ignore kinds, moderation states, labels and bans.
+	checkUpgraded func(context.Context) error
 }
 
 func (s *Server) startRules(ctx context.Context, db *pg.DB, config *Config) (r rules, err error) {
 	store := kindsrepo.New(db)
-	r.upgraded = mode.Upgraded(moderepo.New(db))
-	r.kindEditor = kinds.NewEditor(store, config.LockWait, r.upgraded)
+	r.checkUpgraded = mode.Upgraded(moderepo.New(db))
+	r.kindEditor = kinds.NewEditor(store, config.LockWait, r.checkUpgraded)
 	if r.kinds, err = kinds.Load(ctx, store); err != nil {
 		return r, err
 	}
-	r.bans, err = ban.Start(ctx, banrepo.New(db), ban.Config{LockWait: config.LockWait, LockLease: config.LockLease, Upgraded: r.upgraded}, s.log)
+	r.bans, err = ban.Start(ctx, banrepo.New(db), ban.Config{LockWait: config.LockWait, LockLease: config.LockLease, Upgraded: r.checkUpgraded}, s.log)
 	if err == nil {
 		s.onStop(r.bans.Stop)
 	}
@@ -165,7 +166,7 @@ func (s *Server) startLikes(data storage, rules rules, written *liverepo.Channel
 	announcer := live.StartAnnouncer(poller, written, s.log)
 	s.onStop(announcer.Stop)
 	probe := ready.NewProbe(data.likes.Ping)
-	targets := likes.NewTargets(data.editor, reader, rules.upgraded)
+	targets := likes.NewTargets(data.editor, reader, rules.checkUpgraded)
 	return handler.Services{
 		Writer: writer, Reader: reader, Targets: targets, Live: poller, Announcer: announcer,
 		Kinds: rules.kinds, KindEditor: rules.kindEditor, Bans: rules.bans,

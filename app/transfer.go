@@ -24,7 +24,8 @@ const commandWait = time.Minute
 type CommandStores struct {
 	DatabaseURL string `name:"database-url" placeholder:"URL" help:"PostgreSQL, as postgres://user:password@host:5432/database."`
 	RedisURL    string `name:"redis-url" placeholder:"URL" help:"The servers' Redis. Needed if they buffer likes or views."`
-	// The servers have recorded their prefix. The flag is here so that theirs can be passed on.
+	// RedisPrefix is used only if the database records no prefix. The flag exists so that a
+	// command accepts the same flags as the servers.
 	RedisPrefix string `default:"likelock" hidden:""`
 }
 

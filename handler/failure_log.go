@@ -69,7 +69,8 @@ func (f *failureLog) add(c *gin.Context, call *call) {
 		"count", count, "took", time.Since(call.arrived),
 	}
 	if call.code == "lock_timeout" {
-		// Under the lock in Redis a request has the lock's context, and can only have waited for PostgreSQL.
+		// had_lock is true if the request held the Redis lock, and so timed out waiting for
+		// PostgreSQL. The lock middleware replaces the request's context, which is how this can tell.
 		fields = append(fields, "kind", call.target.Kind, "target", call.target.ID, "had_lock", c.Request.Context() != call.ctx)
 	}
 	f.log.Log(call.ctx, rule.level, "request failed", append(fields, "error", cause)...)

@@ -43,7 +43,7 @@ type Services struct {
 	Live     *live.Poller
 	// Announcer is told of every write to a target.
 	Announcer *live.Announcer
-	// Ready is nil if the server can take likes.
+	// Ready returns nil if the server can take likes, and otherwise the reason.
 	Ready func(context.Context) error
 }
 

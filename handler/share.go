@@ -6,9 +6,9 @@ import (
 	"github.com/likelock/likelock/service/guard"
 )
 
-// shareLists makes the step that runs the rest of a route within its caller's
-// share of pg.DB.Lists. All routes that read from that pool use the same step,
-// after the steps that find the member.
+// shareLists returns middleware that limits how many list queries one caller runs at once, so
+// that no caller can take every connection of the pool pg.DB.Lists. All routes that use that
+// pool share one instance. It must come after the steps that find the member.
 //
 // A query goes on when its client hangs up, and so does this step. Hanging up
 // therefore gains a caller no second connection.

@@ -41,9 +41,9 @@ func (s *subscriber) start() {
 		for _, n := range s.locker.store.nodes {
 			s.running.Go(func() { s.listen(ctx, n.client, prefix+s.channel, false) })
 			if prefix != "" {
-				// A release that predates WithPrefix publishes only here. This needs a connection
-				// of its own: after a reconnect, go-redis subscribes to all of a connection's
-				// channels in one command, which Redis refuses whole if one is forbidden.
+				// Versions of this package from before WithPrefix publish only on the channel without the
+				// prefix. It needs a connection of its own: after a reconnect, go-redis subscribes to all of a
+				// connection's channels in one command, which Redis refuses whole if one is forbidden.
 				s.running.Go(func() { s.listen(ctx, n.client, s.channel, true) })
 			}
 		}

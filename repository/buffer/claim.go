@@ -64,9 +64,9 @@ type Closed struct {
 	Lineage
 	// Sealed and Length are offsets in its log: the end of the seal, and the end.
 	Sealed, Length int64
-	// WasOpen says that this claim found the copy open, in any epoch, or an
-	// earlier claim did while the row had the same version as now. So Redis
-	// has not gone back in time since the load, and no edit has saved the log.
+	// WasOpen is true if Redis has not restarted or failed over since the copy was loaded, and no
+	// edit has saved the copy's log since. It is set when this claim finds the copy open, in any
+	// epoch, or when an earlier claim did and the row's version has not changed since.
 	WasOpen bool
 	Parent  string
 }

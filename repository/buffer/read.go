@@ -25,7 +25,9 @@ type Lineage struct {
 	Base, Next int64
 }
 
-// Continues says whether the copy is the row at version, plus later changes.
+// Continues reports whether the copy was built on the row at version, so that the row plus the
+// copy's unflushed changes is the target's current state. A copy from an epoch before
+// validFrom never is.
 func (l Lineage) Continues(version, validFrom int64) bool {
 	return l.Epoch >= validFrom && version != 0 && (version == l.Base || version == l.Next)
 }

@@ -37,7 +37,8 @@ func Later(version, other int64) bool {
 // deletionsKept is how long likelock.deletions keeps a row, less a day for the difference between clocks.
 const deletionsKept = 29 * 24 * time.Hour
 
-// Recent says whether Deletions has every delete that came after version.
+// Recent reports whether version is new enough that likelock.deletions still has every delete
+// since then. Older rows are pruned from that table.
 func Recent(version int64) bool {
 	return Ordered(version) && time.Since(time.UnixMilli(-version/versionsPerMilli)) < deletionsKept
 }

@@ -9,12 +9,14 @@ import (
 )
 
 // countRequestScript counts requests in a window that the first request opens.
+// It repeats INCR, since an ACL that was written for an earlier release may not allow INCRBY.
 //
 //	KEYS    the caller's counter
 //	ARGV    the window in milliseconds, the number of requests
 //	result  {requests so far, milliseconds left}
 var countRequestScript = redisx.NewScript(`
-local count = redis.call('INCRBY', KEYS[1], ARGV[2])
+local count
+for _ = 1, ARGV[2] do count = redis.call('INCR', KEYS[1]) end
 redis.call('PEXPIRE', KEYS[1], ARGV[1], 'LT')
 return {count, redis.call('PTTL', KEYS[1])}`)
 

@@ -14,7 +14,8 @@ import (
 // maxWindows is how many boards and keywords are remembered for one caller.
 const maxWindows = 10_000
 
-// Claim is one request's claim to be counted for a board or keyword.
+// Claim identifies one request's attempt to open a deduplication window for a target or
+// keyword. CloseWindow uses it to undo only that request's window.
 type Claim struct {
 	caller model.Caller
 	// subject is a digest, so that all are one size and Redis does not spell

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/lib/pq"
+
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/service/model"
 )
@@ -35,38 +37,41 @@ func (s *Store) Targets(ctx context.Context, kind model.Kind, board string, orde
 		FROM likelock.{kind}s WHERE `+where+` ORDER BY `+sort+` LIMIT $2`), args...)
 }
 
-// SomeLikes lists up to limit likes of each of ids, by id.
-func (s *Store) SomeLikes(ctx context.Context, kind model.Kind, ids []string, limit int) (map[string][]model.LikeRow, error) {
-	rows, err := pg.Select[model.LikeRow](ctx, s.db.Reads, forKind(kind, `
-		SELECT asked.id, member_id FROM unnest($1::text[]) AS asked(id), LATERAL (
-			SELECT member_id FROM likelock.{kind}_likes WHERE {kind}_id = asked.id ORDER BY liked_at LIMIT $2) AS likes`), ids, limit)
-	likes := map[string][]model.LikeRow{}
-	for _, row := range rows {
-		likes[row.ID] = append(likes[row.ID], row)
-	}
-	return likes, err
+// TargetFilter picks targets by their labels. An empty field picks all.
+type TargetFilter struct {
+	Owner, Tag string
 }
 
-// MemberLikes lists the targets of the given kinds that a member likes, newest first.
-func (s *Store) MemberLikes(ctx context.Context, member string, kinds []model.Kind, withHidden bool, after model.Position, limit int) ([]model.LikeRow, error) {
-	wanted := make([]string, len(kinds))
-	for i, kind := range kinds {
-		wanted[i] = string(kind)
+// SortedIDs lists targets of any kind, as their places in the list. order is
+// ByID, ByViews or the name of a reaction. A list by count scans its targets.
+func (s *Store) SortedIDs(ctx context.Context, kind model.Kind, filter TargetFilter, order model.Order, after model.Position, limit int) ([]model.Position, error) {
+	rank, where, sort := "0::bigint", "id > $1 AND rank = $3", "id"
+	if order != model.ByID {
+		rank = "coalesce((counts ->> " + pq.QuoteLiteral(string(order)) + ")::bigint, 0)"
+		if order == model.ByViews {
+			rank = "view_count"
+		} else if kind.IsLike(string(order)) {
+			rank = "like_count"
+		}
+		where, sort = "($1 = '' OR rank < $3 OR (rank = $3 AND id > $1))", "rank DESC, id"
 	}
-	return pg.Select[model.LikeRow](ctx, s.db.Lists, `
-		SELECT kind, id, liked_at FROM (SELECT * FROM (
-			SELECT 0 AS kind_index, 'board' AS kind, board_id AS id, liked_at FROM likelock.board_likes WHERE member_id = $1
-			UNION ALL
-			SELECT 1, 'comment', comment_id, liked_at FROM likelock.comment_likes WHERE member_id = $1) AS likes
-		WHERE kind = ANY ($2) AND (liked_at, kind_index, id) < ($3::timestamptz, $4, $5)
-		ORDER BY liked_at DESC, kind_index DESC, id DESC OFFSET 0) AS mine
-		WHERE $7 OR `+notHidden+` LIMIT $6`,
-		member, wanted, timeOf(after), int64(after.Kind), after.ID, limit, withHidden)
+	return pg.Select[model.Position](ctx, s.db.Lists, forKind(kind, `
+		SELECT id, rank FROM (SELECT id, `+rank+` AS rank FROM likelock.{targets} WHERE {of_kind}) AS targets
+		WHERE `+where+filter.condition()+` ORDER BY `+sort+` LIMIT $2`), filter.args(after.ID, limit, after.Rank)...)
 }
 
-// LikedIDs lists the targets that a member likes, by id.
-func (s *Store) LikedIDs(ctx context.Context, kind model.Kind, member, after string, limit int) ([]string, error) {
-	return pg.Select[string](ctx, s.db.Reads, forKind(kind, `
-		SELECT {kind}_id FROM likelock.{kind}_likes
-		WHERE member_id = $1 AND (member_id, {kind}_id) > ($1, $2) ORDER BY {kind}_id LIMIT $3`), member, after, limit)
+// condition uses $4 and $5, unless the filter is empty.
+func (f TargetFilter) condition() string {
+	if f == (TargetFilter{}) {
+		return ""
+	}
+	return ` AND id IN (SELECT id FROM likelock.target_labels
+		WHERE kind = {'kind'} AND ($4 = '' OR owner = $4) AND ($5 = '' OR tags @> ARRAY[$5::text]))`
+}
+
+func (f TargetFilter) args(first ...any) []any {
+	if f == (TargetFilter{}) {
+		return first
+	}
+	return append(first, f.Owner, f.Tag)
 }

@@ -29,7 +29,8 @@ const (
 // DB is one process's connections to PostgreSQL. Each sort of work has a pool of
 // its own, so that a flood of one cannot starve the others.
 type DB struct {
-	// Writes is for batches of likes and views, and for heartbeats.
+	// Writes is for batches of reactions and views. Heartbeats, readiness checks and the check of
+	// the database's identity use it too, so that a flood of reads cannot delay them.
 	Writes *Pool
 	// Reads is for single queries that serve a request.
 	Reads *Pool

@@ -1,7 +1,7 @@
-// Package redisx connects to Redis. It names every key, runs scripts at most
-// once, finds out what Redis lacks, keeps commands from a Cluster node that is
-// down, and sorts go-redis's errors into those of package model. The Lua of each
-// feature is in that feature's own package.
+// Package redisx connects to Redis. It builds key names, runs each script call at most once,
+// checks Redis's version and permissions, fails fast for a Cluster node that is down, and maps
+// go-redis's errors to those of package model. The Lua of each feature is in that feature's
+// own package.
 //
 // It is not for other programs to import.
 package redisx

@@ -32,8 +32,9 @@ const (
 // open batch may then be the start of one that was flushed, so it is closed,
 // and what follows goes to a new log. The rankings count as not built.
 //
-// The turn changes with the head of the queue, and with whatever is installed
-// from PostgreSQL. It tells whether a read of PostgreSQL is still of use.
+// The turn is a counter for optimistic concurrency. It rises whenever the head of the queue
+// changes, or totals from PostgreSQL are written to the rankings. A caller reads it before it
+// queries PostgreSQL, and installScript refuses that caller's totals if it has changed since.
 //
 //	KEYS  see NewRedis
 func newScript(flags, body string) redisx.Script {
@@ -153,7 +154,8 @@ type Log struct {
 	Built map[string]string
 	// Flushed names the batch that was flushed last, or is nil.
 	Flushed *Batch
-	// Incarnation is that of the database for which the rankings were last reconciled.
+	// Incarnation identifies the run of PostgreSQL for which the rankings were last rebuilt. It
+	// changes with each restart, failover or restore: see Identity in package repository/site.
 	Incarnation string
 }
 

@@ -106,7 +106,9 @@ func (p *Postgres) TopKeywords(ctx context.Context, window Window, now time.Time
 		ORDER BY count DESC, keyword LIMIT $1`, args...)
 }
 
-// Revision changes when the tables of searches were written by other means than a server.
+// Revision returns a value that changes when the rankings in Redis must be rebuilt: when
+// something other than a server has written the search tables, and when a server calls
+// NewRevision because PostgreSQL may have lost commits.
 func (p *Postgres) Revision(ctx context.Context) (string, error) {
 	rows, err := pg.Select[string](ctx, p.db.Reads, `SELECT coalesce(max(revision), '') FROM likelock.search_revision`)
 	if err != nil {

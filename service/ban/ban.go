@@ -32,7 +32,8 @@ type Config struct {
 	// LockWait is how long a change waits for another. LockLease is how long a
 	// stalled server's write may stay uncommitted.
 	LockWait, LockLease time.Duration
-	// Upgraded gives an error while no member may be banned.
+	// Upgraded returns an error while a server of an earlier release is running. Add then fails,
+	// because that server would ignore the ban.
 	Upgraded func(context.Context) error
 }
 
@@ -42,8 +43,9 @@ type Bans struct {
 	config    Config
 	refresher *background.Refresher
 	polling   *background.Group
-	// freshUntil is when the copy in memory becomes too old to rely on. It is nil
-	// while PostgreSQL fails, since waiting for that would then stop buffered writes.
+	// freshUntil is when the cached bans become too old to rely on, after which Check waits for
+	// the next poll. It is nil while polls fail, so that an outage of PostgreSQL does not delay
+	// every buffered write.
 	freshUntil atomic.Pointer[time.Time]
 
 	mu       sync.RWMutex

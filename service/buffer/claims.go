@@ -178,7 +178,9 @@ func evict(kind model.Kind) edit.Step {
 				empty = append(empty, row.ID)
 			}
 		}
-		// Version 0 keeps this out of the record of deletes, where it would stop a lost board's comments from being restored.
+		// A row with version 0 is not recorded in likelock.deletions when it is deleted. Such a record
+		// would make restoreParent treat a board that PostgreSQL lost as deleted on purpose, and drop
+		// the changes of its comments.
 		if err := e.SetVersion(ctx, kind, empty, 0); err != nil {
 			return nil, err
 		}

@@ -24,7 +24,8 @@ func (r *Reader) ReadLikes(ctx context.Context, kind model.Kind, lookups []model
 	return r.read(ctx, kind, lookups, false)
 }
 
-// Read is a ReadFunc for likes and views together. A comment's views are right only with its Details.
+// Read is a ReadFunc for likes and views together. A comment's views are never buffered, so
+// its Views is right only if the lookup is Detailed, which always reads the row.
 func (r *Reader) Read(ctx context.Context, kind model.Kind, lookups []model.Lookup) ([]*model.State, error) {
 	return r.read(ctx, kind, lookups, kind == model.Board)
 }

@@ -9,9 +9,10 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// Reconcile evicts every copy that does not continue its row, and keeps what
-// is pending in those that are newer. Call it when PostgreSQL may have gone back
-// in time: a flush meets only the copies that have changes.
+// Reconcile evicts every copy in Redis whose version does not match its row. If the copy is
+// the newer, its unflushed changes are saved first. Call it when PostgreSQL may have lost
+// commits, as after a failover or a restore: a flush checks only the copies that have
+// unflushed changes.
 func (b *Buffer) Reconcile(ctx context.Context) error {
 	var failure error
 	err := visit(ctx, b.redis.Loaded, func(kind model.Kind, ids []string) error {

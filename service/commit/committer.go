@@ -56,9 +56,9 @@ type Committer struct {
 
 	mu   sync.Mutex
 	work sync.Cond
-	// queues has every target that has unanswered ops. A target is in flight
-	// while a batch or the slow path has it, and otherwise it is in ready. So a
-	// server never contends with itself for a row.
+	// queues has every target that has unanswered ops. A target is "in flight" while a batch or
+	// the slow path is writing it, and otherwise it waits in ready. Only one goroutine writes a
+	// target at a time, so a committer never competes with itself for a row lock.
 	queues map[string]*queue
 	ready  []*queue
 	// unprepared has the targets that wait to be created or loaded together. They count as in flight.

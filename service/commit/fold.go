@@ -9,8 +9,9 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// fold turns one target's ops into their net change. What an op may do depends on
-// the target's state, so the store applies the change only in the expected one.
+// fold merges one target's ops into their net change. What an op may do depends on whether the
+// target is open, locked or hidden. fold assumes the expected one of those, and the store
+// refuses the change with ErrOtherState if that is wrong.
 func fold(ops []*op, expected model.Moderation, seen model.Revisions) *model.Change {
 	change := &model.Change{
 		ID: ops[0].Target.ID, Expected: expected, Seen: model.Revisions{Bans: seen.Bans},

@@ -8,7 +8,8 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// alonePause is how long a write that is held up on its own leaves its target to the others between two tries.
+// alonePause is the pause between tries of a single write that is blocked by a lock. The
+// target's other writes go ahead during it.
 const alonePause = 100 * time.Millisecond
 
 // tryApart is try, followed by isolate if the batch was rolled back.

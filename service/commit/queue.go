@@ -18,8 +18,8 @@ type queue struct {
 	moderation model.Moderation
 	// obstacle is why the last try left the ops to the slow path, or nil.
 	obstacle error
-	// diverted says that the target has taken the slow path since it was last
-	// written, and stuck that someone else held it for all of the wait there.
+	// diverted is true if the slow path has tried the target and left ops unanswered. stuck is
+	// true if it tried the target alone, and someone else had it locked for the whole wait.
 	diverted, stuck bool
 }
 

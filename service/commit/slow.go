@@ -18,8 +18,10 @@ const (
 	HeldPause = 10 * time.Millisecond
 )
 
-// Slots bounds the work on the slow path. A server's committers share one.
-// Targets to create or load have their own slots, so that held ones cannot crowd them out.
+// Slots is two semaphores that bound the slow path, and a server's committers share them.
+// preparing is for creating or loading targets, and for bisecting a batch that was rolled
+// back. waiting is for targets that someone else has locked, so that those cannot use up the
+// other slots.
 type Slots struct {
 	preparing, waiting chan struct{}
 }
@@ -29,8 +31,9 @@ func NewSlots() *Slots {
 	return &Slots{preparing: make(chan struct{}, slowSlots), waiting: make(chan struct{}, slowSlots)}
 }
 
-// divert sends a target down the slow path. Targets to create or load first try
-// that together. One that is held, or has been through that already, goes alone, so that it delays no other.
+// divert sends a target down the slow path. Targets that must be created or loaded are first
+// tried together. A target that someone else has locked, or for which that shared try failed,
+// is tried alone, so that it delays no other.
 func (c *Committer) divert(ctx context.Context, q *queue) {
 	slots, wait := c.Slots.preparing, time.Until(q.taken[0].Deadline)
 	take := func() []*queue { return []*queue{q} }

@@ -18,7 +18,8 @@ type Write struct {
 	Caller model.Caller
 	// Effect is Keep for a view.
 	Effect model.Effect
-	// Other is the reaction that Effect is on, or empty for the like of a board or comment.
+	// Other names the reaction that Effect applies to. It is empty for a view, and for the
+	// built-in like of a board or comment, which has tables of its own.
 	Other string
 	// Replaces lists the reactions that adding Other takes away.
 	Replaces []string
@@ -27,7 +28,8 @@ type Write struct {
 
 	// Detailed asks for the Details of the result. A write with Other always gets them.
 	Detailed bool
-	// KindsRevision, unless 0, is that of the kinds by which the write was made.
+	// KindsRevision, unless 0, is the revision of the kind definitions that the write was checked
+	// against. The write fails with ErrStale if they have changed since.
 	KindsRevision int64
 	// Create makes the target if it does not exist.
 	Create bool

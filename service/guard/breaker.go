@@ -1,5 +1,6 @@
-// Package guard decides which requests may go ahead: it has the circuit breaker
-// for Redis, the rate limit, and the windows that count a caller once.
+// Package guard decides which requests may go ahead. It has the circuit breaker for Redis with
+// its check of Redis's version and permissions, the rate limit, the deduplication of repeated
+// views and searches, and each caller's limit on concurrent list queries.
 //
 // It is not for other programs to import.
 package guard
@@ -44,7 +45,8 @@ const (
 type Breaker struct {
 	redis *redisx.Client
 	need  Need
-	// fault is nil while Redis takes writes, and partial while only some of its masters do.
+	// fault is why the breaker is open, or nil while it is closed. partial is true while only some
+	// masters of a Cluster take writes.
 	fault   atomic.Pointer[error]
 	partial atomic.Bool
 	survey  survey

@@ -22,8 +22,8 @@ const (
 	stopLimit = 2 * time.Second
 )
 
-// Windows counts a caller once for each board or keyword within a time. The
-// first view or search opens a window, and those that follow in it are repeats.
+// Windows deduplicates views and searches. A caller's first view of a target, or first search
+// for a keyword, opens a time window in Redis. Repeats within that window are not counted.
 type Windows struct {
 	store   *guardrepo.Store
 	breaker *Breaker
@@ -48,7 +48,9 @@ func (w *Windows) Stop() {
 	w.closeLate(ctx)
 }
 
-// WindowFor is the window that caller is held to where the operator has set length, or 0 for none.
+// WindowFor returns the deduplication window for caller, or 0 if every request counts. length
+// is the configured window, or 0 if that is off. A caller without the API key always has a
+// window.
 func WindowFor(caller model.Caller, length time.Duration) time.Duration {
 	switch {
 	case !caller.Backend:

@@ -14,13 +14,13 @@ import (
 type Editor struct {
 	store *kindsrepo.Store
 	// wait is how long a change waits for another.
-	wait     time.Duration
-	upgraded func(context.Context) error
+	wait          time.Duration
+	checkUpgraded func(context.Context) error
 }
 
-// NewEditor returns an editor. It adds nothing while upgraded gives an error.
-func NewEditor(store *kindsrepo.Store, wait time.Duration, upgraded func(context.Context) error) *Editor {
-	return &Editor{store: store, wait: wait, upgraded: upgraded}
+// NewEditor returns an editor. It adds nothing while checkUpgraded gives an error.
+func NewEditor(store *kindsrepo.Store, wait time.Duration, checkUpgraded func(context.Context) error) *Editor {
+	return &Editor{store: store, wait: wait, checkUpgraded: checkUpgraded}
 }
 
 func (e *Editor) change(ctx context.Context, fn func(context.Context, *kindsrepo.Tx) error) error {
@@ -57,7 +57,7 @@ func (e *Editor) Put(ctx context.Context, kind model.Kind, reactions []model.Rea
 		if len(added) == 0 {
 			return nil
 		}
-		if err := e.upgraded(ctx); err != nil {
+		if err := e.checkUpgraded(ctx); err != nil {
 			return err
 		}
 		return tx.Add(ctx, kind, added)

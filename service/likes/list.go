@@ -9,8 +9,9 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// Lister gives pages of targets and likes. They come from PostgreSQL, so in
-// buffered mode they are one flush behind.
+// Lister returns pages of targets and reactions. PostgreSQL picks and orders the items, so in
+// buffered mode a page is one flush behind. Liked in Targets, and the counts in OfKind, come
+// from the Reader and are current.
 type Lister struct {
 	store  *likesrepo.Store
 	reader *Reader

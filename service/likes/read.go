@@ -46,7 +46,8 @@ func (r *Reader) GetMany(ctx context.Context, kind model.Kind, ids []string, cal
 	return states, err
 }
 
-// Read gives each of ids as member's, hidden or not, with nil for one that does not exist.
+// Read returns the state of each of ids with member's reactions, or nil for a target that does
+// not exist. Unlike GetMany, it includes hidden targets.
 func (r *Reader) Read(ctx context.Context, kind model.Kind, ids []string, member string, extent Extent) ([]*model.State, error) {
 	lookups := model.Lookups(ids, member)
 	switch {

@@ -25,8 +25,9 @@ func (w *Writer) spansStores(r *Request) bool {
 		(r.Extent == Everything && mode.Buffered() || r.Extent == LikesAndViews && mode.LikesBuffered != mode.ViewsBuffered)
 }
 
-// readOther reads those counts. A target that does not exist reads as a new one, since r may be about to create it.
-func (w *Writer) readOther(ctx context.Context, r *Request) (*model.State, error) {
+// readFromOtherStore reads the counts that r asks for from the store that r is not written to. A target
+// that does not exist reads as a new one, since r may be about to create it.
+func (w *Writer) readFromOtherStore(ctx context.Context, r *Request) (*model.State, error) {
 	extent := r.Extent
 	if extent == LikesAndViews {
 		extent = OneCount // r is a view, so only the likes are missing.

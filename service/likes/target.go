@@ -12,15 +12,15 @@ import (
 
 // Targets creates, changes and deletes targets.
 type Targets struct {
-	editor   *edit.Editor
-	reader   *Reader
-	upgraded func(context.Context) error
+	editor        *edit.Editor
+	reader        *Reader
+	checkUpgraded func(context.Context) error
 }
 
 // NewTargets returns the targets that editor changes and reader reads. It sets no
-// state or label while upgraded gives an error.
-func NewTargets(editor *edit.Editor, reader *Reader, upgraded func(context.Context) error) *Targets {
-	return &Targets{editor: editor, reader: reader, upgraded: upgraded}
+// state or label while checkUpgraded gives an error.
+func NewTargets(editor *edit.Editor, reader *Reader, checkUpgraded func(context.Context) error) *Targets {
+	return &Targets{editor: editor, reader: reader, checkUpgraded: checkUpgraded}
 }
 
 // Patch is what to set on a target. A nil field stays as it is.
@@ -72,7 +72,7 @@ func (t *Targets) Put(ctx context.Context, target model.Target, patch Patch, cal
 	}
 	news := patch.without(state)
 	if news.Board = nil; news != (Patch{}) {
-		if err := t.upgraded(ctx); err != nil {
+		if err := t.checkUpgraded(ctx); err != nil {
 			return state, false, err
 		}
 	}

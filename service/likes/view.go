@@ -31,7 +31,9 @@ func (v *Views) Once(ctx context.Context, r *Request, write func() error) (uncou
 	if err := v.writer.rules.Check(ctx, r.Caller.Member); err != nil {
 		return nil, err
 	}
-	// A board's subject is spelled as servers of format 1 spell it. No id holds a tab.
+	// Boards keep the deduplication key of the earlier release, so that a view counts once during
+	// a rolling upgrade. Other kinds use a tab, which no id can hold, so their keys cannot collide
+	// with a board's.
 	subject := "view " + r.Target.ID
 	if r.Target.Kind != model.Board {
 		subject = "view\t" + r.Target.String()

@@ -89,7 +89,7 @@ func (w *Writer) Write(ctx context.Context, requests ...*Request) {
 	var other *model.State
 	if w.spansStores(first) {
 		// Read before writing. A read that failed afterwards could no longer say that nothing was applied.
-		if other, first.Result.Err = w.readOther(ctx, first); first.Result.Err != nil {
+		if other, first.Result.Err = w.readFromOtherStore(ctx, first); first.Result.Err != nil {
 			return
 		}
 	}
@@ -161,7 +161,7 @@ func (w *Writer) describe(ctx context.Context, r *Request) (write commit.Write, 
 	}
 	isOther := !r.IsView() && !r.Target.Kind.IsLike(r.Reaction)
 	if r.Target.Kind.BuiltIn() && !isOther && r.Extent != Everything {
-		return write, nil, nil // Nothing about such a write can be defined otherwise.
+		return write, nil, nil // Built-in likes and views do not depend on the kind's definition.
 	}
 
 	if spec, err = w.rules.kinds.Get(ctx, r.Target.Kind, r.Reaction); err != nil {

@@ -7,9 +7,10 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// Upgraded returns a check that fails while a server of format 1 is alive. Such
-// a server knows nothing of kinds, states, labels and bans. It would ignore them
-// in a write, and leave them behind in a delete or an erasure.
+// Upgraded returns a check that fails while a server of an earlier release is running, which
+// is one with format 1 in likelock.servers. Such a server knows nothing of kinds, moderation
+// states, labels and bans. It would ignore them in a write, and leave them behind in a delete
+// or an erasure.
 func Upgraded(store *moderepo.Store) func(context.Context) error {
 	return func(ctx context.Context) error {
 		old, err := store.OldServers(ctx, heartbeatTTL)

@@ -46,7 +46,9 @@ type Change struct {
 	Expected Moderation
 	// Detailed asks for Before.Details, and for each member's Mine.
 	Detailed bool
-	// Seen is the same in all the changes of a batch, apart from a Kinds of 0.
+	// Seen is the revisions of the kinds and the bans that the change was checked against. All
+	// changes in a batch have the same, except that Kinds is 0 in a change that does not depend on
+	// the kinds.
 	Seen Revisions
 	// Members names each member at most once.
 	Members []MemberChange
@@ -79,8 +81,9 @@ type ReactionChange struct {
 	At time.Time
 }
 
-// Revisions says how recent a server's knowledge of the kinds and the bans is.
-// PostgreSQL refuses a batch with ErrStale if that matters. A zero field is not checked.
+// Revisions identifies the server's cached copies of the kinds and the bans. PostgreSQL
+// refuses a batch with ErrStale if the kinds have changed since, or if a member in the batch
+// has been banned since. A zero field is not checked.
 type Revisions struct {
 	Kinds int64
 	Bans  time.Time

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 )
 
 // These errors reach the caller of the API.
@@ -116,16 +115,4 @@ func NotApplied(err error) bool {
 	}
 	return StoreFailed(err) || errors.Is(err, ErrWaitedTooLong) || errors.Is(err, context.Canceled) ||
 		errors.As(err, new(OverloadedError)) || Refused(err)
-}
-
-// RetryBusy calls try again while it fails with ErrBusy. After wait, that becomes ErrWaitedTooLong.
-func RetryBusy(wait time.Duration, try func() error) error {
-	for deadline := time.Now().Add(wait); ; {
-		if err := try(); !errors.Is(err, ErrBusy) {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return ErrWaitedTooLong
-		}
-	}
 }

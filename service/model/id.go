@@ -9,8 +9,8 @@ import (
 // MaxIDBytes is the length of the longest id.
 const MaxIDBytes = 255
 
-// CheckID fails unless id is valid. The error calls it by what: "board", "comment"
-// or "member". The stores rely on an id holding no NUL, tab or newline.
+// CheckID fails unless id is valid. what names the id in the error, such as "member", "tag" or
+// a kind. The stores rely on an id holding no NUL, tab or newline.
 func CheckID(what, id string) error {
 	first, _ := utf8.DecodeRuneInString(id)
 	last, _ := utf8.DecodeLastRuneInString(id)

@@ -1,7 +1,8 @@
 package model
 
-// Order is how a list of targets is sorted. In a list of any kind it may also be
-// the name of a reaction, and "likes" is then no more than that.
+// Order is how a list of targets is sorted. On the routes for any kind, every value except
+// ByID and ByViews is the name of a reaction. There, "likes" means a reaction named likes, and
+// not ByLikes.
 type Order string
 
 // The orders. Counts go highest first, and ties by id.

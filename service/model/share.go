@@ -2,8 +2,8 @@ package model
 
 import "fmt"
 
-// Identity is the caller as its share of a server is counted. A member is the
-// same caller at every address.
+// Identity returns the key under which per-caller quotas count c. It drops a member's address,
+// so that the member has one quota at every address.
 func (c Caller) Identity() Caller {
 	if c.Member != "" {
 		c.Address = ""

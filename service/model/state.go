@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"time"
 )
 
 // MaxLookup is the most targets that one request may ask about.
@@ -20,8 +19,9 @@ type State struct {
 	// Parent is a comment's board, or empty.
 	Parent     string     `db:"parent"`
 	Moderation Moderation `db:"moderation"`
-	// Version is the random number that ties the target's row to its copy in
-	// Redis. Only buffered mode uses it.
+	// Version ties the target's row to its copy in Redis, and changes with each flush or edit of
+	// that copy. It is ordered by time, as repository/buffer/version.go describes. Only buffered
+	// mode uses it.
 	Version int64 `db:"row_version"`
 	// Liked says whether the member who was asked about likes the board or comment.
 	Liked bool `db:"liked"`
@@ -67,34 +67,6 @@ func Lookups(ids []string, member string) []Lookup {
 
 // ReadFunc answers each lookup, in order, with nil for a target that does not exist.
 type ReadFunc func(context.Context, Kind, []Lookup) ([]*State, error)
-
-// LikeRow is one member's like of a target, or another reaction to it.
-type LikeRow struct {
-	Kind     Kind      `db:"kind"`
-	ID       string    `db:"id"`
-	Member   string    `db:"member_id"`
-	Reaction string    `db:"reaction"`
-	At       time.Time `db:"liked_at"`
-}
-
-// Tally is a target's stored like count beside the number of its likes.
-type Tally struct {
-	Kind  Kind   `db:"-"`
-	ID    string `db:"id"`
-	Count int64  `db:"like_count"`
-	Likes int64  `db:"likes"`
-	// Missing says that there are likes of a target that does not exist.
-	Missing bool `db:"missing"`
-}
-
-// Wrong says whether the count differs from the likes.
-func (t Tally) Wrong() bool { return t.Count != t.Likes }
-
-// Ban is one member's ban.
-type Ban struct {
-	Member string    `db:"member_id"`
-	At     time.Time `db:"banned_at"`
-}
 
 // Visible yields, by name, the count of each reaction that caller may see. s needs its Details.
 func (s *State) Visible(caller Caller) iter.Seq2[string, int64] {

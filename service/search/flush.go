@@ -69,8 +69,8 @@ func (f *Flusher) acknowledge(ctx context.Context, log searchrepo.Log) (bool, er
 	return f.redis.Acknowledge(ctx, log, totals)
 }
 
-// readBoth reads both stores so that no search is in both, and none in
-// neither. The log tells of the first keyword.
+// readBoth reads the totals in PostgreSQL and the log in Redis so that each search is counted
+// in exactly one of them. The log's Unflushed is the count for keywords[0].
 func (f *Flusher) readBoth(ctx context.Context, keywords []string) (searchrepo.Log, []searchrepo.Totals, error) {
 	for {
 		log, err := f.redis.ReadLog(ctx, keywords[0])

@@ -7,9 +7,9 @@ import (
 	searchrepo "github.com/likelock/likelock/repository/search"
 )
 
-// Reconcile has the rankings rebuilt, once for each incarnation of the database.
-// That may have gone back in time, and lost searches or changes to the
-// blocklist. Unflushed searches need no care, since it lacks them either way.
+// Reconcile has the rankings rebuilt once for each incarnation of PostgreSQL, which changes
+// with every restart, failover or restore. Any of those may have lost searches or changes to
+// the blocklist. Unflushed searches are not affected, because they are still in Redis.
 func (f *Flusher) Reconcile(ctx context.Context, incarnation string) error {
 	log, err := f.redis.ReadLog(ctx, "")
 	if err != nil || log.Incarnation == incarnation {

@@ -1,5 +1,7 @@
-// Package site keeps a Redis prefix to the servers of one database, and notices
-// when that database may have gone back in time.
+// Package site stops two sites from sharing one Redis prefix. A site is one PostgreSQL
+// database and its servers. The package also notices when that database restarts, fails over
+// or is restored, and so may have lost commits. Each such run of the database is called an
+// incarnation.
 //
 // The servers share a lease on the prefix, which names their database and which
 // each renews every second. A server of another database cannot take it, and
@@ -38,7 +40,9 @@ var errOtherSite = errors.New("servers of another database are running on this R
 
 // Lease is one server's share in the lease.
 type Lease struct {
-	// LastBuffered is the latest epoch in which, as Redis had it at the start, this site was buffered. 0 is none.
+	// LastBuffered is the latest mode epoch in which this site ran in buffered mode, or 0 if it
+	// never has. Take reads it from Redis. If PostgreSQL has an earlier epoch, it has lost a
+	// switch of mode.
 	LastBuffered int64
 
 	store   *siterepo.Store

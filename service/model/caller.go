@@ -1,0 +1,14 @@
+package model
+
+// Caller is who sent a request.
+type Caller struct {
+	// Backend says that the caller has an API key.
+	Backend bool
+	// Member is empty if the request names none.
+	Member string
+	// Address is the IPv4 address or IPv6 /64 of a caller without the API key.
+	Address string
+}
+
+// Sees says whether a target in this state exists for c.
+func (c Caller) Sees(m Moderation) bool { return c.Backend || m != Hidden }
