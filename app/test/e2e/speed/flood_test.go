@@ -56,7 +56,7 @@ func BenchmarkFloods(b *testing.B) {
 			URLs: []string{server.URL}, APIKey: apptest.APIKey,
 			Concurrency: 16, Rate: 200, Duration: floodWaves * wavePause, Timeout: 10 * time.Second,
 		}
-		stats, err := hammer.Drive(b.Context(), plan, newMembers{board.ID})
+		stats, err := hammer.Drive(b.Context(), plan, newMembers{"/boards/" + board.ID + "/like"})
 		floods.Wait()
 		require.NoError(b, err)
 		select {

@@ -34,11 +34,11 @@ func timed(work func()) float64 {
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// newMembers likes one board, each time as another member.
-type newMembers struct{ board string }
+// newMembers puts a like or a reaction at one path, each time as another member.
+type newMembers struct{ path string }
 
 func (s newMembers) Request(n int64) hammer.Request {
-	return hammer.Request{Method: http.MethodPut, Path: "/boards/" + s.board + "/like", Member: strconv.FormatUint(uint64(n)*0x9e3779b97f4a7c15, 16)}
+	return hammer.Request{Method: http.MethodPut, Path: s.path, Member: strconv.FormatUint(uint64(n)*0x9e3779b97f4a7c15, 16)}
 }
 
 func (newMembers) Reply(int64, int, []byte) {}
@@ -46,7 +46,7 @@ func (newMembers) Reply(int64, int, []byte) {}
 // likeRate gives the likes a second that a board takes over 256 connections.
 func likeRate(b *testing.B, server *apptest.Server, board apptest.Target) float64 {
 	plan := hammer.Plan{URLs: []string{server.URL}, APIKey: apptest.APIKey, Concurrency: 256, Duration: 2 * time.Second, Timeout: apptest.Patience}
-	stats, err := hammer.Drive(b.Context(), plan, newMembers{board.ID})
+	stats, err := hammer.Drive(b.Context(), plan, newMembers{"/boards/" + board.ID + "/like"})
 	require.NoError(b, err)
 	require.Zero(b, stats.Failed())
 	require.EqualValues(b, stats.OK, server.Read(board).LikeCount)
