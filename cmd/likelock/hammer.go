@@ -15,7 +15,10 @@ import (
 )
 
 const (
-	defaultRequests = 8000
+	defaultRequests    = 8000
+	defaultConcurrency = 256
+	// defaultBatchedWrites keeps the writes in flight within what a server lets wait for one target.
+	defaultBatchedWrites = 4000
 	// progressLogEvery paces progress where it cannot redraw one line.
 	progressLogEvery = 2 * time.Second
 )
@@ -23,20 +26,25 @@ const (
 type hammerCommand struct {
 	URL         []string       `required:"" help:"A server's base URL. Repeat it to split the load."`
 	APIKey      string         `name:"api-key" required:"" help:"A key that the servers accept."`
-	Scenario    string         `default:"like" help:"like, same-member, unlike, toggle, view, comment-like, mixed or search."`
+	Scenario    string         `default:"like" help:"like, same-member, unlike, toggle, view, comment-like, mixed, search or vote."`
 	Requests    *int64         `placeholder:"8000" help:"How many requests to send."`
 	Duration    *time.Duration `placeholder:"10s" help:"Send for this long, instead of a number of requests."`
-	Concurrency int            `default:"256" help:"How many requests may be in flight."`
-	Boards      int            `default:"1" help:"How many boards, comments or keywords share the load."`
+	Concurrency *int           `placeholder:"256" help:"How many calls may be in flight. With --batch, the default is lowered to carry at most 4000 writes."`
+	Boards      int            `default:"1" help:"How many targets or keywords share the load."`
 	Rate        int            `placeholder:"N" help:"Send this many requests a second, and count latency from when each was due."`
+	Batch       int            `placeholder:"N" help:"Send the writes this many at a time through POST /batch. --requests and --rate still count writes."`
 	Timeout     time.Duration  `default:"30s" help:"How long to wait for one reply."`
 	JSON        bool           `name:"json" help:"Print the result as one JSON object."`
 }
 
 func (c *hammerCommand) options() hammer.Options {
 	o := hammer.Options{Scenario: c.Scenario, Boards: c.Boards, Plan: hammer.Plan{
-		URLs: c.URL, APIKey: c.APIKey, Concurrency: c.Concurrency, Requests: defaultRequests, Rate: c.Rate, Timeout: c.Timeout,
+		URLs: c.URL, APIKey: c.APIKey, Requests: defaultRequests, Rate: c.Rate, Batch: c.Batch, Timeout: c.Timeout,
+		Concurrency: min(defaultConcurrency, max(1, defaultBatchedWrites/max(1, c.Batch))),
 	}}
+	if c.Concurrency != nil {
+		o.Concurrency = *c.Concurrency
+	}
 	if c.Duration != nil {
 		o.Requests, o.Duration = 0, *c.Duration
 	}

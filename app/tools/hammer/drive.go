@@ -89,6 +89,7 @@ func (p Plan) limit() int64 {
 // work sends one request at a time. It keeps to its own connection, unless
 // servers outnumber workers: then it takes its share of them in turn.
 func (d *driver) work(ctx context.Context, conns []*conn, first int) {
+	size := int64(max(1, d.plan.Batch))
 	for i := first; ctx.Err() == nil; i += d.plan.Concurrency {
 		if i >= len(conns) {
 			i = first
@@ -97,7 +98,7 @@ func (d *driver) work(ctx context.Context, conns []*conn, first int) {
 		if !d.inTime(due) {
 			return
 		}
-		n := d.next.Add(1) - 1
+		n := d.next.Add(size) - size
 		if n >= d.limit {
 			return
 		}
@@ -107,10 +108,19 @@ func (d *driver) work(ctx context.Context, conns []*conn, first int) {
 				return
 			}
 		}
-		status, body, err := conns[i].do(ctx, d.script.Request(n))
-		d.record(i%len(d.plan.URLs), due, status, body, err)
-		d.script.Reply(n, status, body)
-		if status == NotSent {
+		connected := true
+		done := func(n int64, status int, body []byte, err error) {
+			d.record(i%len(d.plan.URLs), due, status, body, err)
+			d.script.Reply(n, status, body)
+			connected = status != NotSent
+		}
+		if d.plan.Batch > 0 {
+			sendBatch(ctx, conns[i], d.script, n, min(n+size, d.limit), done)
+		} else {
+			status, body, err := conns[i].do(ctx, d.script.Request(n))
+			done(n, status, body, err)
+		}
+		if !connected {
 			sleep(ctx, redialPause)
 		}
 	}

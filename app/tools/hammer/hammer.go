@@ -23,7 +23,7 @@ const (
 type Options struct {
 	Plan
 	Scenario string
-	// Boards is how many boards, comments or keywords share the load.
+	// Boards is how many targets or keywords share the load.
 	Boards int
 	// Stage, if set, is told what the test is about to do.
 	Stage func(doing string)
@@ -33,6 +33,9 @@ type Options struct {
 func (o Options) Validate() error {
 	if scenarios[o.Scenario] == nil {
 		return fmt.Errorf("--scenario must be one of %s", strings.Join(slices.Sorted(maps.Keys(scenarios)), ", "))
+	}
+	if o.Batch > 0 && slices.ContainsFunc(scenarios[o.Scenario], func(a action) bool { return a.batchAction() == "" }) {
+		return fmt.Errorf("--batch does not work with --scenario %s: a batch cannot carry toggles, reads or searches", o.Scenario)
 	}
 	if o.Boards < 1 || o.Boards > maxBoards {
 		return fmt.Errorf("--boards must be from 1 to %d", maxBoards)
@@ -55,33 +58,55 @@ func Hammer(ctx context.Context, o Options) (report *Report, err error) {
 	if o.Stage == nil {
 		o.Stage = func(string) {}
 	}
-	h := hammer{api{o.Plan, servers}, newScenario("hammer-"+strings.ToLower(rand.Text()[:10]), o)}
-	if err := h.probe(ctx, h.path(boardLikes, 0)); err != nil {
+	calls, name := api{o.Plan, servers}, "hammer-"+strings.ToLower(rand.Text()[:10])
+	if err := calls.probe(ctx, "/boards/"+name); err != nil {
 		return nil, err
 	}
+	var h loadTest = hammer{calls, newScenario(name, o)}
+	if o.Scenario == voteScenario {
+		h = newVoteTest(calls, name, o.Boards)
+	}
 
-	o.Stage("creating " + h.name + "-*")
+	o.Stage("creating " + name + "-*")
 	defer func() {
-		o.Stage("removing " + h.name + "-*")
+		o.Stage("removing " + name + "-*")
+		ctx, cancel := afterRun(ctx)
+		defer cancel()
 		if failure := h.remove(ctx); failure != nil {
-			err = errors.Join(err, fmt.Errorf("removing %s-*, of which some may be left: %w", h.name, failure))
+			err = errors.Join(err, fmt.Errorf("removing %s-*, of which some may be left: %w", name, failure))
 		}
 	}()
 	if err := h.create(ctx); err != nil {
 		return nil, fmt.Errorf("creating the targets: %w", err)
 	}
-	stats, err := Drive(ctx, o.Plan, h.scenario)
+	stats, err := Drive(ctx, o.Plan, h)
 	if err != nil {
 		return nil, err
 	}
 	report = &Report{Stats: stats, options: o, interrupted: ctx.Err() != nil}
 	o.Stage("reading the counts")
-	if err := h.check(ctx, report); err != nil {
+	checkCtx, cancel := afterRun(ctx)
+	defer cancel()
+	if err := h.check(checkCtx, report); err != nil {
 		return nil, fmt.Errorf("reading the counts after %d requests, of which %d failed: %w", stats.Sent, stats.Failed(), err)
 	}
 	return report, nil
 }
 
+// afterRun gives a context for work that must go on after an interruption.
+func afterRun(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), afterRunTimeout)
+}
+
+// loadTest is a Script with the steps before and after its run.
+type loadTest interface {
+	Script
+	create(ctx context.Context) error
+	check(ctx context.Context, report *Report) error
+	remove(ctx context.Context) error
+}
+
+// hammer is the loadTest of the scenarios on boards, comments and keywords.
 type hammer struct {
 	api
 	*scenario
@@ -118,8 +143,6 @@ func (h hammer) create(ctx context.Context) error {
 // check compares each stored count with its expectation. Comparing only the totals
 // would let a lost write on one board cancel a doubled one on another.
 func (h hammer) check(ctx context.Context, report *Report) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), afterRunTimeout)
-	defer cancel()
 	for k := range kindCount {
 		field := [kindCount]string{"like_count", "view_count", "like_count", "count"}[k]
 		stored := make([]int64, len(h.expectations[k]))
@@ -144,8 +167,6 @@ func (h hammer) check(ctx context.Context, report *Report) error {
 
 // remove deletes the keywords, or the boards, which take their comments along.
 func (h hammer) remove(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), afterRunTimeout)
-	defer cancel()
 	k := boardLikes
 	if h.expectations[searches] != nil {
 		k = searches

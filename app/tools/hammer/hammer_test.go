@@ -38,7 +38,8 @@ func assertNothingLeft(t *testing.T, stores apptest.Stores) {
 	t.Helper()
 	var rows int
 	require.NoError(t, stores.DB(t).Get(&rows, `SELECT (SELECT count(*) FROM likelock.boards) + (SELECT count(*) FROM likelock.comments)
-		+ (SELECT count(*) FROM likelock.board_likes) + (SELECT count(*) FROM likelock.comment_likes)`))
+		+ (SELECT count(*) FROM likelock.board_likes) + (SELECT count(*) FROM likelock.comment_likes)
+		+ (SELECT count(*) FROM likelock.other_reactions) + (SELECT count(*) FROM likelock.kinds WHERE name LIKE 'hammer%')`))
 	assert.Zero(t, rows)
 }
 
@@ -48,24 +49,41 @@ func TestEveryScenarioIsExactOnTwoServersAndLeavesNothing(t *testing.T) {
 	// in toggle; in mixed, six of them toggle twice and eight once.
 	counts := map[string]float64{
 		"like": 140, "same-member": 2, "unlike": 2, "toggle": 0, "view": 140, "comment-like": 140,
-		"mixed": 20 + 20 + 8 + 20 + 2 + 2, "search": 140,
+		"mixed": 20 + 20 + 8 + 20 + 2 + 2, "search": 140, "vote": 14,
 	}
 	for _, mode := range []string{"durable", "buffered"} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			stores, flags := apptest.NewStores(t), []string{"--like-mode", mode, "--view-mode", mode}
 			one, two := apptest.Serve(t, stores, flags...), apptest.Serve(t, stores, flags...)
-			for scenario, count := range counts {
-				result := apptest.Command(t, hammerArgs(one.URL, "--url", two.URL, "--scenario", scenario, "--requests=140", "--boards=2", "--json")...)
+			check := func(scenario, batch string) {
+				result := apptest.Command(t, hammerArgs(one.URL, "--url", two.URL, "--scenario", scenario, batch, "--requests=140", "--boards=2", "--json")...)
+				count := counts[scenario]
+				scenario += " " + batch
 				summary := decode(t, result)
 				assert.Zero(t, result.Status, scenario)
 				assert.Subset(t, summary, map[string]any{"sent": 140.0, "ok": 140.0, "failed": 0.0, "expected": count, "actual": count, "exact": true}, scenario)
 				assert.ElementsMatch(t, strings.Fields("sent ok failed expected actual exact per_second p50_ms p99_ms max_ms"), slices.Collect(maps.Keys(summary)))
 			}
+			for scenario := range counts {
+				check(scenario, "--batch=0")
+			}
+			for _, scenario := range []string{"like", "same-member", "unlike", "view", "comment-like", "vote"} {
+				check(scenario, "--batch=9")
+			}
 			assertNothingLeft(t, stores)
 			assert.NotContains(t, string(one.Do(http.MethodGet, "/api/v1/rankings/searches", nil).Body), "hammer")
 		})
 	}
+}
+
+func TestTheLargestBatchesDoNotOverloadAServerByDefault(t *testing.T) {
+	t.Parallel()
+	server := apptest.Serve(t, apptest.NewStores(t), "--lock-wait=1m")
+	result := apptest.Command(t, "hammer", "--url", server.URL, "--api-key", apptest.APIKey, "--batch=1000")
+	assert.Zero(t, result.Status, result.Stderr)
+	assert.Contains(t, result.Stdout, "concurrency 4,")
+	assert.Contains(t, result.Stdout, "expected 8000, stored 8000: exact")
 }
 
 // fault stands in for the server on one request. forward asks the real one.
@@ -169,6 +187,10 @@ func TestMistakesAreNamed(t *testing.T) {
 		"--duration must be":        {2, hammerArgs(good, "--duration=0s")},
 		"--concurrency must be":     {2, hammerArgs(good, "--concurrency=10001")},
 		"--boards must be":          {2, hammerArgs(good, "--boards=0")},
+		"--batch must be":           {2, hammerArgs(good, "--batch=1001")},
+		"with --scenario toggle":    {2, hammerArgs(good, "--batch=2", "--scenario=toggle")},
+		"with --scenario mixed":     {2, hammerArgs(good, "--batch=2", "--scenario=mixed")},
+		"with --scenario search":    {2, hammerArgs(good, "--batch=2", "--scenario=search")},
 		"--rate must be":            {2, hammerArgs(good, "--rate=-1")},
 	} {
 		result := apptest.Command(t, c.args...)

@@ -31,6 +31,9 @@ type Plan struct {
 	// Rate, if set, makes request n due n/Rate seconds after the start, and its
 	// latency counts from then. Otherwise each reply prompts the next request.
 	Rate int
+	// Batch, if set, makes each request's Body one write of POST /batch, which
+	// carries this many. Requests, Rate and the statistics still count writes.
+	Batch int
 	// Timeout bounds each connection attempt and each request.
 	Timeout time.Duration
 	// Progress, if set, is told a few times a second how many requests have ended.
@@ -56,6 +59,8 @@ func (p Plan) Validate() error {
 		return fmt.Errorf("--duration must be above 0 and at most %s", maxDuration)
 	case p.Rate < 0 || p.Rate > maxRate:
 		return fmt.Errorf("--rate must be from 0 (unlimited) to %d", maxRate)
+	case p.Batch < 0 || p.Batch > maxBatch:
+		return fmt.Errorf("--batch must be from 0 (no batches) to %d", maxBatch)
 	case p.Timeout <= 0 || p.Timeout > maxTimeout:
 		return fmt.Errorf("--timeout must be above 0 and at most %s", maxTimeout)
 	}

@@ -111,6 +111,9 @@ func (r *Report) String() string {
 	}
 	o := r.options
 	line("scenario", "%s (boards %d, concurrency %d, servers %d)", o.Scenario, o.Boards, o.Concurrency, len(o.URLs))
+	if o.Batch > 0 {
+		line("batch", "%d writes to a call; each write counts as a request below", o.Batch)
+	}
 	line("requests", "%d sent, %d ok, %d failed in %.2f s", r.Sent, r.OK, r.Failed(), r.Elapsed.Seconds())
 	if r.Behind > 0 {
 		line("behind", "%d more fell due but were never sent: the rate was not reached", r.Behind)

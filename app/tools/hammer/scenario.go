@@ -50,7 +50,21 @@ var (
 	search      = action{searches, adds, http.MethodPost, "", ""}
 )
 
-// scenarios gives the actions that each scenario takes in turn.
+// batchAction is the action's name in a batch, or empty if a batch cannot carry it.
+func (a action) batchAction() string {
+	switch a {
+	case likeOnce, likeAgain, likeComment:
+		return "react"
+	case unlike:
+		return "unreact"
+	case view:
+		return "view"
+	default:
+		return ""
+	}
+}
+
+// scenarios gives the actions that each scenario takes in turn. The vote scenario has a script of its own.
 var scenarios = map[string][]action{
 	"like":         {likeOnce},
 	"same-member":  {likeAgain},
@@ -60,6 +74,7 @@ var scenarios = map[string][]action{
 	"comment-like": {likeComment},
 	"mixed":        {likeOnce, view, toggle, readBoard, likeComment, unlike, likeAgain},
 	"search":       {search},
+	voteScenario:   {},
 }
 
 const (
@@ -87,6 +102,7 @@ func (t *expectation) add(expected, reported int64) {
 type scenario struct {
 	name     string // starts every id and keyword of the run
 	actions  []action
+	batched  bool
 	boards   int64
 	unlikers int64 // on each board
 	// expectations has one entry a board for each kind in use.
@@ -96,7 +112,7 @@ type scenario struct {
 }
 
 func newScenario(name string, o Options) *scenario {
-	s := &scenario{name: name, actions: scenarios[o.Scenario], boards: int64(o.Boards), successes: map[effect][]atomic.Int64{}}
+	s := &scenario{name: name, actions: scenarios[o.Scenario], batched: o.Batch > 0, boards: int64(o.Boards), successes: map[effect][]atomic.Int64{}}
 	for _, a := range s.actions {
 		s.expectations[a.kind] = make([]expectation, s.boards)
 		switch a.effect {
@@ -147,7 +163,18 @@ func (s *scenario) request(a action, board, member int64) Request {
 }
 
 // Request implements Script.
-func (s *scenario) Request(n int64) Request { return s.request(s.step(n)) }
+func (s *scenario) Request(n int64) Request {
+	a, board, member := s.step(n)
+	r := s.request(a, board, member)
+	if !s.batched {
+		return r
+	}
+	prefix := "board:"
+	if a.kind == commentLikes {
+		prefix = "comment:"
+	}
+	return batchWrite(a.batchAction(), prefix+s.id(board), "", r.Member)
+}
 
 // Reply implements Script.
 func (s *scenario) Reply(n int64, status int, body []byte) {
@@ -156,7 +183,7 @@ func (s *scenario) Reply(n int64, status int, body []byte) {
 	switch {
 	case a.effect == reads:
 	case Succeeded(status):
-		t.add(s.change(a.effect, member), reportedChange(body))
+		t.add(s.change(a.effect, member), reportedChange(a.effect, body))
 	case outcomeUnknown(status):
 		t.unknown.Add(1)
 	}
@@ -181,7 +208,7 @@ func (s *scenario) change(e effect, member int64) int64 {
 
 // reportedChange is the change that a reply reports. Decoding each reply in full would
 // take CPU from a server on the same machine.
-func reportedChange(body []byte) int64 {
+func reportedChange(e effect, body []byte) int64 {
 	switch {
 	case bytes.Contains(body, []byte(`"counted":true`)):
 		return 1
@@ -189,7 +216,9 @@ func reportedChange(body []byte) int64 {
 		return 0
 	case bytes.Contains(body, []byte(`"liked":true`)):
 		return 1
-	default:
+	case e == unlikes || bytes.Contains(body, []byte(`"liked":false`)):
 		return -1
+	default: // A batch's result has no "liked".
+		return 1
 	}
 }
