@@ -161,7 +161,7 @@ func (s *Server) startLikes(data storage, rules rules, written *liverepo.Channel
 	reader := likes.NewReader(read, readLikes, rules.kinds)
 	writer := likes.NewWriter(stores, reader, rules.bans, breaker, config)
 	s.onStop(writer.Stop)
-	poller := live.Start(read, written, s.log)
+	poller := live.Start(reader, written, s.log)
 	s.onStop(poller.Stop)
 	announcer := live.StartAnnouncer(poller, written, s.log)
 	s.onStop(announcer.Stop)

@@ -27,11 +27,10 @@ func (e *eventRoutes) stream(c *gin.Context, call *call) error {
 	if err != nil {
 		return err
 	}
-	ids := named.ids
-	if len(ids) == 0 {
-		return model.InvalidError("name what to follow, as in ?board=1&comment=7")
+	if len(named.ids)+len(named.targets) == 0 {
+		return model.InvalidError("name what to follow, as in ?board=1&comment=7&target=photo:5")
 	}
-	watch, present, err := e.live.Watch(call.ctx, live.Request{Caller: call.caller, IDs: ids, Bytes: headBytes(c.Request)})
+	watch, present, err := e.live.Watch(call.ctx, live.Request{Caller: call.caller, IDs: named.ids, Targets: named.targets, Bytes: headBytes(c.Request)})
 	if err != nil {
 		return err
 	}
@@ -59,7 +58,11 @@ func (e *eventRoutes) stream(c *gin.Context, call *call) error {
 
 func encodeEvent(update *live.Update) []byte {
 	name, body := "deleted", any(gin.H{"kind": string(update.Kind), "id": update.ID})
-	if update.State != nil {
+	switch {
+	case update.State == nil:
+	case update.Detailed:
+		name, body = "target", newAnyTargetJSON(*update.State, update.Audience)
+	default:
 		name, body = string(update.Kind), targetJSON(update.Kind, *update.State, "")
 	}
 	data, _ := json.Marshal(body) // Strings and integers cannot fail, and come out on one line.

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -61,8 +60,7 @@ func (a *Announcer) Written(target model.Target) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if _, noted := a.written[target]; !noted && len(a.written) < maxAnnounced {
-		target.ID = strings.Clone(target.ID) // The id is part of a URL, which may be long.
-		a.written[target] = struct{}{}
+		a.written[detached(target)] = struct{}{}
 	}
 }
 

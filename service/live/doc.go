@@ -12,5 +12,8 @@
 // So the work for quiet targets does not grow with their number, and a lost
 // announcement only delays a change.
 //
+// A read is compared with the last one twice: as the API key sees the target, and
+// as other callers do. So a change that a caller may not see causes it no event.
+//
 // It is not for other programs to import.
 package live

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"container/list"
 	"context"
 	"errors"
 	"log/slog"
@@ -11,6 +10,7 @@ import (
 
 	liverepo "github.com/likelock/likelock/repository/live"
 	"github.com/likelock/likelock/service/background"
+	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -26,49 +26,45 @@ const (
 	activeRounds = 20
 )
 
+// readFunc gives each of ids, hidden or not, with nil for one that does not exist.
+type readFunc func(ctx context.Context, kind model.Kind, ids []string, detailed bool) ([]*model.State, error)
+
 // Poller reads the targets that a server's watches name, round after round.
 type Poller struct {
-	read    model.ReadFunc
+	read    readFunc
 	running *background.Group
 
 	mu     sync.RWMutex
-	topics map[model.Target]*topic
-	// sweep holds every topic, in the order in which the sweep will reach them.
-	sweep list.List
-	// due has the last round that must read each of these topics. A topic stays
-	// here until such a read has succeeded.
-	due   map[*topic]uint64
-	quota quota
-	// round counts the rounds that have begun. They never overlap, so a topic's
-	// state only moves forward in time.
-	round uint64
+	topics map[Subject]*topic
+	// schedules is keyed by Subject.Detailed. Each has rounds of its own, so that a
+	// detailed read that waits for PostgreSQL does not hold up the reads of Redis.
+	schedules map[bool]*schedule
+	quota     quota
 }
 
-// topic is a watched target.
-type topic struct {
-	latest  *Update
-	watches map[*Watch]struct{}
-	inSweep *list.Element
-	// read is the last round that read the target, and joined the last one that
-	// had begun when a watch started.
-	read, joined uint64
-}
-
-func newPoller(read model.ReadFunc) *Poller {
+func newPoller(read readFunc) *Poller {
 	return &Poller{
-		read: read, running: background.NewGroup(),
-		topics: map[model.Target]*topic{}, due: map[*topic]uint64{}, quota: quota{callers: map[model.Caller]usage{}},
+		read: read, running: background.NewGroup(), topics: map[Subject]*topic{}, quota: quota{callers: map[model.Caller]usage{}},
+		schedules: map[bool]*schedule{false: {due: map[*topic]uint64{}}, true: {due: map[*topic]uint64{}}},
 	}
 }
 
-// Start polls with read, and listens to the servers' announcements, until Stop.
-func Start(read model.ReadFunc, channel *liverepo.Channel, log *slog.Logger) *Poller {
-	p := newPoller(read)
-	reads := &background.FailureLog{
-		Log: log, Level: slog.LevelWarn,
-		Failed: "live counts stand still until they can be read again", Recovered: "live counts can be read again",
+// Start polls with reader, and listens to the servers' announcements, until Stop.
+func Start(reader *likes.Reader, channel *liverepo.Channel, log *slog.Logger) *Poller {
+	p := newPoller(func(ctx context.Context, kind model.Kind, ids []string, detailed bool) ([]*model.State, error) {
+		extent := likes.LikesAndViews
+		if detailed {
+			extent = likes.Everything
+		}
+		return reader.Read(ctx, kind, ids, "", extent)
+	})
+	for detailed, events := range map[bool]string{false: "board, comment", true: "target"} {
+		reads := &background.FailureLog{
+			Log: log.With("events", events), Level: slog.LevelWarn,
+			Failed: "live counts stand still until they can be read again", Recovered: "live counts can be read again",
+		}
+		p.running.Every(roundPause, func(ctx context.Context) { reads.Report(ctx, p.poll(ctx, detailed)) })
 	}
-	p.running.Every(roundPause, func(ctx context.Context) { reads.Report(ctx, p.poll(ctx)) })
 
 	subscriptions := &background.FailureLog{
 		Log: log, Level: slog.LevelWarn,
@@ -94,7 +90,7 @@ func (p *Poller) Stop() { p.running.Stop() }
 func (p *Poller) sweepReadsAll() bool {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	return len(p.topics) <= sweepSize
+	return max(p.schedules[false].sweep.Len(), p.schedules[true].sweep.Len()) <= sweepSize
 }
 
 // expect has the next round read those of targets that are watched. A round
@@ -103,8 +99,10 @@ func (p *Poller) expect(targets []model.Target) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, target := range targets {
-		if t := p.topics[target]; t != nil {
-			p.readUntil(t, p.round+1)
+		for _, detailed := range []bool{false, true} {
+			if t := p.topics[Subject{target, detailed}]; t != nil {
+				t.readFor(1)
+			}
 		}
 	}
 }
@@ -113,80 +111,40 @@ func (p *Poller) expectAll() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, t := range p.topics {
-		p.readUntil(t, p.round+1)
+		t.readFor(1)
 	}
 }
 
-func (p *Poller) readUntil(t *topic, round uint64) { p.due[t] = max(p.due[t], round) }
+// poll is one round of one schedule. A kind that cannot be read does not stop the others.
+func (p *Poller) poll(ctx context.Context, detailed bool) error {
+	p.mu.Lock()
+	due := p.schedules[detailed].begin()
+	p.mu.Unlock()
 
-// poll is one round. A kind that cannot be read does not stop the others.
-func (p *Poller) poll(ctx context.Context) error {
 	var errs []error
-	for kind, lookups := range p.begin() {
-		for chunk := range slices.Chunk(lookups, readChunk) {
-			states, err := p.read(ctx, kind, chunk)
+	for kind, ids := range due {
+		for chunk := range slices.Chunk(ids, readChunk) {
+			states, err := p.read(ctx, kind, chunk, detailed)
+			if refused, _ := errors.AsType[model.RefusedError](err); refused.Reason == model.KindNotFound {
+				// The kind was deleted while it was watched, so it has no targets. It may be created again.
+				states, err = make([]*model.State, len(chunk)), nil
+			}
 			if err != nil {
 				errs = append(errs, err)
 				break
 			}
-			p.publish(kind, chunk, states)
+			p.publish(kind, chunk, detailed, states)
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// begin starts a round, and gives what it must read, by kind.
-func (p *Poller) begin() map[model.Kind][]model.Lookup {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.round++
-	for range min(sweepSize, p.sweep.Len()) {
-		t, _ := p.sweep.Front().Value.(*topic)
-		p.sweep.MoveToBack(t.inSweep)
-		p.readUntil(t, p.round)
-	}
-	lookups := map[model.Kind][]model.Lookup{}
-	for t := range p.due {
-		lookups[t.latest.Kind] = append(lookups[t.latest.Kind], model.Lookup{ID: t.latest.ID})
-	}
-	return lookups
-}
-
-// publish records what the round has read, and wakes the watches. It waits for none of them.
-func (p *Poller) publish(kind model.Kind, lookups []model.Lookup, states []*model.State) {
+func (p *Poller) publish(kind model.Kind, ids []string, detailed bool, states []*model.State) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, state := range states {
-		t := p.topics[model.Target{Kind: kind, ID: lookups[i].ID}]
-		if t == nil {
-			continue
-		}
-		changed := !sameCounts(t.latest.State, state)
-		if changed {
-			t.latest = &Update{Target: t.latest.Target, State: detached(state)}
-		}
-		// A topic's first read is no sign of a write.
-		if changed && t.read > 0 {
-			p.readUntil(t, p.round+activeRounds)
-		}
-		if p.due[t] <= p.round {
-			delete(p.due, t)
-		}
-		// A new watch's own read may have seen a change that was undone before
-		// any round saw it, so that watch must compare even if nothing changed here.
-		hasNewWatch := t.joined >= t.read
-		t.read = p.round
-		if changed || hasNewWatch {
-			t.wake()
-		}
-	}
-}
-
-func (t *topic) wake() {
-	for w := range t.watches {
-		select {
-		case w.changed <- struct{}{}:
-		default:
+		if t := p.topics[Subject{model.Target{Kind: kind, ID: ids[i]}, detailed}]; t != nil {
+			t.publish(state)
 		}
 	}
 }

@@ -27,10 +27,10 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Parallel()
 	w := &world{t: t, likes: map[string]int64{}}
-	w.Poller = newPoller(func(_ context.Context, _ model.Kind, lookups []model.Lookup) (states []*model.State, err error) {
-		w.lookups += len(lookups)
-		for _, lookup := range lookups {
-			states = append(states, &model.State{ID: lookup.ID, Likes: w.likes[lookup.ID]})
+	w.Poller = newPoller(func(_ context.Context, _ model.Kind, ids []string, _ bool) (states []*model.State, err error) {
+		w.lookups += len(ids)
+		for _, id := range ids {
+			states = append(states, &model.State{ID: id, Likes: w.likes[id]})
 		}
 		if w.afterRead != nil {
 			err = w.afterRead()
@@ -62,7 +62,7 @@ func (w *world) quiet() *Watch {
 // rounds runs n rounds, and gives what the watch takes after them.
 func (w *world) rounds(watch *Watch, n int) (taken []string) {
 	for range n {
-		require.NoError(w.t, w.poll(w.t.Context()))
+		require.NoError(w.t, w.poll(w.t.Context(), false))
 	}
 	for _, update := range watch.Take() {
 		taken = append(taken, fmt.Sprint(update.ID, "=", update.State.Likes))
@@ -82,7 +82,7 @@ func TestTheSweepFindsAnUnannouncedChangeAtAFixedCost(t *testing.T) {
 	w.likes["999"] = 2
 	assert.Equal(t, []string{"999=2"}, w.rounds(watch, 1), "a target that has just changed is read in each round")
 	w.rounds(watch, activeRounds)
-	assert.Empty(t, w.due, "and then it is quiet again")
+	assert.Empty(t, w.schedules[false].due, "and then it is quiet again")
 }
 
 func TestAnAnnouncementOutlastsAFailedRead(t *testing.T) {
@@ -91,7 +91,7 @@ func TestAnAnnouncementOutlastsAFailedRead(t *testing.T) {
 	w.likes["999"] = 1
 	w.expect(announced)
 	w.afterRead = func() error { return model.ErrUnavailable }
-	require.ErrorIs(t, w.poll(t.Context()), model.ErrUnavailable)
+	require.ErrorIs(t, w.poll(t.Context(), false), model.ErrUnavailable)
 	w.afterRead = nil
 	assert.Equal(t, []string{"999=1"}, w.rounds(watch, 1))
 }
@@ -100,12 +100,12 @@ func TestAnAnnouncementDuringARoundCountsForTheNext(t *testing.T) {
 	w := newWorld(t)
 	watch := w.quiet()
 	w.expect(announced)
-	lookups := w.begin()[model.Board]
-	states, err := w.read(t.Context(), model.Board, lookups)
+	ids := w.schedules[false].begin()[model.Board]
+	states, err := w.read(t.Context(), model.Board, ids, false)
 	require.NoError(t, err)
 	w.likes["999"] = 1
 	w.expect(announced)
-	w.publish(model.Board, lookups, states)
+	w.publish(model.Board, ids, false, states)
 	assert.Equal(t, []string{"999=1"}, w.rounds(watch, 1))
 }
 
@@ -151,5 +151,5 @@ func TestClosedAndFailedWatchesGiveEverythingBack(t *testing.T) {
 	assert.Equal(t, usage{streams: 1, watchedTargets: 10}, w.quota.server)
 	second.Close()
 	assert.Equal(t, quota{callers: map[model.Caller]usage{}}, w.quota)
-	assert.Zero(t, len(w.topics)+len(w.due)+w.sweep.Len())
+	assert.Zero(t, len(w.topics)+len(w.schedules[false].due)+w.schedules[false].sweep.Len())
 }

@@ -1,16 +1,31 @@
 package live
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/likelock/likelock/service/model"
 )
 
-// Update is a target as one read found it. Every watch of the target shares it.
-type Update struct {
+// Subject is a target, and how much of it a watch follows.
+type Subject struct {
 	model.Target
-	// State is nil if the target does not exist. Its Liked is always false,
-	// because all watches share this value.
+	// Detailed asks for the state and every reaction. Otherwise the subject is
+	// what the routes of boards and comments show, which Redis alone may have.
+	Detailed bool
+}
+
+// audiences has one caller of each sort that sees targets differently.
+var audiences = [...]model.Caller{{}, {Backend: true}}
+
+// Update is a subject as one read found it. Every watch of one audience shares it.
+type Update struct {
+	Subject
+	// Audience is who may see the update. It never has a member.
+	Audience model.Caller
+	// State is nil if the target does not exist for the audience. It may hold
+	// private counts and labels, which whoever encodes it must leave out.
 	State *model.State
 
 	encodeOnce sync.Once
@@ -23,20 +38,40 @@ func (u *Update) Encoded(encode func(*Update) []byte) []byte {
 	return u.encoded
 }
 
-// sameCounts says whether a reader would see no difference. It ignores the
-// version, which a flush changes. No other code in this package looks into a State.
-func sameCounts(a, b *model.State) bool {
-	if a == nil || b == nil {
-		return a == b
+// next gives the update for a later read of u's subject, or u itself if the audience would see no difference.
+func (u *Update) next(state *model.State) *Update {
+	if state != nil && !u.Audience.Sees(state.Moderation) {
+		state = nil
 	}
-	return a.Likes == b.Likes && a.Views == b.Views && a.Parent == b.Parent
+	if u.shows(state) {
+		return u
+	}
+	if state != nil {
+		// The original may be an element of a whole read's results, and would keep all of those in memory.
+		state = new(*state)
+	}
+	return &Update{Subject: u.Subject, Audience: u.Audience, State: state}
 }
 
-// detached copies a state that is kept for long. The original may be an element
-// of a whole read's results, and would keep all of those in memory.
-func detached(state *model.State) *model.State {
-	if state == nil {
-		return nil
+// shows says whether other looks the same as u to the audience. It must compare
+// nothing that the audience cannot see, since an event itself tells of a change.
+func (u *Update) shows(other *model.State) bool {
+	a, b := u.State, other
+	switch {
+	case a == b || a == nil || b == nil:
+		return a == b
+	case !u.Detailed && u.Kind == model.Comment:
+		return a.Likes == b.Likes && a.Parent == b.Parent
+	case a.Likes != b.Likes || a.Views != b.Views:
+		return false
+	case !u.Detailed:
+		return true
+	case a.Moderation != b.Moderation:
+		return false
+	case u.Audience.Backend && (a.Owner != b.Owner || !slices.Equal(a.Tags, b.Tags)):
+		return false
+	case a.Spec == b.Spec && maps.Equal(a.Counts, b.Counts):
+		return true // This is the common case, and needs no allocation.
 	}
-	return new(*state)
+	return maps.Equal(maps.Collect(a.Visible(u.Audience)), maps.Collect(b.Visible(u.Audience)))
 }

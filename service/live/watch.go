@@ -12,9 +12,29 @@ import (
 // Request asks for a watch.
 type Request struct {
 	Caller model.Caller
-	IDs    map[model.Kind][]string
+	// IDs names boards and comments to follow as their own routes show them.
+	IDs map[model.Kind][]string
+	// Targets names targets to follow in detail.
+	Targets []model.Target
 	// Bytes is the size of the HTTP request, which stays in memory as long as its stream.
 	Bytes int
+}
+
+// subjects lists what r names, without repeats. Those that one read can fetch stand together.
+func (r Request) subjects() (subjects []Subject) {
+	seen := map[Subject]bool{}
+	add := func(ids map[model.Kind][]string, detailed bool) {
+		for _, kind := range slices.Sorted(maps.Keys(ids)) {
+			for _, id := range ids[kind] {
+				if subject := (Subject{model.Target{Kind: kind, ID: id}, detailed}); !seen[subject] {
+					seen[subject], subjects = true, append(subjects, subject)
+				}
+			}
+		}
+	}
+	add(r.IDs, false)
+	add(model.IDsByKind(r.Targets), true)
+	return subjects
 }
 
 // Watch follows some targets for one reader. Nothing queues up for it: whenever
@@ -25,34 +45,29 @@ type Watch struct {
 	uses    usage
 	changed chan struct{}
 	topics  []*topic
+	// audience is an index into audiences.
+	audience int
 	// taken is the state of each topic that the reader has last had.
 	taken []*model.State
-	// since is the last round that began before the watch's own read ended. What
-	// that round finds may be older than that read, so Take uses only later rounds.
-	since uint64
+	// since has each schedule's last round that began before the watch's own read ended.
+	// What that round finds may be older than that read, so Take uses only later rounds.
+	since map[*schedule]uint64
 }
 
 // Watch starts to follow targets. It also gives the present counts of those
-// that exist. The caller must close the watch.
+// that exist for the caller, who must close the watch.
 func (p *Poller) Watch(ctx context.Context, request Request) (*Watch, []*Update, error) {
-	var targets []model.Target
-	seen := map[model.Target]bool{}
-	for _, kind := range slices.Sorted(maps.Keys(request.IDs)) {
-		for _, id := range request.IDs[kind] {
-			if target := (model.Target{Kind: kind, ID: id}); !seen[target] {
-				seen[target], targets = true, append(targets, target)
-			}
-		}
-	}
+	subjects := request.subjects()
 	w := &Watch{
 		poller: p, caller: request.Caller.Identity(), changed: make(chan struct{}, 1),
-		uses: usage{streams: 1, watchedTargets: len(targets), requestBytes: request.Bytes},
+		uses:     usage{streams: 1, watchedTargets: len(subjects), requestBytes: request.Bytes},
+		audience: slices.Index(audiences[:], model.Caller{Backend: request.Caller.Backend}),
 	}
 	// Joining comes first, so that a refused request costs the stores nothing.
-	if err := w.join(targets); err != nil {
+	if err := w.join(subjects); err != nil {
 		return nil, nil, err
 	}
-	present, err := w.readPresent(ctx, targets)
+	present, err := w.readPresent(ctx, subjects)
 	if err != nil {
 		w.Close()
 		return nil, nil, err
@@ -61,52 +76,60 @@ func (p *Poller) Watch(ctx context.Context, request Request) (*Watch, []*Update,
 	return w, present, nil
 }
 
-func (w *Watch) join(targets []model.Target) error {
+func (w *Watch) join(subjects []Subject) error {
 	p := w.poller
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
 	adds := w.uses
-	for _, target := range targets {
-		if p.topics[target] != nil {
+	for _, subject := range subjects {
+		if p.topics[subject] != nil {
 			adds[watchedTargets]--
 		}
 	}
 	if err := p.quota.take(w.caller, w.uses, adds); err != nil {
 		return err
 	}
-	w.topics = make([]*topic, len(targets))
-	for i, target := range targets {
-		t := p.topics[target]
+	w.topics = make([]*topic, len(subjects))
+	for i, subject := range subjects {
+		t := p.topics[subject]
 		if t == nil {
-			target.ID = strings.Clone(target.ID) // The id is part of a URL, which the topic may outlive.
-			t = &topic{latest: &Update{Target: target}, watches: map[*Watch]struct{}{}}
-			p.topics[target], t.inSweep = t, p.sweep.PushBack(t)
+			subject.Target = detached(subject.Target)
+			t = p.schedules[subject.Detailed].add(subject)
+			p.topics[subject] = t
 		}
 		t.watches[w], w.topics[i] = struct{}{}, t
 	}
 	return nil
 }
 
-// readPresent reads targets, which are grouped by kind.
-func (w *Watch) readPresent(ctx context.Context, targets []model.Target) (present []*Update, err error) {
-	w.taken = make([]*model.State, 0, len(targets))
-	for len(targets) > 0 {
-		var lookups []model.Lookup
-		kind := targets[0].Kind
-		for ; len(targets) > 0 && targets[0].Kind == kind; targets = targets[1:] {
-			lookups = append(lookups, model.Lookup{ID: targets[0].ID})
+// detached copies a target that is kept. Its kind and id are part of a URL, which may be long.
+func detached(target model.Target) model.Target {
+	return model.Target{Kind: model.Kind(strings.Clone(string(target.Kind))), ID: strings.Clone(target.ID)}
+}
+
+func (w *Watch) readPresent(ctx context.Context, subjects []Subject) (present []*Update, err error) {
+	w.taken = make([]*model.State, 0, len(subjects))
+	for len(subjects) > 0 {
+		var ids []string
+		for _, subject := range subjects {
+			if subject.Kind != subjects[0].Kind || subject.Detailed != subjects[0].Detailed {
+				break
+			}
+			ids = append(ids, subject.ID)
 		}
-		states, err := w.poller.read(ctx, kind, lookups)
+		states, err := w.poller.read(ctx, subjects[0].Kind, ids, subjects[0].Detailed)
 		if err != nil {
 			return nil, err
 		}
 		for i, state := range states {
-			w.taken = append(w.taken, state)
-			if state != nil {
-				present = append(present, &Update{Target: model.Target{Kind: kind, ID: lookups[i].ID}, State: state})
+			update := (&Update{Subject: subjects[i], Audience: audiences[w.audience]}).next(state)
+			w.taken = append(w.taken, update.State)
+			if update.State != nil {
+				present = append(present, update)
 			}
 		}
+		subjects = subjects[len(ids):]
 	}
 	return present, nil
 }
@@ -116,10 +139,10 @@ func (w *Watch) start() {
 	p := w.poller
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	w.since = p.round
+	w.since = map[*schedule]uint64{}
 	for _, t := range w.topics {
-		t.joined = p.round
-		p.readUntil(t, p.round+1)
+		w.since[t.schedule], t.joined = t.schedule.round, t.schedule.round
+		t.readFor(1)
 	}
 }
 
@@ -131,13 +154,14 @@ func (w *Watch) Take() (updates []*Update) {
 	w.poller.mu.RLock()
 	defer w.poller.mu.RUnlock()
 	for i, t := range w.topics {
-		if t.read <= w.since {
+		if t.read <= w.since[t.schedule] {
 			continue
 		}
-		if !sameCounts(t.latest.State, w.taken[i]) {
-			updates = append(updates, t.latest)
+		latest := t.latest[w.audience]
+		if !latest.shows(w.taken[i]) {
+			updates = append(updates, latest)
 		}
-		w.taken[i] = t.latest.State // Even if it is the same, this frees the watch's own copy.
+		w.taken[i] = latest.State // Even if it is the same, this frees the watch's own copy.
 	}
 	return updates
 }
@@ -153,9 +177,8 @@ func (w *Watch) Close() {
 			frees[watchedTargets]--
 			continue
 		}
-		delete(p.topics, t.latest.Target)
-		delete(p.due, t)
-		p.sweep.Remove(t.inSweep)
+		delete(p.topics, t.Subject)
+		t.schedule.remove(t)
 	}
 	p.quota.release(w.caller, w.uses, frees)
 }
