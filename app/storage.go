@@ -36,7 +36,7 @@ func newStorage(db *pg.DB, redis *redisx.Client, stored model.StoredMode, config
 	if stored.UsesBuffer() {
 		config.Mode = stored
 		config.OnRewind, config.OnStale = func(copies int) { monitor.rewound("targets", copies) }, monitor.onStale
-		s.buffer = buffer.New(s.likes, bufferrepo.NewDeletions(db), bufferrepo.New(redis, stored.Epoch), config, log)
+		s.buffer = buffer.New(s.likes, bufferrepo.New(redis, stored.Epoch), config, log)
 		s.editor = s.buffer.Editor
 	}
 	if redis != nil {

@@ -34,5 +34,5 @@ func (b banRoutes) list(c *gin.Context, call *call) error {
 
 // refuse is a step that stops a banned member. Reactions and views need none, since package likes checks them.
 func (b banRoutes) refuse(_ *gin.Context, call *call) error {
-	return b.bans.Check(call.ctx, call.caller.Member)
+	return b.bans.Check(call.caller.Member)
 }

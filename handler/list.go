@@ -22,7 +22,10 @@ func (l listRoutes) targets(kind model.Kind) stepFunc {
 		if err != nil {
 			return err
 		}
-		order := call.order()
+		order := model.Order(call.query.Get("sort"))
+		if order == "id" {
+			order = model.ByID
+		}
 		switch {
 		case order == model.ByID, order == model.ByLikes:
 		case kind == model.Comment:
@@ -39,14 +42,6 @@ func (l listRoutes) targets(kind model.Kind) stepFunc {
 	}
 }
 
-// order is the sort parameter.
-func (call *call) order() model.Order {
-	if sort := call.query.Get("sort"); sort != "id" {
-		return model.Order(sort)
-	}
-	return model.ByID
-}
-
 // ofKind lists the targets of any kind.
 func (l listRoutes) ofKind(c *gin.Context, call *call) error {
 	paging, err := call.paging()
@@ -55,13 +50,14 @@ func (l listRoutes) ofKind(c *gin.Context, call *call) error {
 			err = cmp.Or(err, model.CheckID(name, call.query.Get(name)))
 		}
 	}
-	if order := call.order(); order != model.ByID && order != model.ByViews {
+	order := model.Order(call.query.Get("sort"))
+	if order != model.ByID && order != model.ByViews {
 		err = cmp.Or(err, model.CheckReaction("reaction", string(order)))
 	}
 	if err != nil {
 		return err
 	}
-	page, err := l.lister.OfKind(call.ctx, call.target.Kind, call.query.Get("owner"), call.query.Get("tag"), call.order(), call.caller, paging)
+	page, err := l.lister.OfKind(call.ctx, call.target.Kind, call.query.Get("owner"), call.query.Get("tag"), order, call.caller, paging)
 	if err == nil {
 		replyPage(c, page, func(state model.State) any { return newAnyTargetJSON(state, call.caller) })
 	}

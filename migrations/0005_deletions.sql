@@ -33,23 +33,12 @@ END
 $$;
 -- +goose StatementEnd
 
--- CREATE TRIGGER waits for the table's writers, and new writers queue behind
--- it. So each try gives up soon, and lets go of both tables before the next.
--- +goose StatementBegin
-DO $$
-BEGIN
-    SET LOCAL lock_timeout = '100ms';
-    LOOP
-        BEGIN
-            CREATE TRIGGER record_deletions AFTER DELETE ON likelock.boards REFERENCING OLD TABLE AS deleted
-            FOR EACH STATEMENT EXECUTE FUNCTION likelock.record_deletions('board');
-            CREATE TRIGGER record_deletions AFTER DELETE ON likelock.comments REFERENCING OLD TABLE AS deleted
-            FOR EACH STATEMENT EXECUTE FUNCTION likelock.record_deletions('comment');
-            EXIT;
-        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-            PERFORM pg_sleep(0.5);
-        END;
-    END LOOP;
-END
-$$;
--- +goose StatementEnd
+-- CREATE TRIGGER waits for the table's writers, and new writers queue behind it.
+-- So it waits only briefly, and Migrate tries again.
+SET LOCAL lock_timeout = '200ms';
+
+CREATE TRIGGER record_deletions AFTER DELETE ON likelock.boards REFERENCING OLD TABLE AS deleted
+FOR EACH STATEMENT EXECUTE FUNCTION likelock.record_deletions('board');
+
+CREATE TRIGGER record_deletions AFTER DELETE ON likelock.comments REFERENCING OLD TABLE AS deleted
+FOR EACH STATEMENT EXECUTE FUNCTION likelock.record_deletions('comment');

@@ -1,12 +1,8 @@
 package buffer
 
 import (
-	"context"
 	"math/rand/v2"
 	"time"
-
-	"github.com/likelock/likelock/repository/pg"
-	"github.com/likelock/likelock/service/model"
 )
 
 // A version is written as a minus sign, a time in milliseconds, and six random
@@ -41,24 +37,4 @@ const deletionsKept = 29 * 24 * time.Hour
 // since then. Older rows are pruned from that table.
 func Recent(version int64) bool {
 	return Ordered(version) && time.Since(time.UnixMilli(-version/versionsPerMilli)) < deletionsKept
-}
-
-// Deletions is PostgreSQL's record of deleted targets, which migrations/0005_deletions.sql explains.
-type Deletions struct {
-	db *pg.DB
-}
-
-// NewDeletions returns the record in db.
-func NewDeletions(db *pg.DB) *Deletions { return &Deletions{db: db} }
-
-// AllBefore says whether each recorded delete of target is known to have come before version.
-func (d *Deletions) AllBefore(ctx context.Context, target model.Target, version int64) (bool, error) {
-	deleted, err := pg.Select[int64](ctx, d.db.Reads, `
-		SELECT version FROM likelock.deletions WHERE kind = $1 AND id = $2`, string(target.Kind), target.ID)
-	for _, last := range deleted {
-		if !Later(version, last) {
-			return false, nil
-		}
-	}
-	return err == nil, err
 }

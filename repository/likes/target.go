@@ -98,3 +98,10 @@ func (tx *Tx) Delete(ctx context.Context, kind model.Kind, ids []string) error {
 		DELETE FROM likelock.{targets} WHERE {of_kind} AND id = ANY ($1)`), ids)
 	return err
 }
+
+// DeletedVersions gives the last version of each recorded delete of target. migrations/0005_deletions.sql explains that record.
+func (tx *Tx) DeletedVersions(ctx context.Context, target model.Target) (versions []int64, err error) {
+	err = tx.conn.SelectContext(ctx, &versions, `
+		SELECT version FROM likelock.deletions WHERE kind = $1 AND id = $2`, string(target.Kind), target.ID)
+	return versions, err
+}

@@ -104,7 +104,14 @@ func (b *nodeBreaker) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 
 func (b *nodeBreaker) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return func(ctx context.Context, cmds []redis.Cmder) error {
-		return b.guard(ctx, func() error { return next(ctx, cmds) })
+		return b.guard(ctx, func() error {
+			// go-redis leaves the error of an earlier try, such as MOVED, on a command that
+			// it sends again. If this try went unanswered, that would pass for "not applied".
+			for _, cmd := range cmds {
+				cmd.SetErr(nil)
+			}
+			return next(ctx, cmds)
+		})
 	}
 }
 

@@ -136,14 +136,21 @@ func (b *Bans) Banned(member string) error {
 	return nil
 }
 
-// Check is Banned for a write that PostgreSQL does not check. On a server that
-// has been paused, it first gives the copy a moment to catch up.
-func (b *Bans) Check(ctx context.Context, member string) error {
-	for deadline := time.Now().Add(pollInterval + time.Second/10); member != "" && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+// AwaitFresh gives the copy in memory a moment to catch up if it is too old, as
+// after the server has been paused. If that is in vain, nobody waits again until a read succeeds.
+func (b *Bans) AwaitFresh() {
+	for giveUp := time.Now().Add(2 * pollInterval); ; time.Sleep(10 * time.Millisecond) {
 		until, now := b.freshUntil.Load(), time.Now()
-		if until == nil || now.Before(*until) || now.After(deadline) {
-			break
+		if until == nil || now.Before(*until) || (now.After(giveUp) && b.freshUntil.CompareAndSwap(until, nil)) {
+			return
 		}
+	}
+}
+
+// Check is Banned after AwaitFresh, for a write that PostgreSQL does not check.
+func (b *Bans) Check(member string) error {
+	if member != "" {
+		b.AwaitFresh()
 	}
 	return b.Banned(member)
 }

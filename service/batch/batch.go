@@ -7,9 +7,8 @@ package batch
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/likelock/likelock/lock"
 	"github.com/likelock/likelock/service/commit"
@@ -17,12 +16,9 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-const (
-	// workers is how many targets of one call are written at once.
-	workers = 100
-	// limit bounds one call. Writes whose turn has not come by then are not applied.
-	limit = 30 * time.Second
-)
+// limit bounds one call. Writes whose turn has not come by then are not applied.
+// It is no longer than a server that is stopping waits for its requests.
+const limit = 15 * time.Second
 
 // Write is one write of a batch. Apply sets its Result, and Counted for a view.
 type Write struct {
@@ -52,16 +48,13 @@ func (s *Service) Apply(ctx context.Context, writes []*Write) {
 			byTarget[w.Target] = append(byTarget[w.Target], w)
 		}
 	}
-	var targets errgroup.Group
-	targets.SetLimit(workers)
+	// Each target has its own goroutine, so that one which is held delays no other.
+	var targets sync.WaitGroup
 	end := time.Now().Add(limit)
 	for _, writes := range byTarget {
-		targets.Go(func() error {
-			s.applyInOrder(ctx, writes, end)
-			return nil
-		})
+		targets.Go(func() { s.applyInOrder(ctx, writes, end) })
 	}
-	_ = targets.Wait() // Each write has its own error.
+	targets.Wait()
 }
 
 // applyInOrder takes one target's writes in runs that can share a lock and a commit.
@@ -71,10 +64,7 @@ func (s *Service) applyInOrder(ctx context.Context, writes []*Write, end time.Ti
 			likes.FailAll(requests(writes), model.Overloadedf("the batch has reached its limit of %s", limit))
 			return
 		}
-		n := 1
-		for n < len(writes) && s.together(writes[0], writes[n]) {
-			n++
-		}
+		n := s.runLength(writes)
 		run := writes[:n]
 		for _, w := range run {
 			w.Deadline, w.Counted = time.Now().Add(s.lockWait), true
@@ -95,8 +85,18 @@ func (s *Service) applyInOrder(ctx context.Context, writes []*Write, end time.Ti
 
 func (s *Service) mayRepeat(w *Write) bool { return w.IsView() && s.views.Limited(w.Caller) }
 
-func (s *Service) together(a, b *Write) bool {
-	return !s.mayRepeat(a) && !s.mayRepeat(b) && s.writer.NeedsLock(&a.Request) == s.writer.NeedsLock(&b.Request)
+// runLength is how many of writes, from the first, can share a lock and a commit.
+func (s *Service) runLength(writes []*Write) int {
+	first, members := writes[0], map[string]bool{}
+	for n, w := range writes {
+		// A reaction that is taken back and given again in one commit stays as it was, time and all.
+		redated := !w.At.IsZero() && members[w.Caller.Member]
+		if n > 0 && (redated || s.mayRepeat(first) || s.mayRepeat(w) || s.writer.NeedsLock(&w.Request) != s.writer.NeedsLock(&first.Request)) {
+			return n
+		}
+		members[w.Caller.Member] = true
+	}
+	return len(writes)
 }
 
 func (s *Service) viewOnce(ctx context.Context, w *Write) {

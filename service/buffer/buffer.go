@@ -53,22 +53,21 @@ type Buffer struct {
 	// Editor runs edits that keep the copies in step.
 	Editor *edit.Editor
 
-	config    Config
-	db        *likesrepo.Store
-	deletions *bufferrepo.Deletions
-	redis     *bufferrepo.Buffer
-	log       *slog.Logger
+	config Config
+	db     *likesrepo.Store
+	redis  *bufferrepo.Buffer
+	log    *slog.Logger
 }
 
 // New returns the buffer between db and redis.
-func New(db *likesrepo.Store, deletions *bufferrepo.Deletions, redis *bufferrepo.Buffer, config Config, log *slog.Logger) *Buffer {
+func New(db *likesrepo.Store, redis *bufferrepo.Buffer, config Config, log *slog.Logger) *Buffer {
 	if config.OnRewind == nil {
 		config.OnRewind = func(int) {}
 	}
 	if config.OnStale == nil {
 		config.OnStale = func(int) {}
 	}
-	b := &Buffer{config: config, db: db, deletions: deletions, redis: redis, log: log}
+	b := &Buffer{config: config, db: db, redis: redis, log: log}
 	b.Editor = edit.NewEditor(db, config.LockWait, func() edit.Copies { return b.newClaims(false) })
 	return b
 }

@@ -74,7 +74,7 @@ func (c *claims) saveLog(ctx context.Context, tx *likesrepo.Tx, kind model.Kind,
 		return c.replayFrom(ctx, tx, target, closed, 0)
 	}
 
-	newer, err := c.buffer.isNewer(ctx, target, row.Version, closed)
+	newer, err := c.buffer.isNewer(ctx, tx, target, row.Version, closed)
 	if newer && closed.Length > 0 && row.Version == 0 && row.Parent == "" && closed.Parent != "" {
 		newer, err = c.buffer.restoreParent(ctx, tx, row.ID, closed)
 	}

@@ -3,6 +3,7 @@ package buffer
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	bufferrepo "github.com/likelock/likelock/repository/buffer"
 	likesrepo "github.com/likelock/likelock/repository/likes"
@@ -40,7 +41,7 @@ func (b *Buffer) Reconcile(ctx context.Context) error {
 // is the newer of the two. PostgreSQL has then lost the version that the log
 // applies to, so it has none of the log. Where that is not certain the answer
 // is no, because the log of an older copy may have been saved already.
-func (b *Buffer) isNewer(ctx context.Context, target model.Target, rowVersion int64, closed bufferrepo.Closed) (bool, error) {
+func (b *Buffer) isNewer(ctx context.Context, tx *likesrepo.Tx, target model.Target, rowVersion int64, closed bufferrepo.Closed) (bool, error) {
 	switch stored := b.config.Mode; {
 	case closed.Base == 0 || closed.Epoch < stored.ValidFrom || closed.Epoch > stored.Epoch:
 		return false, nil // It is unfinished, or from a mode that has been drained, or from another database.
@@ -53,7 +54,15 @@ func (b *Buffer) isNewer(ctx context.Context, target model.Target, rowVersion in
 	case !closed.WasOpen && !bufferrepo.Recent(closed.Base):
 		return false, nil // The row was missing, and the record of its delete may be missing too.
 	}
-	return b.deletions.AllBefore(ctx, target, closed.Base)
+	return notDeletedSince(ctx, tx, target, closed.Base)
+}
+
+// notDeletedSince says whether each recorded delete of target is known to have
+// come before version. It asks within tx, which PostgreSQL would end as idle if
+// the queries for a whole chunk of targets went over another connection.
+func notDeletedSince(ctx context.Context, tx *likesrepo.Tx, target model.Target, version int64) (bool, error) {
+	deleted, err := tx.DeletedVersions(ctx, target)
+	return err == nil && !slices.ContainsFunc(deleted, func(last int64) bool { return !bufferrepo.Later(version, last) }), err
 }
 
 // restoreParent puts a comment whose row was lost back on its board, and creates
@@ -63,7 +72,7 @@ func (b *Buffer) restoreParent(ctx context.Context, tx *likesrepo.Tx, comment st
 	if _, err := tx.PinBoard(ctx, closed.Parent); err != nil { // It waits for a delete that is under way.
 		return false, err
 	}
-	alive, err := b.deletions.AllBefore(ctx, model.Target{Kind: model.Board, ID: closed.Parent}, closed.Base)
+	alive, err := notDeletedSince(ctx, tx, model.Target{Kind: model.Board, ID: closed.Parent}, closed.Base)
 	if err != nil || !alive {
 		return false, err
 	}

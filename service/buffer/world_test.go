@@ -103,7 +103,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 
 	n := node{t: w.T, mode: membership.Mode, redisBuffer: bufferrepo.New(client, membership.Mode.Epoch)}
 	db := likesrepo.New(w.DB, n.mode.Epoch)
-	n.Buffer = New(db, bufferrepo.NewDeletions(w.DB), n.redisBuffer, Config{Mode: n.mode, LockWait: patience, LockLease: patience, IdleExpiry: config.IdleExpiry}, log)
+	n.Buffer = New(db, n.redisBuffer, Config{Mode: n.mode, LockWait: patience, LockLease: patience, IdleExpiry: config.IdleExpiry}, log)
 	n.store = n.StartStore()
 	reader := n.NewReader(db.Read)
 	editor, pending := n.Editor, likes.Pending(n.Buffer)

@@ -33,7 +33,7 @@ type node struct {
 func start(t *testing.T) (*servicetest.Database, node) {
 	t.Parallel()
 	db := servicetest.Open(t, stacktest.Database(t))
-	committer := commit.Start(model.Board, likesrepo.New(db.DB, servicetest.FirstEpoch), commit.Shared{Slots: commit.NewSlots(), Rules: noRules{}})
+	committer := commit.Start(model.Board, likesrepo.New(db.DB, servicetest.FirstEpoch), commit.Shared{Slots: commit.NewSlots(), Rules: commit.NoRules{}})
 	t.Cleanup(committer.Stop)
 	write := func(ctx context.Context, w servicetest.Write) (commit.Result, error) {
 		result := committer.Write(ctx, commit.Write{
@@ -43,11 +43,6 @@ func start(t *testing.T) (*servicetest.Database, node) {
 	}
 	return db, node{servicetest.Client{T: t, Write: write}, committer}
 }
-
-type noRules struct{}
-
-func (noRules) Revisions() model.Revisions { return model.Revisions{} }
-func (noRules) Banned(string) error        { return nil }
 
 func TestAWriteThatGaveUpWaitingIsNeverApplied(t *testing.T) {
 	w, n := start(t)

@@ -36,9 +36,12 @@ func (q *queue) settle(change *model.Change) {
 	case errors.Is(err, model.ErrBusy), errors.Is(err, model.ErrNotLoaded):
 		q.obstacle = err
 	case errors.Is(err, model.ErrMissing):
-		// Ops that cannot create the target count as having come before those that can.
+		// Ops that cannot create the target count as having come before those that
+		// can, unless they follow such an op in their own call.
+		creates := map[*call]bool{}
 		if q.finishWhere(func(op *op) error {
-			if op.Create {
+			if op.Create || creates[op.call] {
+				creates[op.call] = true
 				return nil
 			}
 			return model.NotFoundError{Target: op.Target}

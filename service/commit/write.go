@@ -78,8 +78,9 @@ func Failed(err error) bool { return err != nil && !model.Refused(err) }
 type call struct {
 	ctx  context.Context // It ends when the caller goes away.
 	done sync.WaitGroup
-	// failed is used only by the goroutine that has the target in flight.
-	failed bool
+	// firstFailed is the index of the first op that has failed, or else the number
+	// of ops. Only the goroutine that has the target in flight uses it.
+	firstFailed int
 }
 
 // op is a Write that waits for its result. From submit until finish only the
@@ -87,6 +88,8 @@ type call struct {
 type op struct {
 	Write
 	call *call
+	// index is the op's position in its call.
+	index int
 	// slot is the member's position in the batch's Change.
 	slot int
 	// mayNotAdd, unless nil, is the refusal if the op turns out to add its reaction.
@@ -95,12 +98,10 @@ type op struct {
 }
 
 func newOps(ctx context.Context, writes []Write) ([]op, *call) {
-	ops, call := make([]op, len(writes)), &call{ctx: ctx}
+	ops, call := make([]op, len(writes)), &call{ctx: ctx, firstFailed: len(writes)}
 	call.done.Add(len(ops))
 	for i, w := range writes {
-		// A write that follows one which creates the target must not be told that it is missing.
-		w.Create = w.Create || (i > 0 && ops[i-1].Create)
-		ops[i] = op{Write: w, call: call}
+		ops[i] = op{Write: w, call: call, index: i}
 	}
 	return ops, call
 }
@@ -108,7 +109,7 @@ func newOps(ctx context.Context, writes []Write) ([]op, *call) {
 func (o *op) finish(err error) {
 	o.result.Err = err
 	if Failed(err) {
-		o.call.failed = true
+		o.call.firstFailed = min(o.call.firstFailed, o.index)
 	}
 	o.call.done.Done()
 }
@@ -116,7 +117,7 @@ func (o *op) finish(err error) {
 // check says why the op must not go into a batch now, if it must not.
 func (o *op) check(now time.Time, seen model.Revisions, rules Rules) error {
 	switch {
-	case o.call.failed:
+	case o.call.firstFailed < o.index:
 		return ErrAfterFailure
 	case now.After(o.Deadline):
 		return model.ErrWaitedTooLong

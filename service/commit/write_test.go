@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -17,6 +18,14 @@ func opsOf(writes []Write) (pointers []*op) {
 		pointers = append(pointers, &ops[i])
 	}
 	return pointers
+}
+
+func TestAFailureStopsOnlyTheLaterWritesOfItsCall(t *testing.T) {
+	t.Parallel()
+	ops := opsOf(slices.Repeat([]Write{{Deadline: time.Now().Add(time.Hour)}}, 3))
+	ops[1].finish(model.ErrStale)
+	require.NoError(t, ops[0].check(time.Now(), model.Revisions{}, NoRules{}))
+	require.Equal(t, ErrAfterFailure, ops[2].check(time.Now(), model.Revisions{}, NoRules{}))
 }
 
 func TestEveryRunOfVotesFoldsToWhatTheyDoOneByOne(t *testing.T) {

@@ -50,10 +50,22 @@ func (r *Registry) Revision() int64 { return r.known.Load().Revision }
 // Get finds a kind, and checks that it has the reaction unless that is empty. The
 // result may be out of date, but a refusal is not.
 func (r *Registry) Get(ctx context.Context, kind model.Kind, reaction string) (*model.KindSpec, error) {
-	if spec, err := find(r.known.Load(), kind, reaction); err == nil {
-		return spec, nil
+	return r.Finder(ctx)(kind, reaction)
+}
+
+// Finder is Get for the writes of one call.
+type Finder func(kind model.Kind, reaction string) (*model.KindSpec, error)
+
+// Finder returns a Finder that refreshes at most once, however many names it does not know.
+func (r *Registry) Finder(ctx context.Context) Finder {
+	refreshed := false
+	return func(kind model.Kind, reaction string) (*model.KindSpec, error) {
+		if spec, err := find(r.known.Load(), kind, reaction); err == nil || refreshed {
+			return spec, err
+		}
+		refreshed = true
+		return r.GetFresh(ctx, kind, reaction)
 	}
-	return r.GetFresh(ctx, kind, reaction)
 }
 
 // GetFresh is Get after a refresh.

@@ -13,6 +13,8 @@ import (
 type committers struct {
 	stores Stores
 	shared commit.Shared
+	// bufferedRules takes the place of shared.Rules for the buffered store.
+	bufferedRules commit.Rules
 
 	mu      sync.Mutex
 	running map[committerKey]*commit.Committer
@@ -29,11 +31,11 @@ func (c *committers) get(kind model.Kind, buffered bool) *commit.Committer {
 	defer c.mu.Unlock()
 	key := committerKey{kind, buffered}
 	if c.running[key] == nil {
-		store := c.stores.Durable
+		store, shared := c.stores.Durable, c.shared
 		if buffered {
-			store = c.stores.Buffered
+			store, shared.Rules = c.stores.Buffered, c.bufferedRules
 		}
-		if c.running[key] = commit.Start(kind, store, c.shared); c.stopped {
+		if c.running[key] = commit.Start(kind, store, shared); c.stopped {
 			c.running[key].Stop() // So it refuses the write, as the others do.
 		}
 	}

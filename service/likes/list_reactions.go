@@ -12,13 +12,15 @@ import (
 const MaxRecent = 10
 
 // OfKind lists the targets of any kind that have owner and tag, where those are
-// not empty. order is ByID, ByViews or the name of a reaction.
+// not empty. order is ByID, ByViews or the name of a reaction. "id" is ByID unless it is such a name.
 func (l *Lister) OfKind(ctx context.Context, kind model.Kind, owner, tag string, order model.Order, caller model.Caller, paging model.Paging) (model.Page[model.State], error) {
-	reaction := string(order)
-	if order == model.ByViews {
-		reaction = ""
+	spec, err := l.reader.kinds.GetFresh(ctx, kind, "")
+	if err == nil && order != model.ByID && order != model.ByViews {
+		if _, err = spec.Reaction(string(order)); err != nil && order == "id" {
+			order, err = model.ByID, nil
+		}
 	}
-	if _, err := l.reader.kinds.GetFresh(ctx, kind, reaction); err != nil {
+	if err != nil {
 		return model.Page[model.State]{}, err
 	}
 	page, err := model.Paginate(paging, "targets "+string(kind)+" by "+string(order),

@@ -24,3 +24,12 @@ func (r rules) refresh(ctx context.Context) error {
 	}
 	return r.Refresh(ctx)
 }
+
+// bufferedRules is the commit.Rules for writes to Redis. Nothing there checks the
+// bans again, so each batch first makes sure that the server's copy is recent.
+type bufferedRules struct{ rules }
+
+func (r bufferedRules) Revisions() model.Revisions {
+	r.AwaitFresh()
+	return r.rules.Revisions()
+}

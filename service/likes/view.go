@@ -28,7 +28,7 @@ func (v *Views) Limited(caller model.Caller) bool { return guard.WindowFor(calle
 // Once calls write, which takes r through the Writer, if the view counts.
 // Otherwise it takes no lock, and returns the target as it stands.
 func (v *Views) Once(ctx context.Context, r *Request, write func() error) (uncounted *model.State, err error) {
-	if err := v.writer.rules.Check(ctx, r.Caller.Member); err != nil {
+	if err := v.writer.rules.Check(r.Caller.Member); err != nil {
 		return nil, err
 	}
 	// Boards keep the deduplication key of the earlier release, so that a view counts once during

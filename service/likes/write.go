@@ -11,6 +11,7 @@ import (
 	"github.com/likelock/likelock/service/ban"
 	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/kinds"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -74,7 +75,7 @@ func NewWriter(stores Stores, reader *Reader, bans *ban.Bans, breaker *guard.Bre
 	shared := commit.Shared{Slots: commit.NewSlots(), Rules: rules, OnBatch: config.OnBatch}
 	return &Writer{
 		config: config, rules: rules, reader: reader, breaker: breaker,
-		committers: &committers{stores: stores, shared: shared, running: map[committerKey]*commit.Committer{}},
+		committers: &committers{stores: stores, shared: shared, bufferedRules: bufferedRules{rules}, running: map[committerKey]*commit.Committer{}},
 	}
 }
 
@@ -95,12 +96,20 @@ func (w *Writer) Write(ctx context.Context, requests ...*Request) {
 	}
 	for pending := requests; len(pending) > 0; {
 		w.commit(ctx, pending)
-		stale := slices.IndexFunc(pending, func(r *Request) bool { return errors.Is(r.Result.Err, model.ErrStale) })
-		if stale < 0 {
+		failed := slices.IndexFunc(pending, func(r *Request) bool { return commit.Failed(r.Result.Err) })
+		if failed < 0 {
 			break
 		}
-		// Neither that one nor those after it were applied.
-		pending = pending[stale:]
+		if pending = pending[failed:]; !errors.Is(pending[0].Result.Err, model.ErrStale) {
+			// A later request may have been judged before this one failed. That judgement does not stand.
+			for _, r := range pending[1:] {
+				if model.Refused(r.Result.Err) || errors.Is(r.Result.Err, model.ErrStale) {
+					r.Result.Err = commit.ErrAfterFailure
+				}
+			}
+			break
+		}
+		// Neither that one nor those after it were applied, so all can be tried again.
 		if err := w.rules.refresh(ctx); err != nil {
 			FailAll(pending, err)
 			break
@@ -124,9 +133,10 @@ func (w *Writer) commit(ctx context.Context, requests []*Request) {
 		writes = make([]commit.Write, 0, len(requests))
 		sent   = make([]*Request, 0, len(requests))
 		spec   *model.KindSpec
+		find   = w.rules.kinds.Finder(ctx)
 	)
 	for i, r := range requests {
-		write, kind, err := w.describe(ctx, r)
+		write, kind, err := w.describe(r, find)
 		if commit.Failed(err) {
 			FailAll(requests[i:], err)
 			break
@@ -145,31 +155,25 @@ func (w *Writer) commit(ctx context.Context, requests []*Request) {
 	}
 }
 
-// describe checks r against the kinds and the bans, and words it for the committer.
-func (w *Writer) describe(ctx context.Context, r *Request) (write commit.Write, spec *model.KindSpec, err error) {
+// describe checks r against the kinds, and words it for the committer.
+func (w *Writer) describe(r *Request, find kinds.Finder) (write commit.Write, spec *model.KindSpec, err error) {
 	write = commit.Write{Target: r.Target, Caller: r.Caller, Effect: r.Effect, At: r.At, Create: w.mayCreate(r), Deadline: r.Deadline}
 	if w.buffered(r) {
 		// Refuse now if Redis is down. A script that was sent and not answered
 		// may still have run, and the caller would get 504.
-		if err := w.breaker.Err(); err != nil {
-			return write, nil, err
-		}
-		if err := w.rules.Check(ctx, r.Caller.Member); err != nil && r.Effect&model.Unlike == 0 {
-			return write, nil, err
-		}
-		return write, nil, nil
+		return write, nil, w.breaker.Err()
 	}
 	isOther := !r.IsView() && !r.Target.Kind.IsLike(r.Reaction)
 	if r.Target.Kind.BuiltIn() && !isOther && r.Extent != Everything {
 		return write, nil, nil // Built-in likes and views do not depend on the kind's definition.
 	}
 
-	if spec, err = w.rules.kinds.Get(ctx, r.Target.Kind, r.Reaction); err != nil {
+	if spec, err = find(r.Target.Kind, r.Reaction); err != nil {
 		return write, nil, err
 	}
 	write.KindsRevision, write.Detailed = spec.Revision, r.Extent == Everything
 	if isOther {
-		reaction, _ := spec.Reaction(r.Reaction) // Get has found it.
+		reaction, _ := spec.Reaction(r.Reaction) // find has checked it.
 		write.Other, write.Replaces = reaction.Name, spec.Replaces(reaction)
 	}
 	return write, spec, nil

@@ -12,3 +12,12 @@ type Caller struct {
 
 // Sees says whether a target in this state exists for c.
 func (c Caller) Sees(m Moderation) bool { return c.Backend || m != Hidden }
+
+// Identity returns the key under which per-caller quotas count c. It drops a member's address,
+// so that the member has one quota at every address.
+func (c Caller) Identity() Caller {
+	if c.Member != "" {
+		c.Address = ""
+	}
+	return c
+}

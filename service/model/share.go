@@ -2,15 +2,6 @@ package model
 
 import "fmt"
 
-// Identity returns the key under which per-caller quotas count c. It drops a member's address,
-// so that the member has one quota at every address.
-func (c Caller) Identity() Caller {
-	if c.Member != "" {
-		c.Address = ""
-	}
-	return c
-}
-
 // OverShareError refuses a caller who has used up its own share of something,
 // which the text names. Nothing was applied.
 type OverShareError string

@@ -51,6 +51,22 @@ func TestABatchAppliesEachTargetsWritesInOrder(t *testing.T) {
 	})
 }
 
+func TestAReactionGivenAgainInABatchGetsItsNewTime(t *testing.T) {
+	_, one, _ := serveTwo(t)
+	one.Like(one.Create(apptest.Board("1")), "ann")
+	batch(one.As("ann"), write("unreact", "board:1", ""), write("react", "board:1", `,"at":"2020-01-02T03:04:05Z"`))
+	assert.Equal(t, []string{"2020-01-02T03:04:05Z"}, column(one, "/boards/1/likes?", "liked_at"))
+}
+
+func TestOnlyAWriteThatIsAllowedCreatesItsTarget(t *testing.T) {
+	_, one, _ := serveTwo(t, "--auto-create")
+	call(one, "PUT /kinds/photo").Expect(201)
+	call(one, "PUT /members/spam/ban").Expect(204)
+	react, unreact := write("react", "photo:1", ""), write("unreact", "photo:1", "")
+	assert.Equal(t, []string{"403 code=member_banned", "404 code=target_not_found"}, batch(one.As("spam"), react, unreact))
+	assert.Equal(t, []string{"404 code=target_not_found", "200 changed=true count=1", "200 changed=true count=0"}, batch(one.As("ann"), unreact, react, unreact))
+}
+
 func TestEachWriteOfABatchHasItsOwnRights(t *testing.T) {
 	_, one, _ := serveTwo(t)
 	call(one, "PUT /kinds/board", answerKind).Expect(200)
