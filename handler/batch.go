@@ -71,6 +71,9 @@ func (b batchRoutes) apply(c *gin.Context, call *call) error {
 		p := call.report(c, w.Result.Err)
 		results[i] = batchResultJSON{Status: p.Status, Code: p.Code, Detail: p.Detail}
 	}
+	for i, w := range writes {
+		call.observer.wroteInBatch(w.Effect, results[i].Code)
+	}
 	call.target, call.err, call.code = model.Target{}, nil, ""
 	reply(c, http.StatusOK, gin.H{"results": results})
 	return nil

@@ -56,7 +56,7 @@ type Config struct {
 	Stopping <-chan struct{}
 	// Demo, unless nil, adds the demo page.
 	Demo *Demo
-	// OnReply, unless nil, is told of each finished request.
+	// OnReply, unless nil, is told of each finished request, and of each write of a batch.
 	OnReply func(Outcome)
 }
 

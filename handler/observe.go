@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gin-gonic/gin"
+
+	"github.com/likelock/likelock/service/model"
 )
 
 const (
@@ -18,7 +20,8 @@ const (
 	maxRequestIDBytes = 128
 )
 
-// Outcome describes a finished request. No field holds a caller's text, so each can be a metric's label.
+// Outcome describes a finished request, or one write of a batch. No field holds
+// a caller's text, so each can be a metric's label.
 type Outcome struct {
 	// Route is the pattern that matched. Where none did, it is "none", and Method is OPTIONS or "other".
 	Method, Route string
@@ -26,7 +29,13 @@ type Outcome struct {
 	// Code is the problem's, or empty.
 	Code string
 	Took time.Duration
+	// Action names a reaction's or a view's effect, and is empty for any other request.
+	Action string
+	// InBatch marks one write of a batch, which has only an Action and a Code. The batch has an Outcome of its own.
+	InBatch bool
 }
+
+var actions = [...]string{model.Like: "react", model.Unlike: "unreact", model.Flip: "toggle", model.Keep: "view"}
 
 // requestID is the caller's, if that is safe to log and to send back, or else a new one.
 func requestID(r *http.Request) string {
@@ -58,13 +67,23 @@ func newObserver(onReply func(Outcome), log *slog.Logger) *observer {
 	return &observer{onReply: onReply, log: log, failures: failureLog{log: log, runs: map[runKey]run{}}}
 }
 
+// wroteInBatch reports one write of a batch to the metrics, which would otherwise see only the batch's 200.
+func (o *observer) wroteInBatch(effect model.Effect, code string) {
+	if o.onReply != nil {
+		o.onReply(Outcome{Action: actions[effect], Code: code, InBatch: true})
+	}
+}
+
 // finished reports a finished request to the metrics and the debug log.
 func (o *observer) finished(c *gin.Context, call *call) {
 	debug := o.log.Enabled(call.ctx, slog.LevelDebug)
 	if o.onReply == nil && !debug {
 		return
 	}
-	outcome := Outcome{c.Request.Method, c.FullPath(), c.Writer.Status(), call.code, time.Since(call.arrived)}
+	outcome := Outcome{Method: c.Request.Method, Route: c.FullPath(), Status: c.Writer.Status(), Code: call.code, Took: time.Since(call.arrived)}
+	if call.write.Target.ID != "" {
+		outcome.Action = actions[call.write.Effect]
+	}
 	if outcome.Route == "" {
 		outcome.Route = "none"
 		if outcome.Method != http.MethodOptions {

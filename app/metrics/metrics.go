@@ -5,6 +5,7 @@
 package metrics
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"net/http"
@@ -31,18 +32,19 @@ type Metrics struct {
 	registry *prometheus.Registry
 	add      promauto.Factory
 
-	requests, errors *prometheus.CounterVec
-	durations        *prometheus.HistogramVec
-	batches          prometheus.Histogram
+	requests, errors, writes *prometheus.CounterVec
+	durations                *prometheus.HistogramVec
+	batches                  prometheus.Histogram
 	// series spares each request the hashing and locking of a look-up by labels.
 	// It is replaced, never changed.
 	series atomic.Pointer[map[handler.Outcome]series]
 }
 
-// series is where requests with one outcome are counted.
+// series is where one outcome is counted.
 type series struct {
-	requests, errors prometheus.Counter
-	duration         prometheus.Observer
+	counters []prometheus.Counter
+	// duration is nil for a write of a batch.
+	duration prometheus.Observer
 }
 
 func seconds(name, help string) prometheus.HistogramOpts {
@@ -63,12 +65,15 @@ func New() *Metrics {
 			Name: "likelock_requests_total", Help: "Requests answered.",
 		}, []string{"method", "route", "status"}),
 		errors: add.NewCounterVec(prometheus.CounterOpts{
-			Name: "likelock_errors_total", Help: "Error replies, by their code.",
+			Name: "likelock_errors_total", Help: "Error replies and failed writes of batches, by their code.",
 		}, []string{"code"}),
+		writes: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "likelock_writes_total", Help: "Reactions and views, alone or in a batch, by ok or their error's code.",
+		}, []string{"action", "code"}),
 		durations: add.NewHistogramVec(
 			seconds("likelock_request_duration_seconds", "Time from a request's headers to its reply."), []string{"method", "route"}),
 		batches: add.NewHistogram(prometheus.HistogramOpts{
-			Name: "likelock_batch_size", Help: "Writes in one batch.", Buckets: prometheus.ExponentialBuckets(1, 2, 12),
+			Name: "likelock_batch_size", Help: "Writes that share one commit.", Buckets: prometheus.ExponentialBuckets(1, 2, 12),
 		}),
 	}
 	m.series.Store(&map[handler.Outcome]series{})
@@ -79,7 +84,7 @@ func New() *Metrics {
 	return m
 }
 
-// OnReply counts a finished request.
+// OnReply counts a finished request, or a write of a batch.
 func (m *Metrics) OnReply(outcome handler.Outcome) {
 	took := outcome.Took
 	outcome.Took = 0
@@ -92,25 +97,29 @@ func (m *Metrics) OnReply(outcome handler.Outcome) {
 		grown[outcome] = s
 		m.series.Store(&grown)
 	}
-	s.requests.Inc()
-	s.duration.Observe(took.Seconds())
-	if s.errors != nil {
-		s.errors.Inc()
+	for _, counter := range s.counters {
+		counter.Inc()
+	}
+	if s.duration != nil {
+		s.duration.Observe(took.Seconds())
 	}
 }
 
-func (m *Metrics) newSeries(outcome handler.Outcome) series {
-	s := series{
-		requests: m.requests.WithLabelValues(outcome.Method, outcome.Route, strconv.Itoa(outcome.Status)),
-		duration: m.durations.WithLabelValues(outcome.Method, outcome.Route),
+func (m *Metrics) newSeries(outcome handler.Outcome) (s series) {
+	if !outcome.InBatch {
+		s.counters = append(s.counters, m.requests.WithLabelValues(outcome.Method, outcome.Route, strconv.Itoa(outcome.Status)))
+		s.duration = m.durations.WithLabelValues(outcome.Method, outcome.Route)
 	}
 	if outcome.Code != "" {
-		s.errors = m.errors.WithLabelValues(outcome.Code)
+		s.counters = append(s.counters, m.errors.WithLabelValues(outcome.Code))
+	}
+	if outcome.Action != "" {
+		s.counters = append(s.counters, m.writes.WithLabelValues(outcome.Action, cmp.Or(outcome.Code, "ok")))
 	}
 	return s
 }
 
-// OnBatch counts a batch of writes.
+// OnBatch counts the writes of one commit.
 func (m *Metrics) OnBatch(size int) { m.batches.Observe(float64(size)) }
 
 // LockHooks measures every lock but those named. Call it once.

@@ -81,6 +81,40 @@ func TestMetricsShowALockTimeout(t *testing.T) {
 	metrics.await(`likelock_lock_wait_seconds_sum{result="timeout"}`, 0.09, 60)
 }
 
+func TestMetricsCountEachWriteOfABatch(t *testing.T) {
+	t.Parallel()
+	stores := apptest.NewStores(t)
+	server, metrics := monitored(t, stores, "--lock-wait=100ms")
+	held, free := server.Create(apptest.Board("1")), server.Create(apptest.Board("2"))
+	require.NoError(t, stores.Redis(t).Set(t.Context(), "likelock:lock:{board:1}", "another program", apptest.Patience).Err())
+	server.As("ann").Do("POST", "/api/v1/batch",
+		`{"writes":[{"action":"react","target":"board:1"},{"action":"unreact","target":"private_kind:5"}]}`).Expect(200)
+	server.As("ann").Do("POST", held.Path("/like/toggle"), nil).Problem(503, "lock_timeout")
+	metrics.await(`likelock_errors_total{code="lock_timeout"}`, 2, 2)
+
+	// On a busy machine, a free target can time out too.
+	for _, send := range []func() bool{
+		func() bool { return server.Do("POST", free.Path("/views"), nil).Status == 200 },
+		func() bool {
+			reply := server.Do("POST", "/api/v1/batch", `{"writes":[{"action":"view","target":"board:2"}]}`)
+			return strings.Contains(string(reply.Body), `"status":200`)
+		},
+	} {
+		require.Eventually(t, send, apptest.Patience, poll)
+	}
+	for series, want := range map[string]float64{
+		`likelock_errors_total{code="kind_not_found"}`:                  1,
+		`likelock_writes_total{action="react",code="lock_timeout"}`:     1,
+		`likelock_writes_total{action="toggle",code="lock_timeout"}`:    1,
+		`likelock_writes_total{action="unreact",code="kind_not_found"}`: 1,
+		`likelock_writes_total{action="view",code="ok"}`:                2,
+	} {
+		metrics.await(series, want, want)
+	}
+	assert.NotContains(t, metrics.text(), "private_")
+	assert.NotContains(t, metrics.text(), `route=""`, "a write of a batch is no request")
+}
+
 func TestAnOutageOfRedisShowsInMetricsAndLogs(t *testing.T) {
 	t.Parallel()
 	redis := stacktest.Redis(t)
