@@ -4,8 +4,10 @@ info:
   version: "1"
   license: {name: MIT}
   description: >
-    Counts likes, views and popular searches. Where a route's security allows no credential, the server must
-    also list it in --public. Every reply has an X-Request-ID header, which is the request's own if it sent one.
+    Counts likes, other reactions, views and popular searches. Where a route's security allows no credential, the
+    server must also list it in --public; in a batch, that holds for each write. Every reply has an X-Request-ID header,
+    which is the request's own if it sent one. The routes of kinds, targets, reactions, bans and batches refuse an
+    unknown parameter or field with 400.
 servers: [{url: /}]
 security: [{apiKey: []}]
 
@@ -137,23 +139,132 @@ paths:
       summary: List who likes a comment, newest first
       parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursorQuery"}]
       responses: {"200": {$ref: "#/components/responses/Likes"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/kinds:
+    get:
+      operationId: listKinds
+      summary: List the kinds and their reactions
+      security: [{apiKey: []}, {token: []}, {}]
+      responses: {"200": {$ref: "#/components/responses/KindSpecs"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/kinds/{kind}:
+    parameters: [{$ref: "#/components/parameters/kindPath"}]
+    put:
+      operationId: putKind
+      summary: Create a kind (201), or add reactions to it (200)
+      description: A reaction's group and private cannot change, which is 409 kind_conflict. There may be 100 kinds.
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/KindChange"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/KindSpec"}
+        "201": {$ref: "#/components/responses/KindSpec"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteKind
+      summary: Delete a kind; 409 kind_conflict if it is built in or has targets
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/kinds/{kind}/reactions/{name}:
+    parameters: [{$ref: "#/components/parameters/kindPath"}, {$ref: "#/components/parameters/reactionPath"}]
+    delete:
+      operationId: deleteKindReaction
+      summary: Delete a kind's reaction; 409 kind_conflict if it is built in or a member has it
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/targets/{kind}:
+    parameters: [{$ref: "#/components/parameters/kindPath"}, {$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+    get:
+      operationId: listTargets
+      summary: List the targets of a kind
+      parameters:
+        - {name: sort, in: query, description: "id, views or a reaction. Counts go highest first.", schema: {type: string, default: id}}
+        - {name: tag, in: query, schema: {$ref: "#/components/schemas/ID"}}
+        - {name: owner, in: query, schema: {$ref: "#/components/schemas/ID"}}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursorQuery"}
+      responses: {"200": {$ref: "#/components/responses/Targets"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/targets/{kind}/{id}:
+    parameters:
+      - {$ref: "#/components/parameters/kindPath"}
+      - {$ref: "#/components/parameters/idPath"}
+      - {$ref: "#/components/parameters/memberHeader"}
+      - {$ref: "#/components/parameters/memberQuery"}
+    put:
+      operationId: putTarget
+      summary: Create a target (201), or set its owner, tags or state (200)
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/TargetChange"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Target"}
+        "201": {$ref: "#/components/responses/Target"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: getTarget
+      summary: Read a target's counts
+      security: [{apiKey: []}, {token: []}, {}]
+      responses: {"200": {$ref: "#/components/responses/Target"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      operationId: deleteTarget
+      summary: Delete a target with its reactions
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/targets/{kind}/{id}/reactions/{name}:
+    parameters: [{$ref: "#/components/parameters/kindPath"}, {$ref: "#/components/parameters/idPath"}, {$ref: "#/components/parameters/reactionPath"}]
+    put:
+      operationId: react
+      summary: Give a reaction, in place of any other of its group
+      description: A locked target is 409 target_locked, and a banned member 403 member_banned.
+      security: [{apiKey: []}, {token: []}]
+      parameters: [{$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+      responses: {"200": {$ref: "#/components/responses/ReactionChange"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      operationId: unreact
+      summary: Take back a reaction
+      security: [{apiKey: []}, {token: []}]
+      parameters: [{$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+      responses: {"200": {$ref: "#/components/responses/ReactionChange"}, default: {$ref: "#/components/responses/Problem"}}
+    get:
+      operationId: listReactions
+      summary: List who gave a target this reaction, newest first
+      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursorQuery"}]
+      responses: {"200": {$ref: "#/components/responses/Reactions"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/targets/{kind}/{id}/views:
+    parameters:
+      - {$ref: "#/components/parameters/kindPath"}
+      - {$ref: "#/components/parameters/idPath"}
+      - {$ref: "#/components/parameters/memberHeader"}
+      - {$ref: "#/components/parameters/memberQuery"}
+    post:
+      operationId: viewTarget
+      summary: Count a view and read the target; not safe to repeat
+      security: [{apiKey: []}, {token: []}, {}]
+      responses: {"200": {$ref: "#/components/responses/Target"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/batch:
+    post:
+      operationId: applyBatch
+      summary: Apply many writes, each with the rights and the outcome that it would have alone
+      description: >
+        The batch is not atomic, but a malformed write refuses all of it with 400. Writes to one target apply in the
+        order given, and after a 503 or a 504 its later ones get 503. Each write counts against the rate limits.
+      security: [{apiKey: []}, {token: []}, {}]
+      parameters: [{$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}}
+      responses: {"200": {$ref: "#/components/responses/BatchResults"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/counts:
     get:
       operationId: getCounts
-      summary: Read up to 200 boards and comments, in the order asked, without the unknown ones
+      summary: Read up to 200 targets, in the order asked, without the unknown ones
       security: [{apiKey: []}, {token: []}, {}]
       parameters:
         - {$ref: "#/components/parameters/boardsQuery"}
         - {$ref: "#/components/parameters/commentsQuery"}
+        - {$ref: "#/components/parameters/targetsQuery"}
+        - name: recent
+          in: query
+          description: Adds this many of each target's newest reactions that are not private. It needs the API key.
+          schema: {type: integer, minimum: 0, maximum: 10}
         - {$ref: "#/components/parameters/memberHeader"}
         - {$ref: "#/components/parameters/memberQuery"}
       responses: {"200": {$ref: "#/components/responses/Counts"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/events:
     get:
       operationId: streamCounts
-      summary: Follow the counts of up to 200 boards and comments
+      summary: Follow the counts of up to 200 targets
       security: [{apiKey: []}, {token: []}, {}]
-      parameters: [{$ref: "#/components/parameters/boardsQuery"}, {$ref: "#/components/parameters/commentsQuery"}]
+      parameters: [{$ref: "#/components/parameters/boardsQuery"}, {$ref: "#/components/parameters/commentsQuery"}, {$ref: "#/components/parameters/targetsQuery"}]
       responses: {"200": {$ref: "#/components/responses/Events"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/members/{id}:
     parameters: [{$ref: "#/components/parameters/idPath"}]
@@ -172,6 +283,34 @@ paths:
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/cursorQuery"}
       responses: {"200": {$ref: "#/components/responses/MemberLikes"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/members/{id}/reactions:
+    parameters: [{$ref: "#/components/parameters/idPath"}]
+    get:
+      operationId: listMemberReactions
+      summary: List a member's reactions, private ones too, newest first
+      security: [{apiKey: []}, {token: []}]
+      parameters:
+        - {name: kind, in: query, schema: {$ref: "#/components/schemas/KindName"}}
+        - {name: reaction, in: query, schema: {$ref: "#/components/schemas/ReactionName"}}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursorQuery"}
+      responses: {"200": {$ref: "#/components/responses/MemberReactions"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/members/{id}/ban:
+    parameters: [{$ref: "#/components/parameters/idPath"}]
+    put:
+      operationId: banMember
+      summary: Refuse a member's new reactions, views and searches, on every server within 2 s
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      operationId: unbanMember
+      summary: Lift a ban
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/bans:
+    get:
+      operationId: listBans
+      summary: List the banned members
+      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursorQuery"}]
+      responses: {"200": {$ref: "#/components/responses/Bans"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/searches:
     post:
       operationId: countSearch
@@ -265,10 +404,13 @@ components:
   # Generators make a type of each name here, so none may also be a schema's name.
   parameters:
     idPath: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/ID"}}
+    kindPath: {name: kind, in: path, required: true, schema: {$ref: "#/components/schemas/KindName"}}
+    reactionPath: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/ReactionName"}}
     memberHeader: {name: X-Member-ID, in: header, description: The member that the backend acts for., schema: {$ref: "#/components/schemas/ID"}}
     memberQuery: {name: member_id, in: query, description: "The same, for an id that cannot go in a header.", schema: {$ref: "#/components/schemas/ID"}}
     boardsQuery: {name: board, in: query, schema: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/ID"}}}
     commentsQuery: {name: comment, in: query, schema: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/ID"}}}
+    targetsQuery: {name: target, in: query, schema: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/TargetName"}}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 50}}
     cursorQuery: {name: cursor, in: query, description: The next_cursor of the page before., schema: {type: string}}
     keywordQuery: {name: keyword, in: query, required: true, description: At most 100 characters once normalized., schema: {type: string}}
@@ -284,6 +426,15 @@ components:
     Likes: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Likes"}}}}
     MemberLikes: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/MemberLikes"}}}}
     Blocklist: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Blocklist"}}}}
+    KindSpec: {description: "The kind.", content: {application/json: {schema: {$ref: "#/components/schemas/KindSpec"}}}}
+    KindSpecs: {description: "Every kind, by name.", content: {application/json: {schema: {$ref: "#/components/schemas/KindSpecs"}}}}
+    Target: {description: "The target.", content: {application/json: {schema: {$ref: "#/components/schemas/Target"}}}}
+    ReactionChange: {description: "The reactions right after this write.", content: {application/json: {schema: {$ref: "#/components/schemas/ReactionChange"}}}}
+    BatchResults: {description: "A result for each write, in order.", content: {application/json: {schema: {$ref: "#/components/schemas/BatchResults"}}}}
+    Targets: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Targets"}}}}
+    Reactions: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Reactions"}}}}
+    MemberReactions: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/MemberReactions"}}}}
+    Bans: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Bans"}}}}
     Search: {description: "The keyword as normalized.", content: {application/json: {schema: {$ref: "#/components/schemas/Search"}}}}
     Keyword: {description: "The keyword as normalized.", content: {application/json: {schema: {$ref: "#/components/schemas/Keyword"}}}}
     Ranking: {description: "Highest first; ties go by keyword.", content: {application/json: {schema: {$ref: "#/components/schemas/Ranking"}}}}
@@ -292,7 +443,8 @@ components:
     Events:
       description: >
         Server-sent events: the present counts, then each change. An event named board or comment holds a Board
-        or a Comment. One named deleted holds the target's kind and id.
+        or a Comment, and one named target a Target without mine. One named deleted holds the kind and id of a target
+        that was deleted or, without the API key, hidden.
       content: {text/event-stream: {}}
     Problem:
       description: After a 4xx or a 503 nothing was applied. After a 500 or a 504 it may have been.
@@ -344,7 +496,10 @@ components:
     Counts:
       type: object
       required: [boards, comments]
-      properties: {boards: {type: array, items: {$ref: "#/components/schemas/Board"}}, comments: {type: array, items: {$ref: "#/components/schemas/Comment"}}}
+      properties:
+        boards: {type: array, items: {$ref: "#/components/schemas/Board"}}
+        comments: {type: array, items: {$ref: "#/components/schemas/Comment"}}
+        targets: {type: array, items: {$ref: "#/components/schemas/Target"}, description: Present when the request names a target.}
     Boards:
       type: object
       required: [items, next_cursor]
@@ -361,6 +516,127 @@ components:
       type: object
       required: [items, next_cursor]
       properties: {items: {type: array, items: {$ref: "#/components/schemas/MemberLike"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    KindName: {type: string, pattern: "^[a-z][a-z0-9_]{0,31}$"}
+    ReactionName: {type: string, pattern: "^[a-z0-9_+-]{1,32}$", description: Not views.}
+    TargetName: {type: string, pattern: "^[a-z][a-z0-9_]{0,31}:.", description: "A kind, a colon and an id.", example: "photo:5"}
+    TargetState:
+      type: string
+      enum: [open, locked, hidden]
+      description: A locked target refuses new reactions. A hidden one exists only for the API key.
+    ReactionSpecs: {type: object, maxProperties: 32, description: Reactions by name., additionalProperties: {$ref: "#/components/schemas/ReactionSpec"}}
+    ReactionCounts:
+      type: object
+      description: Counts by reaction, zeros too. Only the API key gets those of private reactions.
+      additionalProperties: {$ref: "#/components/schemas/Count"}
+    ReactionSpec:
+      type: object
+      properties:
+        group: {type: string, description: "Spelled as a reaction is. A member has at most one reaction of a group on a target."}
+        private: {type: boolean, default: false, description: Only its own member and the API key can learn of it.}
+    KindChange:
+      type: object
+      description: A new kind that is given no reaction gets like. No reaction is removed.
+      properties: {reactions: {$ref: "#/components/schemas/ReactionSpecs"}}
+    KindSpec:
+      type: object
+      required: [kind, reactions]
+      properties: {kind: {$ref: "#/components/schemas/KindName"}, reactions: {$ref: "#/components/schemas/ReactionSpecs"}}
+    KindSpecs:
+      type: object
+      required: [items]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/KindSpec"}}}
+    TargetChange:
+      type: object
+      description: What is omitted stays as it is.
+      properties:
+        owner: {type: string, nullable: true, description: "A member; null clears it."}
+        tags: {type: array, maxItems: 16, items: {$ref: "#/components/schemas/ID"}}
+        state: {$ref: "#/components/schemas/TargetState"}
+    Target:
+      type: object
+      required: [kind, id, state, view_count, reactions]
+      properties:
+        kind: {$ref: "#/components/schemas/KindName"}
+        id: {$ref: "#/components/schemas/ID"}
+        state: {$ref: "#/components/schemas/TargetState"}
+        view_count: {$ref: "#/components/schemas/Count"}
+        reactions: {$ref: "#/components/schemas/ReactionCounts"}
+        mine: {type: array, items: {$ref: "#/components/schemas/ReactionName"}, description: Sorted. Present when the request has a member.}
+        owner: {type: string, nullable: true, description: Present for the API key.}
+        tags: {type: array, items: {$ref: "#/components/schemas/ID"}, description: Present for the API key.}
+        recent: {type: array, items: {$ref: "#/components/schemas/RecentReaction"}, description: Present when a lookup asks for it.}
+        counted: {type: boolean, description: Present after a view. False for a repeat within the view window.}
+    RecentReaction:
+      type: object
+      required: [member_id, reaction]
+      properties: {member_id: {$ref: "#/components/schemas/ID"}, reaction: {$ref: "#/components/schemas/ReactionName"}}
+    ReactionChange:
+      type: object
+      required: [changed, reactions, mine]
+      properties:
+        changed: {type: boolean}
+        reactions: {$ref: "#/components/schemas/ReactionCounts"}
+        mine: {type: array, items: {$ref: "#/components/schemas/ReactionName"}}
+    Reaction:
+      type: object
+      required: [member_id, reacted_at]
+      properties: {member_id: {$ref: "#/components/schemas/ID"}, reacted_at: {type: string, format: date-time}}
+    MemberReaction:
+      type: object
+      required: [kind, id, reaction, reacted_at]
+      properties:
+        kind: {$ref: "#/components/schemas/KindName"}
+        id: {$ref: "#/components/schemas/ID"}
+        reaction: {$ref: "#/components/schemas/ReactionName"}
+        reacted_at: {type: string, format: date-time}
+    Ban:
+      type: object
+      required: [member_id, banned_at]
+      properties: {member_id: {$ref: "#/components/schemas/ID"}, banned_at: {type: string, format: date-time}}
+    Targets:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Target"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    Reactions:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Reaction"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    MemberReactions:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/MemberReaction"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    Bans:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Ban"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    Batch:
+      type: object
+      description: With the API key, 1,000 writes in 1 MiB. Without it, 100 in 64 KiB.
+      required: [writes]
+      properties: {writes: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/BatchWrite"}}}
+    BatchWrite:
+      type: object
+      required: [action, target]
+      properties:
+        action: {type: string, enum: [react, unreact, view]}
+        target: {$ref: "#/components/schemas/TargetName"}
+        reaction: {type: string, description: "The default is like. A view takes none."}
+        member_id: {type: string, description: "The request's member, unless given. Only the API key may name another."}
+        at: {type: string, format: date-time, description: "A time in the past for a react. It needs the API key."}
+    BatchResult:
+      type: object
+      required: [status]
+      properties:
+        status: {type: integer, description: The status that the write would have had alone.}
+        changed: {type: boolean, description: Present after a react or an unreact.}
+        counted: {type: boolean, description: Present after a view.}
+        count: {type: integer, format: int64, minimum: 0, description: "The reaction's count, or the views. Only the API key gets a private one."}
+        code: {$ref: "#/components/schemas/ProblemCode"}
+        detail: {type: string, description: "The cause of a failure, for people."}
+    BatchResults:
+      type: object
+      required: [results]
+      properties: {results: {type: array, items: {$ref: "#/components/schemas/BatchResult"}}}
     Blocklist:
       type: object
       required: [items, next_cursor]
@@ -396,8 +672,10 @@ components:
         title: {type: string}
         status: {type: integer}
         detail: {type: string, description: "The cause, for people."}
-        code:
-          type: string
-          enum: [invalid_request, member_required, unauthenticated, forbidden, board_not_found, comment_not_found, not_found,
-            method_not_allowed, too_large, rate_limited, internal, lock_timeout, overloaded, store_unavailable, outcome_unknown,
-            client_gone, shutting_down]
+        code: {$ref: "#/components/schemas/ProblemCode"}
+    ProblemCode:
+      type: string
+      enum: [invalid_request, member_required, unauthenticated, forbidden, member_banned, board_not_found, comment_not_found,
+        kind_not_found, reaction_not_found, target_not_found, not_found, method_not_allowed, kind_conflict, target_locked,
+        upgrade_in_progress, too_large, rate_limited, internal, lock_timeout, overloaded, store_unavailable, outcome_unknown,
+        client_gone, shutting_down]

@@ -31,7 +31,7 @@ func TestAClientGeneratedFromTheOpenAPIDocumentLikesAPost(t *testing.T) {
 	}
 
 	runGo("tool", "oapi-codegen", "-generate", "types,client", "-package", "main", "-o", "client.go", "openapi.yaml")
-	assert.Equal(t, "created news/15\ncomment on news/15\nliked true 1\ncounted 1\nrefused board_not_found\n",
+	assert.Equal(t, "created news/15\ncomment on news/15\nliked true 1\ncounted 1\nrefused board_not_found\nvoted 1 [up]\nviewed 1\n",
 		runGo("run", ".", server.URL, apptest.APIKey))
 	assert.True(t, server.Liked(apptest.Board("news/15"), "ann").Liked)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
+	"github.com/likelock/likelock/service/model"
 )
 
 func TestTheOpenAPIDocumentDescribesTheServer(t *testing.T) {
@@ -24,7 +25,9 @@ func TestTheOpenAPIDocumentDescribesTheServer(t *testing.T) {
 	require.NoError(t, doc.Validate(t.Context()))
 	// Clients must put up with new fields, but the document must not lag behind them.
 	for _, schema := range doc.Components.Schemas {
-		schema.Value.AdditionalProperties.Has = new(false)
+		if schema.Value.AdditionalProperties.Schema == nil {
+			schema.Value.AdditionalProperties.Has = new(false)
+		}
 	}
 
 	t.Run("its routes, and who may call them", func(t *testing.T) {
@@ -46,6 +49,14 @@ func TestTheOpenAPIDocumentDescribesTheServer(t *testing.T) {
 		}
 	})
 
+	t.Run("the codes of refusals", func(t *testing.T) {
+		for _, reason := range []model.Reason{
+			model.KindNotFound, model.ReactionNotFound, model.KindConflict, model.TargetLocked, model.MemberBanned, model.UpgradeInProgress,
+		} {
+			assert.Contains(t, doc.Components.Schemas["ProblemCode"].Value.Enum, string(reason))
+		}
+	})
+
 	t.Run("its requests and replies", func(t *testing.T) {
 		seen := map[int]bool{}
 		check := func(r route, client apptest.Client) int {
@@ -63,6 +74,25 @@ func TestTheOpenAPIDocumentDescribesTheServer(t *testing.T) {
 			check(r, server.Anonymous())
 			check(r, server.Bearer(token(t, nil)).As("bob"))
 		}
+
+		// These reach the fields and errors that the table does not. It has deleted the kind.
+		const target, reaction = "/api/v1/targets/{kind}/{id}", "/api/v1/targets/{kind}/{id}/reactions/{name}"
+		for _, step := range []struct {
+			route
+			status int
+		}{
+			{route{method: "GET", path: target}, 404},
+			{route{method: "PUT", path: "/api/v1/kinds/{kind}"}, 201},
+			{route{method: "PUT", path: reaction}, 404},
+			{route{method: "PUT", path: "/api/v1/kinds/{kind}", body: reactions}, 200},
+			{route{method: "PUT", path: target, body: `{"owner":null}`}, 201},
+			{route{method: "POST", path: "/api/v1/batch",
+				body: `{"writes":[{"action":"react","target":"photo:ann","member_id":"cy","at":"2020-01-01T00:00:00Z"}]}`}, 200},
+			{route{method: "GET", path: "/api/v1/counts", query: "?target=photo:ann&recent=3"}, 200},
+			{route{method: "DELETE", path: "/api/v1/kinds/{kind}"}, 409},
+		} {
+			assert.Equal(t, step.status, check(step.route, server.As("ann")), step.route)
+		}
 		for _, status := range []int{200, 201, 204, 400, 401, 403, 404, 413, 429} {
 			assert.True(t, seen[status], "no reply had status %d", status)
 		}
@@ -77,7 +107,7 @@ func conforms(t *testing.T, doc *openapi3.T, r route, response *http.Response, b
 	operation := item.GetOperation(r.method)
 	options := &openapi3filter.Options{IncludeResponseStatus: true, AuthenticationFunc: openapi3filter.NoopAuthenticationFunc}
 	request := &openapi3filter.RequestValidationInput{
-		Request: response.Request.Clone(t.Context()), PathParams: map[string]string{"id": "ann"}, Options: options,
+		Request: response.Request.Clone(t.Context()), PathParams: params, Options: options,
 		Route: &routers.Route{Spec: doc, Path: r.path, PathItem: item, Method: r.method, Operation: operation},
 	}
 	if response.StatusCode < 300 {

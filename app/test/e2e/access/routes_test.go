@@ -4,6 +4,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -17,13 +18,23 @@ import (
 )
 
 // route is a request that succeeds, and who may send it. Every {id} is "ann":
-// a board, a comment and a member. The routes that delete come last.
+// a board, a comment, a photo and a member. The routes that delete come last.
 type route struct{ mark, method, path, query, body string }
 
 const (
 	backend = "backend"
 	member  = "member"
 	open    = "open"
+	// perWrite is for a route that anyone may call, and that judges each write of the call.
+	perWrite = "per write"
+)
+
+// params fills in the paths.
+var params = map[string]string{"id": "ann", "kind": "photo", "name": "save"}
+
+const (
+	reactions = `{"reactions":{"like":{},"up":{"group":"vote"},"save":{"private":true}}}`
+	lookup    = "?board=ann&board=gone&comment=ann&target=photo:ann&target=board:ann&target=comment:ann&target=photo:gone"
 )
 
 var routes = []route{
@@ -48,8 +59,19 @@ var routes = []route{
 	{backend, "GET", "/api/v1/comments/{id}/likes", "", ""},
 	{backend, "GET", "/api/v1/boards", "?sort=views", ""},
 	{backend, "GET", "/api/v1/boards/{id}/comments", "?sort=likes", ""},
-	{"reads", "GET", "/api/v1/counts", "?board=ann&board=gone&comment=ann", ""},
-	{"reads", "GET", "/api/v1/events", "?board=ann&comment=ann", ""},
+	{backend, "PUT", "/api/v1/kinds/{kind}", "", reactions},
+	{"reads", "GET", "/api/v1/kinds", "", ""},
+	{backend, "PUT", "/api/v1/targets/{kind}/{id}", "", `{"owner":"bob","tags":["go"],"state":"open"}`},
+	{member, "PUT", "/api/v1/targets/{kind}/{id}/reactions/{name}", "", ""},
+	{"views", "POST", "/api/v1/targets/{kind}/{id}/views", "", ""},
+	{"reads", "GET", "/api/v1/targets/{kind}/{id}", "", ""},
+	{backend, "GET", "/api/v1/targets/{kind}", "?sort=save&tag=go&owner=bob&limit=5", ""},
+	{backend, "GET", "/api/v1/targets/{kind}/{id}/reactions/{name}", "?limit=5", ""},
+	{member, "GET", "/api/v1/members/{id}/reactions", "?kind=photo&reaction=save", ""},
+	{perWrite, "POST", "/api/v1/batch", "", `{"writes":[{"action":"react","target":"photo:ann","reaction":"save"},
+		{"action":"view","target":"photo:ann"},{"action":"unreact","target":"photo:gone"}]}`},
+	{"reads", "GET", "/api/v1/counts", lookup, ""},
+	{"reads", "GET", "/api/v1/events", lookup, ""},
 	{member, "GET", "/api/v1/members/{id}/likes", "?limit=1", ""},
 	{"searches", "POST", "/api/v1/searches", "", `{"keyword":"Coffee"}`},
 	{backend, "GET", "/api/v1/searches", "?keyword=coffee", ""},
@@ -60,22 +82,45 @@ var routes = []route{
 	{backend, "DELETE", "/api/v1/searches", "?keyword=coffee", ""},
 	{member, "DELETE", "/api/v1/boards/{id}/like", "", ""},
 	{member, "DELETE", "/api/v1/comments/{id}/like", "", ""},
+	{member, "DELETE", "/api/v1/targets/{kind}/{id}/reactions/{name}", "", ""},
+	{backend, "PUT", "/api/v1/members/{id}/ban", "", ""},
+	{backend, "GET", "/api/v1/bans", "?limit=5", ""},
+	{backend, "DELETE", "/api/v1/members/{id}/ban", "", ""},
 	{backend, "DELETE", "/api/v1/members/{id}", "", ""},
+	{backend, "DELETE", "/api/v1/kinds/{kind}/reactions/{name}", "", ""},
+	{backend, "DELETE", "/api/v1/targets/{kind}/{id}", "", ""},
+	{backend, "DELETE", "/api/v1/kinds/{kind}", "", ""},
 	{backend, "DELETE", "/api/v1/comments/{id}", "", ""},
 	{backend, "DELETE", "/api/v1/boards/{id}", "", ""},
 }
 
 func (r route) String() string { return r.method + " " + r.path }
 
-// send gives the reply, and its body unless that is a stream.
-func (r route) send(t *testing.T, client apptest.Client) (*http.Response, []byte) {
+// url is the path with these parameters, and the query.
+func (r route) url(params map[string]string) string {
+	path := r.path
+	for name, value := range params {
+		path = strings.Replace(path, "{"+name+"}", value, 1)
+	}
+	return path + r.query
+}
+
+// open sends the request to url. The caller closes the reply's body.
+func (r route) open(t *testing.T, client apptest.Client, url string) *http.Response {
 	t.Helper()
 	var content any
 	if r.body != "" {
 		content = r.body
 	}
-	response, err := client.Open(t.Context(), r.method, strings.Replace(r.path, "{id}", "ann", 1)+r.query, content)
+	response, err := client.Open(t.Context(), r.method, url, content)
 	require.NoError(t, err, r)
+	return response
+}
+
+// send gives the reply, and its body unless that is a stream.
+func (r route) send(t *testing.T, client apptest.Client) (*http.Response, []byte) {
+	t.Helper()
+	response := r.open(t, client, r.url(params))
 	defer response.Body.Close()
 	if response.Header.Get("Content-Type") == "text/event-stream" {
 		return response, nil
@@ -92,13 +137,18 @@ func routeNames() (names []string) {
 	return names
 }
 
+// servedRoutes names every route that the server has.
+func servedRoutes() (served []string) {
+	parameter := regexp.MustCompile(`:(\w+)`)
+	for _, r := range handler.New(handler.Services{Locker: new(lock.Locker), Writer: new(likes.Writer)}, handler.Config{}, slog.Default()).Routes() {
+		served = append(served, r.Method+" "+parameter.ReplaceAllString(r.Path, "{$1}"))
+	}
+	return served
+}
+
 func TestTheTableOfRoutesIsComplete(t *testing.T) {
 	t.Parallel()
-	var served []string
-	for _, r := range handler.New(handler.Services{Locker: new(lock.Locker), Writer: new(likes.Writer)}, handler.Config{}, slog.Default()).Routes() {
-		served = append(served, r.Method+" "+strings.Replace(r.Path, ":id", "{id}", 1))
-	}
-	assert.ElementsMatch(t, served, routeNames())
+	assert.ElementsMatch(t, servedRoutes(), routeNames())
 }
 
 func TestEveryRouteAdmitsExactlyItsCallers(t *testing.T) {
@@ -138,7 +188,7 @@ func TestEveryRouteAdmitsExactlyItsCallers(t *testing.T) {
 						want = ok
 					case backend:
 						want = caller.backend
-					case public:
+					case public, perWrite:
 						want = caller.public
 					}
 					response, body := r.send(t, caller.client) //nolint:bodyclose // send has closed it.

@@ -1,5 +1,6 @@
-// This program likes a post through the client that oapi-codegen has generated
-// beside it, and prints the replies. Its arguments are the server's URL and API key.
+// This program likes a post and votes on an answer through the client that
+// oapi-codegen has generated beside it, and prints the replies. Its arguments are
+// the server's URL and API key.
 package main
 
 import (
@@ -29,6 +30,13 @@ func main() {
 	fmt.Println("counted", counts.JSON200.Boards[0].LikeCount)
 	refused := must(client.LikeBoardWithResponse(ctx, "missing", &LikeBoardParams{XMemberID: &ann}))
 	fmt.Println("refused", refused.ApplicationproblemJSONDefault.Code)
+
+	must(client.PutKindWithResponse(ctx, "answer", KindChange{Reactions: &ReactionSpecs{"up": {}}}))
+	must(client.PutTargetWithResponse(ctx, "answer", "5", nil, TargetChange{Owner: &ann}))
+	vote := must(client.ReactWithResponse(ctx, "answer", "5", "up", &ReactParams{XMemberID: &ann}))
+	fmt.Println("voted", vote.JSON200.Reactions["up"], vote.JSON200.Mine)
+	batch := must(client.ApplyBatchWithResponse(ctx, nil, Batch{Writes: []BatchWrite{{Action: "view", Target: "answer:5"}}}))
+	fmt.Println("viewed", *batch.JSON200.Results[0].Count)
 }
 
 func must[T any](value T, err error) T {
