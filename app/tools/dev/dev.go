@@ -1,5 +1,5 @@
 // Package dev is `likelock dev`: a private PostgreSQL and Redis, one or more
-// servers on them, and a few sample boards. It is not for other programs to import.
+// servers on them, and a few sample boards and reactions. It is not for other programs to import.
 package dev
 
 import (
@@ -46,7 +46,7 @@ func Run(ctx context.Context, cfg Config, out io.Writer, log *slog.Logger) (err 
 	if err := started.startServers(ctx, cfg, log); err != nil {
 		return err
 	}
-	if err := createSamples(ctx, started.url(0)); err != nil {
+	if err := createSamples(ctx, started.url(0), log); err != nil {
 		return err
 	}
 	if _, err := io.WriteString(out, started.welcome(cfg.DataDir)); err != nil {

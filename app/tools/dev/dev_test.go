@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -126,6 +127,20 @@ func TestDevRunsSeveralServersWithServesFlagsAndKeepsItsFolderToItself(t *testin
 	assert.Equal(t, 2, dev.servers[1].Like(sample, "someone else").LikeCount)
 	assert.Equal(t, 1, dev.servers[1].Bearer("mine").View(apptest.Board("new")).ViewCount)
 	assert.Zero(t, dev.Stop().Status)
+}
+
+func TestDevStartsOnDataThatDefinesASampleReactionOtherwise(t *testing.T) {
+	t.Parallel()
+	const kind = "/api/v1/kinds/board"
+	binary := inPrivateHome(t, nil)
+	dev := start(t, binary)
+	dev.servers[0].Do(http.MethodDelete, kind+"/reactions/up", nil).Expect(http.StatusNoContent)
+	dev.servers[0].Do(http.MethodPut, kind, `{"reactions":{"up":{"group":"mine"}}}`).Expect(http.StatusOK)
+	assert.NotContains(t, dev.Stop().Stderr, "a sample was refused")
+
+	dev = start(t, binary)
+	assert.Contains(t, string(dev.servers[0].Get("/api/v1/kinds").Body), `"up":{"group":"mine"}`)
+	assert.Regexp(t, `a sample was refused.*kind_conflict`, dev.Stop().Stderr)
 }
 
 func TestDevSaysWhyItCannotStart(t *testing.T) {

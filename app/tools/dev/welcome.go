@@ -3,15 +3,23 @@ package dev
 import (
 	"context"
 	"fmt"
+	"io"
+	"log/slog"
 	"net/http"
 	"strings"
 	"time"
 )
 
-const sampleTimeout = 30 * time.Second
+const (
+	sampleTimeout = 30 * time.Second
+	maxReplyBytes = 4 << 10
+)
 
 // samples are created at each start. A PUT never resets a count.
 var samples = []struct{ path, body string }{
+	// The demo page has a button for each of these.
+	{path: "kinds/board", body: `{"reactions":{"up":{"group":"vote"},"down":{"group":"vote"},
+		"party":{},"laugh":{},"eyes":{},"bookmark":{"private":true}}}`},
 	{path: "boards/1"},
 	{path: "boards/2"},
 	{path: "boards/3"},
@@ -20,7 +28,7 @@ var samples = []struct{ path, body string }{
 	{path: "comments/3", body: `{"board_id":"2"}`},
 }
 
-func createSamples(ctx context.Context, url string) error {
+func createSamples(ctx context.Context, url string, log *slog.Logger) error {
 	client := &http.Client{Transport: &http.Transport{}, Timeout: sampleTimeout}
 	defer client.CloseIdleConnections()
 	for _, sample := range samples {
@@ -34,9 +42,14 @@ func createSamples(ctx context.Context, url string) error {
 		if err != nil {
 			return fmt.Errorf("create the sample %s: %w", sample.path, err)
 		}
+		reply, _ := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)) // It only explains the status.
 		_ = response.Body.Close()
-		if response.StatusCode >= http.StatusMultipleChoices {
-			return fmt.Errorf("create the sample %s: %s", sample.path, response.Status)
+		switch {
+		case response.StatusCode == http.StatusConflict:
+			// The user may have defined one of the reactions otherwise, which must not lock them out of their data.
+			log.Warn("a sample was refused, so some buttons of the demo page may not work", "sample", sample.path, "reply", string(reply))
+		case response.StatusCode >= http.StatusMultipleChoices:
+			return fmt.Errorf("create the sample %s: %s: %s", sample.path, response.Status, reply)
 		}
 	}
 	return nil

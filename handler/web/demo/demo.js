@@ -1,4 +1,4 @@
-// The hearts call likelock as a member, with a token. Everything else here stands
+// The buttons call likelock as a member, with a token. Everything else here stands
 // in for an application's backend, which is why it may hold the API key.
 
 const API_KEY = "dev";
@@ -85,15 +85,16 @@ async function signIn(member) {
 }
 
 /**
- * @param {string} kind
- * @param {string} id
+ * Points the buttons of a post or a comment at their target.
+ * @param {HTMLElement} item
+ * @param {string} target
  * @param {string} about
  */
-function likeButton(kind, id, about) {
-  const button = document.createElement("like-button");
-  button.setAttribute(kind, id);
-  button.setAttribute("label", `Like: ${about}`);
-  return button;
+function connectButtons(item, target, about) {
+  for (const button of item.querySelectorAll("like-button")) {
+    button.setAttribute("target", target);
+    button.setAttribute("label", `${button.getAttribute("label")}: ${about}`);
+  }
 }
 
 /** @param {string} id Showing a post counts as a view of it. */
@@ -102,11 +103,11 @@ async function postOf(id) {
   const [{ view_count: views }, comments] = await Promise.all([backend("POST", `${path}/views`), backend("GET", `${path}/comments?limit=5`)]);
   const [title, text] = POSTS.get(id) ?? [id, ""];
   const post = fill("post", { h2: title, ".text": text, ".views": `${number.format(views)} ${views === 1 ? "view" : "views"}` });
-  find(".actions", post).prepend(likeButton("board", id, title));
+  connectButtons(post, `board:${id}`, title);
   for (const comment of comments.items) {
     const said = COMMENTS.get(comment.id) ?? comment.id;
     const item = fill("comment", { ".text": said });
-    item.append(likeButton("comment", comment.id, said));
+    connectButtons(item, `comment:${comment.id}`, said);
     find(".comments", post).append(item);
   }
   return post;

@@ -1,19 +1,31 @@
-import { Feed, KINDS } from "./feed.js";
+import { Feed } from "./feed.js";
 import { Session } from "./session.js";
+import { BUILT_IN } from "./target.js";
 import { createView, formatCount } from "./view.js";
 
 /**
  * @typedef {object} Settings
  * @property {string} server likelock's URL. The default is where this script came from.
  * @property {import("./session.js").TokenSource} token
- * @property {string} label What a screen reader calls a button.
+ * @property {string} label What a screen reader calls a button for a like.
  * @property {string} errorLabel What a button says when it takes a click back.
+ * @property {string} lockedLabel What it says instead if the target is locked.
+ * @property {string} missingLabel What it says instead if the target is hidden or does not exist.
+ * @property {string} bannedLabel What it says instead if the member is banned.
  */
 
 const ERROR_SHOWN_MS = 5000;
 
 /** @type {Settings} */
-const settings = { server: new URL(".", import.meta.url).href, token: null, label: "Like", errorLabel: "Not saved. Try again." };
+const settings = {
+  server: new URL(".", import.meta.url).href,
+  token: null,
+  label: "Like",
+  errorLabel: "Not saved. Try again.",
+  lockedLabel: "Reactions are closed.",
+  missingLabel: "This is not available.",
+  bannedLabel: "Your account cannot react.",
+};
 const feed = new Feed(new Session(settings.server, settings.token));
 /** @type {Set<LikeButton>} */
 const connected = new Set();
@@ -26,13 +38,25 @@ function isID(id) {
   return !/^\.{0,2}$|^\p{White_Space}|\p{White_Space}$|[\p{Cc}\p{Cs}]/u.test(id) && new TextEncoder().encode(id).length <= 255;
 }
 
-/** `<like-button board="15">` or `<like-button comment="7">`: a live count, and the member's like. */
+/** @param {string} code an error's. Trying again would not help with those that are named here. */
+function explain(code) {
+  if (code === "target_locked") return settings.lockedLabel;
+  if (code === "member_banned") return settings.bannedLabel;
+  return code.endsWith("_not_found") ? settings.missingLabel : settings.errorLabel;
+}
+
+/** The attributes that say what a button is for. */
+const NAMING = ["target", "reaction", ...BUILT_IN];
+
+/** `<like-button target="answer:5" reaction="up">` or `<like-button board="15">`: a live count, and the member's reaction. */
 export class LikeButton extends HTMLElement {
-  static observedAttributes = [...KINDS, "label", "lang", "compact", "disabled"];
+  static observedAttributes = [...NAMING, "label", "lang", "compact", "disabled"];
 
   #view = createView(this);
   /** @type {import("./target.js").Target | undefined} */
   #target;
+  #reaction = "like";
+  #warned = false;
   #errorTimer = 0;
 
   /**
@@ -53,13 +77,19 @@ export class LikeButton extends HTMLElement {
     this.#view.button.addEventListener("click", () => this.#press());
   }
 
-  /** The count shown: null until it is known, and if there is no such target. */
+  /** The count shown: null until it is known, if there is no such target, and for a private reaction. */
   get count() {
-    return this.#target?.shown.count ?? null;
+    return this.#target?.shown(this.#reaction).count ?? null;
   }
 
   get liked() {
-    return this.count !== null && this.#target?.shown.liked === true;
+    return this.#target?.shown(this.#reaction).liked ?? false;
+  }
+
+  /** "missing" stands for a hidden target too, and for a reaction that the target's kind lacks. */
+  get state() {
+    if (!this.#target?.reactions) return "loading";
+    return this.#target.reactions.has(this.#reaction) ? this.#target.state : "missing";
   }
 
   /** Does what a click on the button does. */
@@ -80,19 +110,22 @@ export class LikeButton extends HTMLElement {
   /** @param {string} name */
   attributeChangedCallback(name) {
     if (!connected.has(this)) return;
-    if (KINDS.includes(name)) this.#follow();
+    if (NAMING.includes(name)) this.#follow();
     else this.#render();
   }
 
   #follow() {
     this.#unfollow();
-    const kind = this.hasAttribute("comment") ? "comment" : "board";
-    const id = this.getAttribute(kind);
-    if (id !== null && isID(id)) {
-      this.#target = feed.follow(kind, id);
+    this.#reaction = this.getAttribute("reaction") || "like";
+    this.#warned = false;
+    const builtIn = this.hasAttribute("comment") ? "comment" : "board";
+    const name = this.getAttribute("target") || `${builtIn}:${this.getAttribute(builtIn) ?? ""}`;
+    const [, kind, id] = name.match(/^(\w+):(.*)$/s) ?? [];
+    if (kind && isID(id)) {
+      this.#target = feed.follow(kind, id, this.#reaction);
       this.#target.addEventListener("update", this.#render);
-    } else if (id) {
-      console.error("like-button: not a valid id:", id);
+    } else if (id !== "") {
+      console.error("like-button: not a kind, a colon and a valid id:", name);
     }
     this.#render();
   }
@@ -109,30 +142,47 @@ export class LikeButton extends HTMLElement {
     return (this.getAttribute(name) ?? "false") !== "false";
   }
 
+  /** The code with which the server would refuse a click, if the target's state tells. */
+  get #refusal() {
+    if (this.state === "missing") return "target_not_found";
+    // A locked target still lets a member take a reaction back.
+    return this.state === "locked" && !this.liked ? "target_locked" : null;
+  }
+
   #render = () => {
-    const { count, liked } = this;
+    const { count, liked, state } = this;
     const { button } = this.#view;
-    const readOnly = count === null || this.#target?.liked === undefined || this.#flag("disabled");
-    button.setAttribute("aria-label", this.getAttribute("label") || settings.label);
+    const [target, reaction, refusal] = [this.#target, this.#reaction, this.#refusal];
+    if (target?.reactions?.has(reaction) === false && !target.stale && !this.#warned) {
+      this.#warned = true;
+      console.error(`like-button: the server has no kind "${target.kind}" with a reaction "${reaction}"`);
+    }
+    const readOnly = state === "loading" || refusal !== null || !target?.mine || this.#flag("disabled");
+    button.setAttribute("aria-label", this.getAttribute("label") || (reaction === "like" ? settings.label : reaction));
+    if (refusal) button.setAttribute("title", explain(refusal));
+    else button.removeAttribute("title");
     button.setAttribute("aria-pressed", String(liked));
     // Unlike disabled, this leaves the count within reach of the keyboard.
     button.setAttribute("aria-disabled", String(readOnly));
     button.part.toggle("liked", liked);
     button.part.toggle("readonly", readOnly);
+    for (const name of ["locked", "missing"]) button.part.toggle(name, state === name);
+    this.#view.count.toggleAttribute("hidden", target?.reactions?.get(reaction)?.private === true);
     const language = this.closest("[lang]")?.getAttribute("lang") ?? document.documentElement.lang;
     this.#view.count.textContent = count === null ? "" : formatCount(count, language, this.#flag("compact"));
   };
 
   async #press() {
-    const target = this.#target;
-    if (!target || this.count === null || this.#flag("disabled")) return;
-    if (target.liked === undefined) return this.#emit("likesignin", null);
+    const [target, reaction, refusal] = [this.#target, this.#reaction, this.#refusal];
+    if (!target || this.state === "loading" || this.#flag("disabled")) return;
+    if (refusal) return this.#showError(explain(refusal));
+    if (!target.mine) return this.#emit("likesignin", null);
     this.#showError("");
     try {
-      if (await target.toggle()) this.#emit("likechange", target.shown);
+      if (await target.toggle(reaction)) this.#emit("likechange", target.shown(reaction));
     } catch (error) {
       const { code = "no_reply", message } = /** @type {{code?: string, message?: string}} */ (error ?? {});
-      this.#showError(settings.errorLabel);
+      this.#showError(explain(String(code)));
       this.#emit("likeerror", { code, message });
     }
   }

@@ -1,6 +1,6 @@
-import { Target, queryOf } from "./target.js";
+import { Target } from "./target.js";
 
-export const KINDS = ["board", "comment"];
+/** @typedef {Map<string, import("./target.js").Reactions>} Kinds */
 
 const MAX_IDS = 200;
 /** Proxies commonly refuse a request line over 8 KiB. */
@@ -37,6 +37,8 @@ function inGroups(targets) {
 export class Feed {
   /** @type {Map<string, Target>} */
   #targets = new Map();
+  /** @type {Kinds | undefined} The server's kinds, unless they must be read again. */
+  #kinds;
   #running = new AbortController();
   #timer = 0;
   #startedAt = -Infinity;
@@ -53,12 +55,15 @@ export class Feed {
   /**
    * @param {string} kind
    * @param {string} id
+   * @param {string} reaction
    */
-  follow(kind, id) {
-    let target = this.#targets.get(queryOf(kind, id));
-    if (!target) {
-      target = new Target(this, kind, id);
-      this.#targets.set(target.query, target);
+  follow(kind, id, reaction) {
+    const target = this.#targets.get(`${kind}:${id}`) ?? new Target(this, kind, id);
+    this.#targets.set(target.name, target);
+    // The kind or the reaction may be newer than the page.
+    if (!this.#kinds?.get(kind)?.has(reaction)) this.#kinds = undefined;
+    if (!target.reactions?.has(reaction)) {
+      target.stale = true;
       this.restart();
     }
     target.buttons++;
@@ -81,6 +86,7 @@ export class Feed {
    */
   refresh(delay) {
     for (const target of this.#targets.values()) target.stale = true;
+    this.#kinds = undefined;
     clearTimeout(this.#timer);
     this.#timer = 0;
     this.restart(delay);
@@ -92,15 +98,20 @@ export class Feed {
     this.#running.abort();
     const running = (this.#running = new AbortController());
     for (const target of this.#targets.values()) {
-      if (target.buttons === 0 && target.wanted === undefined) this.#targets.delete(target.query);
+      if (target.buttons === 0 && !target.writing) this.#targets.delete(target.name);
     }
     if (this.#targets.size === 0 || document.hidden) return;
 
-    const targets = [...this.#targets.values()];
+    const all = [...this.#targets.values()];
     let retryAfter = 0;
     try {
+      const kinds = (this.#kinds ??= await this.#readKinds());
+      if (running.signal.aborted) return;
+      // The server refuses a whole request for one kind that it lacks.
+      for (const target of all) if (!kinds.has(target.kind)) target.expect()(null, new Map());
+      const targets = all.filter((target) => kinds.has(target.kind));
       // In this order, a stream's counts are never older than the lookup's.
-      await Promise.all(inGroups(targets.filter((target) => target.stale)).map((group) => this.#lookUp(group)));
+      await Promise.all(inGroups(targets.filter((target) => target.stale)).map((group) => this.#lookUp(group, kinds)));
       const newest = inGroups(targets.reverse()).slice(0, MAX_STREAMS);
       await Promise.race(newest.map((group) => this.#listen(group.query, running.signal)));
     } catch (error) {
@@ -115,18 +126,25 @@ export class Feed {
     this.refresh(Math.max(backoff, retryAfter * 1000));
   }
 
-  /** @param {{targets: Target[], query: string}} group */
-  async #lookUp({ targets, query }) {
+  /** @returns {Promise<Kinds>} */
+  async #readKinds() {
+    /** @type {{items: {kind: string, reactions: Record<string, object>}[]}} */
+    const { items } = await (await this.session.call("GET", "kinds")).json();
+    return new Map(items.map(({ kind, reactions }) => [kind, new Map(Object.entries(reactions))]));
+  }
+
+  /**
+   * @param {{targets: Target[], query: string}} group
+   * @param {Kinds} kinds
+   */
+  async #lookUp({ targets, query }, kinds) {
     const { session } = this;
     const answers = targets.map((target) => target.expect());
-    /** @type {Record<string, {id: string, like_count: number, liked?: boolean}[]>} */
+    /** @type {{targets: ({kind: string, id: string} & import("./target.js").TargetJSON)[]}} */
     const reply = await (await session.call("GET", `counts?${query}`)).json();
     if (session !== this.session) return;
-    const found = new Map(KINDS.flatMap((kind) => reply[`${kind}s`].map((counts) => [queryOf(kind, counts.id), counts])));
-    targets.forEach((target, i) => {
-      const counts = found.get(target.query);
-      answers[i](counts?.like_count ?? null, counts?.liked);
-    });
+    const found = new Map(reply.targets.map((json) => [`${json.kind}:${json.id}`, json]));
+    targets.forEach(({ name, kind }, i) => answers[i](found.get(name) ?? null, kinds.get(kind) ?? new Map()));
   }
 
   /**
@@ -158,9 +176,8 @@ export class Feed {
   /** @param {string} event */
   #receive(event) {
     const [, name, data] = event.match(/^event: (\w+)\ndata: (.*)$/s) ?? [];
-    if (!name) return; // A heartbeat.
-    // The event for a deleted target has a kind, and no count.
-    const { kind = name, id, like_count: count = null } = JSON.parse(data);
-    this.#targets.get(queryOf(kind, id))?.hear(count);
+    if (name !== "target" && name !== "deleted") return; // A heartbeat.
+    const json = JSON.parse(data);
+    this.#targets.get(`${json.kind}:${json.id}`)?.hear(name === "target" ? json : null);
   }
 }

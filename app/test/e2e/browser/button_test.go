@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -21,10 +22,10 @@ import (
 )
 
 // site is an application's page, on another origin than likelock's.
-func site(t *testing.T, likelock, script string) string {
+func site(t *testing.T, likelock, buttons, script string) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprintf(w, `<!doctype html><html lang="en"><input><like-button board="1"></like-button>
-			<script type="module">import { LikeButton } from "%s/like-button.js"; %s</script>`, likelock, script)
+		_, _ = fmt.Fprintf(w, `<!doctype html><html lang="en"><meta charset="utf-8"><input>%s
+			<script type="module">import { LikeButton } from "%s/like-button.js"; %s</script>`, buttons, likelock, script)
 	}))
 	t.Cleanup(server.Close)
 	return server.URL
@@ -32,10 +33,12 @@ func site(t *testing.T, likelock, script string) string {
 
 // gate stands before a server, and can hold up or refuse the browser's writes.
 type gate struct {
-	url                string
-	shut               sync.RWMutex
-	refuse, overlapped atomic.Bool
-	inFlight           atomic.Int64
+	url              string
+	shut             sync.RWMutex
+	overlapped       atomic.Bool
+	inFlight, writes atomic.Int64
+	// refused, if set, is the end of the paths to refuse.
+	refused atomic.Pointer[string]
 }
 
 func newGate(t *testing.T, server string) *gate {
@@ -44,13 +47,14 @@ func newGate(t *testing.T, server string) *gate {
 	g, proxy := &gate{}, httputil.NewSingleHostReverseProxy(target)
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPut || r.Method == http.MethodDelete {
+			g.writes.Add(1)
 			if g.inFlight.Add(1) > 1 {
 				g.overlapped.Store(true)
 			}
 			defer g.inFlight.Add(-1)
 			g.shut.RLock()
 			defer g.shut.RUnlock()
-			if g.refuse.Load() {
+			if end := g.refused.Load(); end != nil && strings.HasSuffix(r.URL.Path, *end) {
 				w.Header().Set("Access-Control-Allow-Origin", "*")
 				w.WriteHeader(http.StatusServiceUnavailable)
 				return
@@ -76,10 +80,11 @@ func TestTheButtonOnAnotherSite(t *testing.T) {
 	board := one.Create(apptest.Board("1"))
 	one.Like(board, "bob")
 	g := newGate(t, one.URL)
+	const button = `<like-button board="1"></like-button>`
 	// Her first token has expired, so the button must ask for another.
-	ann := open(t, site(t, g.url, fmt.Sprintf(`LikeButton.configure({ token: ({ refresh }) => refresh ? %q : %q });
+	ann := open(t, site(t, g.url, button, fmt.Sprintf(`LikeButton.configure({ token: ({ refresh }) => refresh ? %q : %q });
 		addEventListener("likechange", (event) => (window.saved = event.detail.liked));`, apptest.Token(t, "ann", time.Hour), apptest.Token(t, "ann", -time.Hour))))
-	visitor := open(t, site(t, two.URL, `addEventListener("likesignin", () => (document.title = "sign in"));`))
+	visitor := open(t, site(t, two.URL, button, `addEventListener("likesignin", () => (document.title = "sign in"));`))
 	ann.await(heart, "Like, not pressed, 1")
 	visitor.await(heart, "Like, not pressed, 1, disabled")
 
@@ -122,7 +127,7 @@ func TestTheButtonOnAnotherSite(t *testing.T) {
 	agree("not pressed", 1)
 
 	t.Log("a write that fails is taken back, and said")
-	g.refuse.Store(true)
+	g.refused.Store(new("/like"))
 	ann.do(click)
 	ann.await(heart, "Like, not pressed, 1, Not saved. Try again.")
 

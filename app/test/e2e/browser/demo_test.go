@@ -19,6 +19,12 @@ func TestTheDemoPage(t *testing.T) {
 	p.do(chromedp.Click(chromedp.CSS("like-button")))
 	p.await(heart, "Like: We shipped it, pressed, 1")
 
+	const first = "article:first-child "
+	p.click(first+"[reaction=down]", first+"[reaction=up]", first+"[reaction=party]", first+"[reaction=eyes]", first+"[reaction=bookmark]")
+	p.shows(first+"[reaction]", "Vote up: We shipped it, pressed, 1", "Vote down: We shipped it, not pressed, 0",
+		"Celebrate: We shipped it, pressed, 1", "Laugh: We shipped it, not pressed, 0", "Watch: We shipped it, pressed, 1",
+		"Bookmark, in private: We shipped it, pressed")
+
 	const html = `<img src=x onerror="document.title=1">`
 	for _, keyword := range []string{"Coffee", "coffee", html} {
 		p.submit("#search", keyword)
@@ -37,4 +43,5 @@ func TestTheDemoPage(t *testing.T) {
 	p.fits("phone", 360)
 	p.submit("#sign-in", "bob")
 	p.await(heart, "Like: We shipped it, not pressed, 20,001")
+	p.shows(first+"[reaction=up]", "Vote up: We shipped it, not pressed, 1")
 }

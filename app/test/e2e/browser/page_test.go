@@ -9,6 +9,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -91,7 +92,32 @@ func (p page) fits(name string, width int64) {
 	}
 }
 
-// heart is the first button of a page, as a screen reader finds it.
-const heart = `((root = document.querySelector("like-button").shadowRoot, b = root.querySelector("button")) =>
-	[b.ariaLabel, b.ariaPressed === "true" ? "pressed" : "not pressed", root.getElementById(b.getAttribute("aria-describedby")).textContent,
-		b.ariaDisabled === "true" ? "disabled" : "", root.querySelector("[role=status]").textContent].filter(Boolean).join(", "))()`
+// spoken gives the buttons that match a selector, as a screen reader finds them.
+func spoken(selector string) string {
+	return `[...document.querySelectorAll("` + selector + `")].map(({ shadowRoot: root }) => {
+		const b = root.querySelector("button");
+		return [b.ariaLabel, b.ariaPressed === "true" ? "pressed" : "not pressed", root.getElementById(b.getAttribute("aria-describedby")).textContent,
+			b.ariaDisabled === "true" ? "disabled" : "", root.querySelector("[role=status]").textContent].filter(Boolean).join(", ");
+	})`
+}
+
+// heart is the first button of a page.
+var heart = spoken("like-button") + "[0]"
+
+// shows waits until the buttons that match a selector are as wanted.
+func (p page) shows(selector string, want ...string) {
+	p.t.Helper()
+	p.await(spoken(selector)+`.join("; ")`, strings.Join(want, "; "))
+}
+
+func (p page) click(selectors ...string) {
+	p.t.Helper()
+	for _, selector := range selectors {
+		p.do(chromedp.Click(chromedp.CSS(selector)))
+	}
+}
+
+func (p page) reload() {
+	p.t.Helper()
+	p.do(chromedp.Navigate(p.eval("location.href")))
+}
