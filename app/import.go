@@ -4,22 +4,24 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
+	kindsrepo "github.com/likelock/likelock/repository/kinds"
 	"github.com/likelock/likelock/service/transfer"
 	"github.com/likelock/likelock/service/transfer/table"
 )
 
 // Import is the arguments and flags of an import.
 type Import struct {
-	Kind string `arg:"" enum:"board-likes,comment-likes,boards,comments,backup" help:"What the file holds: ${enum}."`
+	Kind string `arg:"" enum:"board-likes,comment-likes,boards,comments,reactions,targets,backup" help:"What the file holds: ${enum}."`
 	File string `arg:"" help:"A table as CSV, or a backup. - is standard input."`
 	CommandStores
 
-	DryRun     bool     `help:"Only check the file. Needs no database."`
+	DryRun     bool     `help:"Only check the file. Needs no database, but given one, also checks the kinds and reactions that the file names."`
 	Column     []string `placeholder:"NAME=HEADER" help:"The file's header for a column, such as member_id=user_id. Repeatable."`
 	Encoding   string   `default:"utf-8" help:"Encoding of a table that has no byte-order mark, such as euc-kr or windows-1252."`
 	Timezone   string   `default:"UTC" help:"Zone of times that name none, such as Asia/Seoul or +09:00."`
@@ -34,7 +36,9 @@ func (i *Import) Load(ctx context.Context, console Console) error {
 		return UsageError{err}
 	}
 	if i.DryRun {
-		return i.check(ctx, read, console, func(transfer.Checked) (string, error) { return "nothing written (dry run)", nil })
+		return i.check(ctx, read, console, func(checked transfer.Checked) (string, error) {
+			return "nothing written (dry run)", i.tryKinds(ctx, checked, console.Log)
+		})
 	}
 	// A wrong URL is better found before a long file than after it.
 	return i.with(ctx, func(c connection) error {
@@ -49,6 +53,26 @@ func (i *Import) Load(ctx context.Context, console Console) error {
 			return checked.Write(ctx, store, console.Progress)
 		})
 	})
+}
+
+// tryKinds checks a dry run's table against the stored kinds, or warns that it cannot.
+func (i *Import) tryKinds(ctx context.Context, checked transfer.Checked, log *slog.Logger) error {
+	rows, isTable := checked.(*transfer.Table)
+	if !isTable || !rows.NamesKinds() {
+		return nil
+	}
+	var kinds *kindsrepo.All
+	err := i.with(ctx, func(c connection) (err error) {
+		if err = c.db.CheckSchema(ctx); err == nil {
+			kinds, err = kindsrepo.New(c.db).Read(ctx, 0)
+		}
+		return err
+	})
+	if err != nil {
+		log.Warn("the file was not checked against the stored kinds, reactions and groups", "cause", err)
+		return nil
+	}
+	return rows.CheckKinds(kinds, log)
 }
 
 type fileReader func(io.Reader) (transfer.Checked, error)

@@ -14,6 +14,7 @@ import (
 	"github.com/likelock/likelock/repository/redisx"
 	"github.com/likelock/likelock/service/buffer"
 	"github.com/likelock/likelock/service/flush"
+	"github.com/likelock/likelock/service/mode"
 	"github.com/likelock/likelock/service/transfer"
 )
 
@@ -67,7 +68,10 @@ func (c connection) store(ctx context.Context, log *slog.Logger) (transfer.Store
 	}
 	// IdleExpiry is left unset, since only the servers know when a copy in Redis is idle.
 	data := newStorage(c.db, c.redis, stored, buffer.Config{LockWait: commandWait, LockLease: commandLease}, monitor{}, log)
-	return transfer.Store{DB: c.db, Likes: data.likes, Editor: data.editor, Pending: data.pending(), Buffer: data.buffer}, nil
+	return transfer.Store{
+		DB: c.db, Likes: data.likes, Editor: data.editor, Pending: data.pending(), Buffer: data.buffer,
+		Upgraded: mode.Upgraded(moderepo.New(c.db)), Log: log,
+	}, nil
 }
 
 // Console is where a command's results, log and progress go.
@@ -99,7 +103,7 @@ func Export(ctx context.Context, stores CommandStores, console Console) error {
 	})
 }
 
-// Verify compares each count with its likes, and fails if it leaves a difference.
+// Verify compares each count with its reactions, and fails if it leaves a difference.
 func Verify(ctx context.Context, stores CommandStores, repair bool, console Console) error {
 	return stores.with(ctx, func(c connection) error {
 		if err := c.db.CheckSchema(ctx); err != nil {
@@ -115,6 +119,9 @@ func Verify(ctx context.Context, stores CommandStores, repair bool, console Cons
 		}
 		if _, err := fmt.Fprintln(console.Out, report); err != nil || report.Repaired == report.Differences {
 			return err
+		}
+		if report.Repaired+report.Undefined == report.Differences {
+			return errors.New("some reactions are not defined by their kinds; add them with PUT /kinds/{kind}, or delete their rows in likelock.other_reactions")
 		}
 		return errors.New("counts differ from their likes; likelock verify --repair corrects them")
 	})

@@ -9,7 +9,7 @@ import (
 
 type verifyCommand struct {
 	app.CommandStores
-	Repair bool `help:"Set each count that differs to the number of its likes."`
+	Repair bool `help:"Set each count that differs to the number of its reactions. Of two reactions of one group, keep the later."`
 }
 
 func (c *verifyCommand) Run(ctx context.Context, log *slog.Logger) error {

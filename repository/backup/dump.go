@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/jmoiron/sqlx"
+	"github.com/lib/pq"
 
 	"github.com/likelock/likelock/repository/pg"
 )
@@ -13,13 +14,13 @@ import (
 const dumpPage = 5000
 
 // Dump calls visit with every row of Tables, from one snapshot. A value is a
-// string, an int64, a time.Time or nil. visit must be quick: while the snapshot
-// lasts, PostgreSQL keeps every old version of a hot row.
+// string, an int64, a bool, a time.Time, a list of strings or nil. visit must be
+// quick: while the snapshot lasts, PostgreSQL keeps every old version of a hot row.
 func Dump(ctx context.Context, db *pg.DB, visit func(table Table, row []any) error) error {
 	return db.TransactLong(ctx, "ISOLATION LEVEL REPEATABLE READ READ ONLY;"+pg.ByIndex, func(ctx context.Context, conn *sqlx.Conn) error {
-		for _, table := range Tables() {
-			if _, err := conn.ExecContext(ctx, fmt.Sprintf(`DECLARE dump NO SCROLL CURSOR FOR SELECT %s FROM likelock.%s ORDER BY %s`,
-				table.columnList(), table.name, table.order)); err != nil {
+		for _, table := range Tables(Version) {
+			if _, err := conn.ExecContext(ctx, fmt.Sprintf(`DECLARE dump NO SCROLL CURSOR FOR SELECT %s %s ORDER BY %s`,
+				table.columnList(), table.source(), table.order)); err != nil {
 				return err
 			}
 			for n := dumpPage; n == dumpPage; {
@@ -44,7 +45,10 @@ func fetch(ctx context.Context, conn *sqlx.Conn, table Table, visit func(Table, 
 	defer rows.Close()
 	row, into := make([]any, len(table.Columns)), make([]any, len(table.Columns))
 	for i := range row {
-		into[i] = &row[i]
+		if into[i] = &row[i]; table.Columns[i].Type == TagsColumn {
+			tags := &pq.StringArray{}
+			row[i], into[i] = tags, tags
+		}
 	}
 	for ; rows.Next(); n++ {
 		if err := rows.Scan(into...); err != nil {

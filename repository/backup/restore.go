@@ -5,23 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"strings"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 
 	"github.com/likelock/likelock/repository/pg"
-	"github.com/likelock/likelock/service/model"
 )
 
 // copyPage is how many rows one COPY of a restore takes, so that no size of
 // backup meets the limit on a statement.
 const copyPage = 200_000
 
-// Restore fills an empty store with the rows of each of Tables, all or nothing.
-// Writers wait until it ends. Counts come from the likes, and it returns how
-// many differed from those in the rows.
-func Restore(ctx context.Context, db *pg.DB, rows func(Table) iter.Seq2[[]any, error]) (corrected int64, err error) {
+// Restore fills an empty store with the rows of each of the version's Tables, all
+// or nothing. Writers wait until it ends. Counts come from the reactions. It
+// returns how many like counts differed from those in the rows, plus the targets that were missing.
+func Restore(ctx context.Context, db *pg.DB, version int, rows func(Table) iter.Seq2[[]any, error]) (corrected int64, err error) {
 	err = db.TransactLong(ctx, "ISOLATION LEVEL READ COMMITTED;SET LOCAL lock_timeout='10s'", func(ctx context.Context, conn *sqlx.Conn) error {
 		// Look first under a weak lock, so that a store which is in use is refused without blocking its writers.
 		if err := checkEmpty(ctx, conn, "ACCESS SHARE"); err != nil {
@@ -30,19 +28,22 @@ func Restore(ctx context.Context, db *pg.DB, rows func(Table) iter.Seq2[[]any, e
 		if err := checkEmpty(ctx, conn, "EXCLUSIVE"); err != nil {
 			return err
 		}
-		for _, table := range Tables() {
+		for _, table := range Tables(version) {
 			if err := copyIn(ctx, conn, table, rows(table)); err != nil {
 				return err
 			}
 		}
-		for _, kind := range model.Kinds() {
-			n, err := recountAll(ctx, conn, kind)
-			if err != nil {
-				return err
-			}
-			corrected += n
+		err := checkRules(ctx, conn)
+		if err != nil {
+			return err
 		}
-		_, err := conn.ExecContext(ctx, `UPDATE likelock.search_revision SET revision = DEFAULT`)
+		if corrected, err = recountAll(ctx, conn); err != nil {
+			return err
+		}
+		// The new revisions make running servers read the blocklist, the kinds and the bans again.
+		_, err = conn.ExecContext(ctx, `
+			UPDATE likelock.search_revision SET revision = DEFAULT;
+			UPDATE likelock.revisions SET kinds = DEFAULT, bans = greatest(clock_timestamp(), bans + '1 microsecond')`)
 		return err
 	})
 	if refusal := pq.As(err); refusal != nil && (refusal.Code.Class() == "22" || refusal.Code.Class() == "23") { // data, integrity
@@ -51,12 +52,12 @@ func Restore(ctx context.Context, db *pg.DB, rows func(Table) iter.Seq2[[]any, e
 	return corrected, err
 }
 
-// checkEmpty locks each table in mode, and fails if one has a row.
+// checkEmpty locks each table in mode, and fails if one has a row that a backup would hold.
 func checkEmpty(ctx context.Context, conn *sqlx.Conn, mode string) error {
-	for _, table := range Tables() {
+	for _, table := range Tables(Version) {
 		var used bool
 		if err := conn.GetContext(ctx, &used, fmt.Sprintf(
-			`LOCK likelock.%[1]s IN %[2]s MODE; SELECT EXISTS (SELECT FROM likelock.%[1]s)`, table.name, mode)); err != nil {
+			`LOCK likelock.%s IN %s MODE; SELECT EXISTS (SELECT %s)`, table.name, mode, table.source())); err != nil {
 			return err
 		}
 		if used {
@@ -90,14 +91,4 @@ func copyIn(ctx context.Context, conn *sqlx.Conn, table Table, rows iter.Seq2[[]
 	}
 	_, err := conn.ExecContext(ctx, `ANALYZE likelock.`+table.name)
 	return err
-}
-
-// recountAll is a repair of every target of a kind, in tables that are locked.
-func recountAll(ctx context.Context, conn *sqlx.Conn, kind model.Kind) (int64, error) {
-	return pg.Exec(ctx, conn, strings.ReplaceAll(`
-		INSERT INTO likelock.{kind}s (id, like_count)
-		SELECT id, coalesce(likes, 0) FROM likelock.{kind}s
-		FULL JOIN (SELECT {kind}_id AS id, count(*) AS likes FROM likelock.{kind}_likes GROUP BY 1) AS tally USING (id)
-		WHERE like_count IS DISTINCT FROM coalesce(likes, 0)
-		ON CONFLICT (id) DO UPDATE SET like_count = excluded.like_count`, "{kind}", string(kind)))
 }

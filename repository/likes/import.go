@@ -2,6 +2,7 @@ package likes
 
 import (
 	"context"
+	"strings"
 
 	"github.com/lib/pq"
 
@@ -43,12 +44,24 @@ func (tx *Tx) AddLikes(ctx context.Context, kind model.Kind, likes NewLikes) (in
 	return added, err
 }
 
-// RaiseViews raises the view counts of locked boards, and returns how many were lower.
-func (tx *Tx) RaiseViews(ctx context.Context, ids []string, views []int64) (int64, error) {
+// RaiseViews raises the view counts of locked targets, and returns how many were lower.
+func (tx *Tx) RaiseViews(ctx context.Context, kind model.Kind, ids []string, views []int64) (int64, error) {
+	return pg.Exec(ctx, tx.conn, forKind(kind, `
+		INSERT INTO likelock.{targets} AS stored ({key}, view_count) SELECT {key_of} unnest($1::text[]), unnest($2::bigint[])
+		ON CONFLICT ({key}) DO UPDATE SET view_count = excluded.view_count
+		WHERE excluded.view_count > stored.view_count`), ids, views)
+}
+
+// Label sets the owners and tags of locked targets, and returns how many changed.
+// Each of tags is a sorted list between tabs. What is empty stays as it is stored.
+func (tx *Tx) Label(ctx context.Context, kind model.Kind, ids, owners, tags []string) (int64, error) {
+	const merged = `(coalesce(excluded.owner, stored.owner), coalesce(nullif(excluded.tags, '{}'), stored.tags))`
 	return pg.Exec(ctx, tx.conn, `
-		INSERT INTO likelock.boards AS stored (id, view_count) SELECT unnest($1::text[]), unnest($2::bigint[])
-		ON CONFLICT (id) DO UPDATE SET view_count = excluded.view_count
-		WHERE excluded.view_count > stored.view_count`, ids, views)
+		INSERT INTO likelock.target_labels AS stored (kind, id, owner, tags)
+		SELECT $1::text, id, nullif(owner, ''), string_to_array(tags, E'\t')
+		FROM unnest($2::text[], $3::text[], $4::text[]) AS asked(id, owner, tags) WHERE owner <> '' OR tags <> ''
+		ON CONFLICT (kind, id) DO UPDATE SET (owner, tags) = `+merged+`
+		WHERE (stored.owner, stored.tags) IS DISTINCT FROM `+merged, string(kind), ids, owners, tags)
 }
 
 // MoveComments puts locked comments on boards, which it creates if need be,
@@ -67,11 +80,21 @@ func (tx *Tx) MoveComments(ctx context.Context, ids, boards []string) (int64, er
 	return moved, err
 }
 
-// Analyze tells the planner what the tables of a kind now hold. Until autovacuum
-// does so, it would plan for the tables as they were before an import.
-func (s *Store) Analyze(ctx context.Context, kind model.Kind) error {
+// Analyze tells the planner what the tables of kinds hold, with those of other
+// reactions and labels if others is set. Until autovacuum does so, it would plan
+// for the tables as they were before an import.
+func (s *Store) Analyze(ctx context.Context, kinds []model.Kind, others bool) error {
+	var tables []string
+	if others {
+		tables = []string{"likelock.other_targets", "likelock.other_reactions", "likelock.target_labels"}
+	}
+	for _, kind := range kinds {
+		if kind.BuiltIn() {
+			tables = append(tables, forKind(kind, `likelock.{kind}s, likelock.{kind}_likes`))
+		}
+	}
 	return s.Job(ctx, func(ctx context.Context, tx *Tx) error {
-		_, err := tx.conn.ExecContext(ctx, forKind(kind, `ANALYZE (SKIP_LOCKED) likelock.{kind}s, likelock.{kind}_likes`))
+		_, err := tx.conn.ExecContext(ctx, `ANALYZE (SKIP_LOCKED) `+strings.Join(tables, ", "))
 		return err
 	})
 }

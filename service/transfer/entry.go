@@ -7,36 +7,53 @@ import (
 	"math"
 	"strings"
 
+	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer/table"
 )
 
-// entry is a row of any kind of table. Of the entries with one id and text,
-// the one of least rank stands.
+// entry is a row of any kind of table, or several rows about one thing.
 type entry struct {
-	id string
-	// text is a like's member, or a comment's board.
+	kind model.Kind
+	id   string
+	// text is a reaction's member, a comment's board or a target's owner.
 	text string
+	// name is the reaction, or a target's tags between tabs.
+	name string
+	// rank is a reaction's time, or a view count negated. Of several, the least stands.
 	rank int64
+	line int
+
+	// latest is the greatest rank among the rows of a reaction, and group the reaction's group.
+	latest int64
+	group  string
 }
 
-// lastRank is that of a like with no time, which yields to any that has one.
+// lastRank is that of a reaction with no time, which yields to any that has one.
 const lastRank = math.MaxInt64
 
-// appendTo encodes e so that bytes sort as entries do. An id holds no NUL.
+// appendTo encodes e so that bytes sort as entries do. None of its strings holds a NUL.
 func (e entry) appendTo(record []byte) []byte {
-	record = append(append(record, e.id...), 0)
-	record = append(append(record, e.text...), 0)
-	return binary.BigEndian.AppendUint64(record, uint64(e.rank^math.MinInt64))
+	for _, field := range [...]string{string(e.kind), e.id, e.text, e.name} {
+		record = append(append(record, field...), 0)
+	}
+	record = binary.BigEndian.AppendUint64(record, uint64(e.rank^math.MinInt64))
+	return binary.BigEndian.AppendUint32(record, uint32(e.line))
 }
 
-func decodeEntry(record []byte) entry {
-	const rankBytes = 8
-	end := len(record) - rankBytes
-	id, text, _ := strings.Cut(string(record[:end-1]), "\x00")
-	return entry{id: id, text: text, rank: int64(binary.BigEndian.Uint64(record[end:])) ^ math.MinInt64}
+func decodeEntry(record []byte) (e entry) {
+	const rankBytes, lineBytes = 8, 4
+	end := len(record) - rankBytes - lineBytes
+	kind, rest, _ := strings.Cut(string(record[:end-1]), "\x00")
+	e.id, rest, _ = strings.Cut(rest, "\x00")
+	e.text, e.name, _ = strings.Cut(rest, "\x00")
+	e.rank = int64(binary.BigEndian.Uint64(record[end:])) ^ math.MinInt64
+	e.kind, e.latest, e.line = model.Kind(kind), e.rank, int(binary.BigEndian.Uint32(record[end+rankBytes:]))
+	return e
 }
 
-// entries yields the entries that stand, in the order of their targets.
+func (e entry) sameTarget(other entry) bool { return e.id == other.id && e.kind == other.kind }
+
+// entries yields one entry for each thing that the rows name, in the order of their targets.
 func (t *Table) entries() iter.Seq2[entry, error] {
 	return func(yield func(entry, error) bool) {
 		var last entry
@@ -45,21 +62,41 @@ func (t *Table) entries() iter.Seq2[entry, error] {
 				yield(entry{}, err)
 				return
 			}
-			e := decodeEntry(record)
-			switch {
-			case e.id == last.id && e.text == last.text:
-				continue
-			case e.id == last.id && !t.kind.likes && last.text != "":
-				yield(e, table.LineError{Line: int(e.rank), Err: fmt.Errorf(
-					"comment %q is on board %q here, but on board %q in line %d", e.id, e.text, last.text, last.rank)})
+			switch e := decodeEntry(record); {
+			case e.sameTarget(last) && !t.kind.reactions:
+				if err := last.merge(e, t.kind.relation); err != nil {
+					yield(e, table.LineError{Line: e.line, Err: err})
+					return
+				}
+			case e.sameTarget(last) && e.text == last.text && e.name == last.name:
+				last.latest, last.line = e.rank, e.line
+			case last.id != "" && !yield(last, nil):
 				return
-			case last.id != "" && (e.id != last.id || t.kind.likes) && !yield(last, nil):
-				return
+			default:
+				last = e
 			}
-			last = e
 		}
 		if last.id != "" {
 			yield(last, nil)
 		}
 	}
+}
+
+// merge adds the next row of the same target to e. relation says what their text is to the target.
+func (e *entry) merge(next entry, relation string) error {
+	e.rank = min(e.rank, next.rank)
+	if e.text == "" { // An empty text sorts first.
+		e.text, e.line = next.text, next.line
+	} else if e.text != next.text {
+		return fmt.Errorf("%s %q is %s %q here, but %[3]s %[5]q in line %[6]d", e.kind, e.id, relation, next.text, e.text, e.line)
+	}
+	if e.name == next.name {
+		return nil
+	}
+	tags, err := model.CleanTags(strings.FieldsFunc(e.name+"\t"+next.name, func(r rune) bool { return r == '\t' }))
+	if err != nil {
+		return fmt.Errorf("with the other rows of %s %q: %w", e.kind, e.id, err)
+	}
+	e.name = strings.Join(tags, "\t")
+	return nil
 }

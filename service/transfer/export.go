@@ -15,9 +15,8 @@ import (
 
 // A backup's first line names its format and version, and its last counts the records between.
 const (
-	backupFormat  = "likelock-backup"
-	backupVersion = 1
-	endRecord     = "end"
+	backupFormat = "likelock-backup"
+	endRecord    = "end"
 )
 
 // Export writes a backup of all that PostgreSQL holds, and returns its number
@@ -34,7 +33,7 @@ func Export(ctx context.Context, db *pg.DB, out io.Writer, progress Progress) (i
 		records int64
 		line    []byte
 	)
-	if _, err := fmt.Fprintf(file, `{"format":%q,"version":%d}`+"\n", backupFormat, backupVersion); err != nil {
+	if _, err := fmt.Fprintf(file, `{"format":%q,"version":%d}`+"\n", backupFormat, backup.Version); err != nil {
 		return 0, err
 	}
 	err = backup.Dump(ctx, db, func(table backup.Table, row []any) (err error) {

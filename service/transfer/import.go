@@ -1,14 +1,11 @@
 package transfer
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 
-	likesrepo "github.com/likelock/likelock/repository/likes"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer/spool"
 	"github.com/likelock/likelock/service/transfer/table"
@@ -17,9 +14,6 @@ import (
 const (
 	// sortMemory is how much of a table is sorted at a time.
 	sortMemory = 16 << 20
-	// batchRows is the most rows that one transaction writes, which bounds how
-	// long it holds a post: about a tenth of a second.
-	batchRows = 5000
 	// maxFaults is how many bad rows are reported.
 	maxFaults = 10
 )
@@ -33,6 +27,15 @@ type Table struct {
 	kind                 Kind
 	sorter               *spool.Sorter
 	rows, items, targets int64
+	// uses has the first line that names each kind and reaction.
+	uses map[use]int
+	// usesNew says that it holds something which servers of the last release do not know.
+	usesNew bool
+
+	// CheckKinds sets these. groups has the group of each use that has one, and
+	// superseded counts the items that give way to a later one of their group.
+	groups     map[use]string
+	superseded int64
 }
 
 // ReadTable reads and checks a whole file.
@@ -41,7 +44,7 @@ func ReadTable(file io.Reader, kind Kind, options table.Options) (*Table, error)
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{kind: kind, sorter: spool.NewSorter(sortMemory), Ignored: reader.Ignored()}
+	t := &Table{kind: kind, sorter: spool.NewSorter(sortMemory), Ignored: reader.Ignored(), uses: map[use]int{}}
 	for i, column := range kind.Columns {
 		if !reader.Has(i) {
 			t.Absent = append(t.Absent, column.Name)
@@ -68,10 +71,10 @@ func (t *Table) read(reader *table.Reader) error {
 		} else if err != nil {
 			return errors.Join(append(faults, err)...)
 		}
-		id, err := reader.ID(0, string(t.kind.target))
-		e := entry{id: id}
-		if err == nil {
-			err = t.kind.read(reader, &e)
+		e := entry{kind: t.kind.target, line: reader.Line()}
+		err := t.kind.read(reader, &e)
+		if err == nil && t.NamesKinds() {
+			err = t.noteUse(e)
 		}
 		if err != nil {
 			faults = append(faults, err)
@@ -88,13 +91,13 @@ func (t *Table) read(reader *table.Reader) error {
 
 // count also finds the rows that contradict each other.
 func (t *Table) count() error {
-	var last string
+	var last entry
 	for e, err := range t.entries() {
 		if err != nil {
 			return err
 		}
-		if t.items++; e.id != last {
-			t.targets, last = t.targets+1, e.id
+		if t.items++; !e.sameTarget(last) {
+			t.targets, last = t.targets+1, e
 		}
 	}
 	return nil
@@ -102,77 +105,11 @@ func (t *Table) count() error {
 
 func (t *Table) String() string {
 	summary := fmt.Sprintf("rows: %d, duplicates: %d, %s: %d", t.rows, t.rows-t.items, t.kind.items, t.items)
-	if t.kind.likes {
-		summary += fmt.Sprintf(", %ss: %d", t.kind.target, t.targets)
+	if t.kind.reactions {
+		summary += fmt.Sprintf(", %ss: %d", cmp.Or(t.kind.target, model.Kind("target")), t.targets)
 	}
 	return summary
 }
 
 // Close frees the table's temporary file.
 func (t *Table) Close() { t.sorter.Close() }
-
-// Write stores the table beside live traffic.
-func (t *Table) Write(ctx context.Context, store Store, progress Progress) (string, error) {
-	w := tableWriter{Table: t, store: store, progress: progress, batch: map[string][]entry{}}
-	if err := w.writeAll(ctx); err != nil {
-		return "", fmt.Errorf("stopped after %d of %d %s; run the same import again to finish it: %w", w.done, t.items, t.kind.items, err)
-	}
-	return fmt.Sprintf("%s: %d", t.kind.changes, w.changed), nil
-}
-
-type tableWriter struct {
-	*Table
-	store    Store
-	progress Progress
-	// batch holds the size entries to write next, by target.
-	batch               map[string][]entry
-	size, done, changed int64
-}
-
-func (w *tableWriter) writeAll(ctx context.Context) error {
-	for e, err := range w.entries() {
-		if err != nil {
-			return err
-		}
-		w.batch[e.id] = append(w.batch[e.id], e)
-		if w.size++; w.size == batchRows {
-			if err := w.flush(ctx); err != nil {
-				return err
-			}
-		}
-	}
-	if err := w.flush(ctx); err != nil || w.done < batchRows {
-		return err
-	}
-	return w.store.Likes.Analyze(ctx, w.kind.target)
-}
-
-func (w *tableWriter) flush(ctx context.Context) error {
-	// A transaction that is rolled back runs again, and must then not count twice.
-	changed := map[string]int64{}
-	err := w.store.Editor.ChangeLikes(ctx, w.kind.target, slices.Sorted(maps.Keys(w.batch)), model.Like,
-		func(ctx context.Context, tx *likesrepo.Tx, ids []string) (members map[string][]string, err error) {
-			var entries []entry
-			for _, id := range ids {
-				entries = append(entries, w.batch[id]...)
-			}
-			if w.kind.likes {
-				members = make(map[string][]string, len(ids))
-				for _, e := range entries {
-					members[e.id] = append(members[e.id], e.text)
-				}
-			}
-			changed[ids[0]], err = w.kind.write(ctx, tx, entries)
-			return members, err
-		})
-	if err != nil {
-		return err
-	}
-	for _, n := range changed {
-		w.changed += n
-	}
-	w.done, w.size = w.done+w.size, 0
-	clear(w.batch)
-	w.progress("writing "+w.kind.items, w.done, w.items)
-	return nil
-}

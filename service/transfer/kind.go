@@ -1,7 +1,10 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
 	likesrepo "github.com/likelock/likelock/repository/likes"
@@ -15,18 +18,29 @@ const maxViews = 1_000_000_000_000_000
 
 // Kind is a kind of table.
 type Kind struct {
-	// Columns has the target's id first.
 	Columns []table.Column
 
+	// target is the kind of every row's target, or empty if each row names its own.
 	target model.Kind
-	// items is what the rows are, and changes what write counts.
-	items, changes string
-	// read takes the rest of an entry from the present row.
+	// items is what the rows are.
+	items string
+	// reactions says that an entry's text is a member, so a target has many.
+	reactions bool
+	// relation is what an entry's text is to its target, in any other table.
+	relation string
+	// read fills in an entry from the present row.
 	read func(r *table.Reader, e *entry) error
-	// write stores entries whose targets are locked, and returns how many changed something.
-	write func(ctx context.Context, tx *likesrepo.Tx, entries []entry) (int64, error)
-	// likes says that an entry's text is a member, so a target has many.
-	likes bool
+	// write stores entries of one kind whose targets are locked. They agree in Table.buffered.
+	write func(ctx context.Context, tx *likesrepo.Tx, entries []entry) (outcome, error)
+	// summary words what a whole import has done.
+	summary func(w *tableWriter) string
+}
+
+// outcome is what one write has done.
+type outcome struct {
+	changed, labelled int64
+	// conflicts describes the reactions that a stored one of their group kept out.
+	conflicts []error
 }
 
 // Kinds gives each kind of table by its name.
@@ -36,74 +50,144 @@ func Kinds() map[string]Kind {
 		"comment-likes": likesOf(model.Comment),
 		"boards": {
 			Columns: []table.Column{{Name: "id"}, {Name: "view_count", Optional: true}},
-			target:  model.Board, items: "boards", changes: "view counts raised",
-			read: readViews, write: writeViews,
+			target:  model.Board, items: "boards",
+			read: readViews, write: writeTargets, summary: changesAs("view counts raised"),
 		},
 		"comments": {
 			Columns: []table.Column{{Name: "id"}, {Name: "board_id", Optional: true}},
-			target:  model.Comment, items: "comments", changes: "put on their board",
-			read: readBoard, write: writeBoards,
+			target:  model.Comment, items: "comments", relation: "on board",
+			read: readBoard, write: writeBoards, summary: changesAs("put on their board"),
+		},
+		"reactions": {
+			Columns: []table.Column{{Name: "kind"}, {Name: "target_id"}, {Name: "member_id"}, {Name: "reaction", Optional: true}, {Name: "reacted_at", Optional: true}},
+			items:   "reactions", reactions: true,
+			read: readReaction, write: writeReactions,
+			summary: func(w *tableWriter) string {
+				return fmt.Sprintf("new: %d, superseded: %d, conflicts: %d", w.changed, w.superseded, w.conflicts)
+			},
+		},
+		"targets": {
+			Columns: []table.Column{{Name: "kind"}, {Name: "id"}, {Name: "owner", Optional: true}, {Name: "tags", Optional: true}, {Name: "view_count", Optional: true}},
+			items:   "targets", relation: "owned by",
+			read: readTarget, write: writeTargets,
+			summary: func(w *tableWriter) string {
+				return fmt.Sprintf("view counts raised: %d, labels changed: %d", w.changed, w.labelled)
+			},
 		},
 	}
+}
+
+func changesAs(name string) func(*tableWriter) string {
+	return func(w *tableWriter) string { return fmt.Sprintf("%s: %d", name, w.changed) }
 }
 
 func likesOf(kind model.Kind) Kind {
 	return Kind{
 		Columns: []table.Column{{Name: string(kind) + "_id"}, {Name: "member_id"}, {Name: "liked_at", Optional: true}},
-		target:  kind, items: "likes", changes: "new", likes: true,
-		read: func(r *table.Reader, e *entry) (err error) {
-			if e.text, err = r.ID(1, "member"); err != nil {
-				return err
-			}
-			at, err := r.Time(2)
-			if e.rank = at.UnixMicro(); at.IsZero() {
-				e.rank = lastRank
-			}
-			return err
+		target:  kind, items: "likes", reactions: true,
+		read: func(r *table.Reader, e *entry) error {
+			e.name = model.LikeName
+			return cmp.Or(e.readID(r, 0), e.readText(r, 1, "member"), e.readTime(r, 2))
 		},
-		write: func(ctx context.Context, tx *likesrepo.Tx, entries []entry) (int64, error) {
-			var likes likesrepo.NewLikes
-			now := time.Now().UnixMicro()
-			for _, e := range entries {
-				if e.rank == lastRank {
-					e.rank = now
-				}
-				likes.IDs, likes.Members, likes.Micros = append(likes.IDs, e.id), append(likes.Members, e.text), append(likes.Micros, e.rank)
-			}
-			return tx.AddLikes(ctx, kind, likes)
-		},
+		write: writeReactions, summary: changesAs("new"),
 	}
 }
 
-// readViews ranks the highest count first.
-func readViews(r *table.Reader, e *entry) error {
-	views, err := r.Count(1, maxViews)
+func readViews(r *table.Reader, e *entry) error { return cmp.Or(e.readID(r, 0), e.readCount(r, 1)) }
+
+func readBoard(r *table.Reader, e *entry) error {
+	return cmp.Or(e.readID(r, 0), e.readText(r, 1, "board"))
+}
+
+func readReaction(r *table.Reader, e *entry) error {
+	name, err := r.Name(3, func(name string) error { return model.CheckReaction("reaction", name) })
+	e.name = cmp.Or(name, model.LikeName)
+	return cmp.Or(e.readKind(r), e.readID(r, 1), e.readText(r, 2, "member"), err, e.readTime(r, 4))
+}
+
+func readTarget(r *table.Reader, e *entry) error {
+	tags, err := r.Tags(3)
+	e.name = strings.Join(tags, "\t")
+	return cmp.Or(e.readKind(r), e.readID(r, 1), e.readText(r, 2, "member"), err, e.readCount(r, 4))
+}
+
+func (e *entry) readKind(r *table.Reader) error {
+	kind, err := r.Name(0, model.CheckKind)
+	e.kind = model.Kind(kind)
+	return err
+}
+
+func (e *entry) readID(r *table.Reader, column int) (err error) {
+	e.id, err = r.ID(column, string(e.kind))
+	return err
+}
+
+func (e *entry) readText(r *table.Reader, column int, what string) (err error) {
+	e.text, err = r.ID(column, what)
+	return err
+}
+
+func (e *entry) readTime(r *table.Reader, column int) error {
+	at, err := r.Time(column)
+	if e.rank = at.UnixMicro(); at.IsZero() {
+		e.rank = lastRank
+	}
+	return err
+}
+
+// readCount ranks the highest count first.
+func (e *entry) readCount(r *table.Reader, column int) error {
+	views, err := r.Count(column, maxViews)
 	e.rank = -views
 	return err
 }
 
-func writeViews(ctx context.Context, tx *likesrepo.Tx, entries []entry) (int64, error) {
-	ids, views := make([]string, len(entries)), make([]int64, len(entries))
-	for i, e := range entries {
-		ids[i], views[i] = e.id, -e.rank
+func writeReactions(ctx context.Context, tx *likesrepo.Tx, entries []entry) (done outcome, err error) {
+	var list likesrepo.NewReactions
+	kind, now := entries[0].kind, time.Now().UnixMicro()
+	for _, e := range entries {
+		if e.rank == lastRank {
+			e.rank = now
+		}
+		list.IDs, list.Members, list.Micros = append(list.IDs, e.id), append(list.Members, e.text), append(list.Micros, e.rank)
+		list.Names, list.Groups = append(list.Names, e.name), append(list.Groups, e.group)
 	}
-	return tx.RaiseViews(ctx, ids, views)
+	if kind.IsLike(entries[0].name) {
+		done.changed, err = tx.AddLikes(ctx, kind, list.NewLikes)
+		return done, err
+	}
+	added, rivals, err := tx.AddReactions(ctx, kind, list)
+	for _, rival := range rivals {
+		e := entries[rival.Index]
+		done.conflicts = append(done.conflicts, table.LineError{Line: e.line, Err: fmt.Errorf(
+			"%s of member %q on %s %q is left out, since the store has their %s", e.name, e.text, kind, e.id, rival.Stored)})
+	}
+	done.changed = added
+	return done, err
 }
 
-// readBoard keeps the line, to name it if another row disagrees.
-func readBoard(r *table.Reader, e *entry) (err error) {
-	e.rank = int64(r.Line())
-	e.text, err = r.ID(1, "board")
-	return err
+func writeTargets(ctx context.Context, tx *likesrepo.Tx, entries []entry) (done outcome, err error) {
+	var (
+		ids, owners, tags []string
+		views             []int64
+	)
+	for _, e := range entries {
+		ids, owners, tags, views = append(ids, e.id), append(owners, e.text), append(tags, e.name), append(views, -e.rank)
+	}
+	if done.changed, err = tx.RaiseViews(ctx, entries[0].kind, ids, views); err == nil {
+		done.labelled, err = tx.Label(ctx, entries[0].kind, ids, owners, tags)
+	}
+	return done, err
 }
 
 // writeBoards leaves a comment where it is if its row names no board.
-func writeBoards(ctx context.Context, tx *likesrepo.Tx, entries []entry) (int64, error) {
+func writeBoards(ctx context.Context, tx *likesrepo.Tx, entries []entry) (outcome, error) {
 	var ids, boards []string
 	for _, e := range entries {
 		if e.text != "" {
 			ids, boards = append(ids, e.id), append(boards, e.text)
 		}
 	}
-	return tx.MoveComments(ctx, ids, boards)
+	moved, err := tx.MoveComments(ctx, ids, boards)
+	return outcome{changed: moved}, err
 }

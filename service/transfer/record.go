@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/lib/pq"
+
 	"github.com/likelock/likelock/repository/backup"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/search"
@@ -41,20 +43,23 @@ func (r record) text(name string) string {
 }
 
 // appendRow checks r against its table, and appends it as a line of cells
-// between tabs. No value holds a tab or a newline, and an empty cell is NULL.
-func (r record) appendRow(row []byte, table backup.Table) ([]byte, error) {
+// between tabs. No value holds a tab or a newline, and an empty cell is NULL
+// or no group. isNew says that version 1 could not hold the record.
+func (r record) appendRow(row []byte, table backup.Table) (_ []byte, isNew bool, err error) {
+	isNew = table.Since > 1
 	for _, column := range table.Columns {
 		cell, err := r.cell(column, table)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", column.Name, err)
+			return nil, false, fmt.Errorf("%s: %w", column.Name, err)
 		}
+		isNew = isNew || (column.Default != "" && cell != column.Default)
 		row = append(append(row, cell...), '\t')
 	}
 	if len(r) != 1+len(table.Columns) {
-		return nil, fmt.Errorf("it has a field that is not part of a %s", table.Record)
+		return nil, false, fmt.Errorf("it has a field that is not part of a %s", table.Record)
 	}
 	row[len(row)-1] = '\n'
-	return row, nil
+	return row, isNew, nil
 }
 
 func (r record) cell(column backup.Column, table backup.Table) (string, error) {
@@ -71,12 +76,47 @@ func (r record) cell(column backup.Column, table backup.Table) (string, error) {
 			return "", fmt.Errorf("%.60s is not a whole number from 0 to %d", raw, int64(maxCount-1))
 		}
 		return string(raw), nil
+	case column.Type == backup.BoolColumn:
+		if text := string(raw); text != "true" && text != "false" {
+			return "", fmt.Errorf("%.60s is not true or false", raw)
+		}
+		return string(raw), nil
+	case column.Type == backup.TagsColumn:
+		return tagsCell(raw)
 	case raw[0] != '"':
 		return "", fmt.Errorf("%.60s is not a string", raw)
 	}
+	return textCell(r.text(column.Name), column, table)
+}
 
-	text := r.text(column.Name)
+// tagsCell turns a list in JSON into an array of PostgreSQL.
+func tagsCell(raw json.RawMessage) (string, error) {
+	var tags []string
+	if json.Unmarshal(raw, &tags) != nil || tags == nil {
+		return "", fmt.Errorf("%.60s is not a list of strings", raw)
+	}
+	tags, err := model.CleanTags(tags)
+	if err != nil {
+		return "", err
+	}
+	array, err := append(pq.StringArray{}, tags...).Value()
+	return fmt.Sprint(array), err
+}
+
+func textCell(text string, column backup.Column, table backup.Table) (string, error) {
 	switch column.Type {
+	case backup.KindColumn:
+		return text, model.CheckKind(text)
+	case backup.ReactionColumn:
+		return text, model.CheckReaction("reaction", text)
+	case backup.GroupColumn:
+		if text == "" {
+			return "", nil
+		}
+		return text, model.CheckReaction("group", text)
+	case backup.StateColumn:
+		_, err := model.ParseModeration(text)
+		return text, err
 	case backup.TimeColumn:
 		at, err := time.Parse(time.RFC3339, text)
 		if err != nil || at.UTC().Year() < 1 || at.UTC().Year() > 9999 {

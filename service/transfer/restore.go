@@ -24,9 +24,13 @@ import (
 // Backup is a checked backup.
 type Backup struct {
 	// parts has the rows for each type of record.
-	parts        map[string]part
-	records      int64
-	begun, ended bool
+	parts   map[string]part
+	records int64
+	// version is 0 until the first line has been read.
+	version int
+	ended   bool
+	// usesNew says that it holds something which servers of the last release do not know.
+	usesNew bool
 }
 
 type part struct {
@@ -47,14 +51,6 @@ func ReadBackup(file io.Reader) (*Backup, error) {
 }
 
 func (b *Backup) read(file io.Reader) error {
-	for _, table := range backup.Tables() {
-		rows, err := spool.New()
-		if err != nil {
-			return err
-		}
-		b.parts[table.Record] = part{table, rows}
-	}
-
 	// PowerShell saves what a program prints as UTF-16.
 	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	fields, number := record{}, 1
@@ -70,7 +66,7 @@ func (b *Backup) read(file io.Reader) error {
 		return table.LineError{Line: number, Err: fmt.Errorf("the line has over %d KiB, which no line of a backup has", bufio.MaxScanTokenSize>>10)}
 	case err != nil:
 		return err
-	case !b.begun:
+	case b.version == 0:
 		return errors.New("the file is empty")
 	case !b.ended:
 		return fmt.Errorf("the backup is truncated: it stops at line %d, without its end record", number-1)
@@ -82,7 +78,7 @@ func (b *Backup) read(file io.Reader) error {
 func (b *Backup) add(line []byte, fields record) error {
 	err := fields.parse(line)
 	switch {
-	case !b.begun:
+	case b.version == 0:
 		return b.begin(fields)
 	case b.ended:
 		return errors.New("there is more after the end record; were two files joined?")
@@ -101,22 +97,29 @@ func (b *Backup) add(line []byte, fields record) error {
 	if !known {
 		return fmt.Errorf("%.60q is not a type of record", name)
 	}
-	row, err := fields.appendRow(nil, part.table)
+	row, isNew, err := fields.appendRow(nil, part.table)
 	if err != nil {
 		return err
 	}
-	b.records++
+	b.records, b.usesNew = b.records+1, b.usesNew || isNew
 	_, err = part.rows.Write(row)
 	return err
 }
 
 func (b *Backup) begin(fields record) error {
-	b.begun = true
 	if fields.text("format") != backupFormat {
 		return errNoBackup
 	}
-	if version := string(fields["version"]); version != strconv.Itoa(backupVersion) {
-		return fmt.Errorf("the backup is in version %.20s of the format, and this release reads version %d; use a newer likelock", version, backupVersion)
+	version := string(fields["version"])
+	if b.version, _ = strconv.Atoi(version); b.version < 1 || b.version > backup.Version {
+		return fmt.Errorf("the backup is in version %.20s of the format, and this release reads versions 1 to %d; use a newer likelock", version, backup.Version)
+	}
+	for _, table := range backup.Tables(b.version) {
+		rows, err := spool.New()
+		if err != nil {
+			return err
+		}
+		b.parts[table.Record] = part{table, rows}
 	}
 	return nil
 }
@@ -132,12 +135,17 @@ func (b *Backup) Close() {
 
 // Write restores the backup into an empty store, all or nothing.
 func (b *Backup) Write(ctx context.Context, store Store, progress Progress) (string, error) {
+	if b.usesNew {
+		if err := store.Upgraded(ctx); err != nil {
+			return "", fmt.Errorf("nothing was restored: %w", err)
+		}
+	}
 	// What Redis has yet to flush also makes a store not empty.
 	if err := flush.All(ctx, store.Pending); err != nil {
 		return "", err
 	}
 	var done int64
-	corrected, err := backup.Restore(ctx, store.DB, func(table backup.Table) iter.Seq2[[]any, error] {
+	corrected, err := backup.Restore(ctx, store.DB, b.version, func(table backup.Table) iter.Seq2[[]any, error] {
 		return b.parts[table.Record].each(func() {
 			done++
 			progress("restoring records", done, b.records)
@@ -157,7 +165,7 @@ func (p part) each(tick func()) iter.Seq2[[]any, error] {
 		for err == nil && lines.Scan() {
 			row := make([]any, len(p.table.Columns))
 			for i, cell := range strings.Split(lines.Text(), "\t") {
-				if cell != "" {
+				if cell != "" || p.table.Columns[i].Type == backup.GroupColumn {
 					row[i] = cell
 				}
 			}

@@ -24,7 +24,9 @@ func TestADamagedBackupIsRefusedWithItsLineAndCause(t *testing.T) {
 		head + board[:20]:             `line 2: .*truncated`,
 		head + end:                    `line 2: .*should have 1 records`,
 		head + board + end + head:     `line 4: .*two files`,
-		change(`n":1`, `n":2`):        `line 1: .*version 2`,
+		change(`n":1`, `n":3`):        `line 1: .*version 3`,
+		change(`n":1`, `n":2`):        `line 2: state: the field is missing`,
+		change(`"board"`, `"ban"`):    `line 2: "ban" is not a type`,
 		change(`"board"`, `"post"`):   `line 2: "post" is not a type`,
 		change(`"1"`, `"a\tb"`):       `line 2: id: .*control`,
 		change(`:2`, `:-2`):           `line 2: view_count: -2`,
@@ -42,6 +44,7 @@ func FuzzAnyBackupIsRefusedOrGivesWholeRows(f *testing.F) {
 	f.Add(head + board + end)
 	f.Add(head + `{"type":"search_bucket","keyword":"a b","minutes":1,"starts_at":"2024-06-08T15:04:00Z","count":3}` + "\n" + end)
 	f.Add(head + `{"type":"comment","id":"\u00e9","board_id":null,"like_count":0}` + "\r\n" + end)
+	f.Add(strings.Replace(head, "1", "2", 1) + `{"type":"labels","kind":"a","id":"1","owner":null,"tags":["a,\"b"]}` + "\n" + end)
 	f.Fuzz(func(t *testing.T, text string) {
 		backup, err := ReadBackup(strings.NewReader(text))
 		if err != nil {

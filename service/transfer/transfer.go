@@ -12,6 +12,7 @@ package transfer
 import (
 	"context"
 	"io"
+	"log/slog"
 
 	likesrepo "github.com/likelock/likelock/repository/likes"
 	"github.com/likelock/likelock/repository/pg"
@@ -32,6 +33,10 @@ type Store struct {
 	Pending []flush.Source
 	// Buffer is nil in durable mode.
 	Buffer *buffer.Buffer
+	// Upgraded gives an error while a server of the last release is alive.
+	Upgraded func(context.Context) error
+	// Log is told of rows that an import leaves out.
+	Log *slog.Logger
 }
 
 // Checked is a file that has been read to its end, and found good.

@@ -1,9 +1,13 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strconv"
 
 	likesrepo "github.com/likelock/likelock/repository/likes"
 	"github.com/likelock/likelock/service/flush"
@@ -13,31 +17,47 @@ import (
 const (
 	// verifyPage is how many targets one statement counts.
 	verifyPage = 500
-	// repairLikes is how many likes one repair counts while it holds their
+	// repairReactions is how many reactions one repair counts while it holds their
 	// targets, unless a single target has more.
-	repairLikes = 500_000
+	repairReactions = 500_000
 )
 
 // Report is what Verify found.
 type Report struct {
 	// Targets has the number of each kind.
-	Targets                      map[model.Kind]int64
-	Likes, Differences, Repaired int64
+	Targets                                      map[model.Kind]int64
+	Likes, OtherReactions, Differences, Repaired int64
+	// Undefined counts those of the differences that are reactions which their kind lacks. A repair leaves them.
+	Undefined int64
 }
 
-func (r Report) String() string {
-	return fmt.Sprintf("boards: %d, comments: %d, likes: %d, differences: %d, repaired: %d",
+// String gives the summary. Scripts read its last line, so other kinds and reactions have one of their own.
+func (r Report) String() (summary string) {
+	var others int64
+	for kind, n := range r.Targets {
+		if !kind.BuiltIn() {
+			others += n
+		}
+	}
+	if others+r.OtherReactions > 0 {
+		summary = fmt.Sprintf("other targets: %d, other reactions: %d\n", others, r.OtherReactions)
+	}
+	return summary + fmt.Sprintf("boards: %d, comments: %d, likes: %d, differences: %d, repaired: %d",
 		r.Targets[model.Board], r.Targets[model.Comment], r.Likes, r.Differences, r.Repaired)
 }
 
-// Verify compares each like count with its likes, and writes a line to out for
+// Verify compares each count with its reactions, and writes a line to out for
 // each difference. It locks only the targets that it repairs.
 func Verify(ctx context.Context, store Store, repair bool, out io.Writer, progress Progress) (Report, error) {
 	v := verifier{Report: Report{Targets: map[model.Kind]int64{}}, store: store, repair: repair, out: out}
 	if err := flush.All(ctx, store.Pending); err != nil {
 		return v.Report, err
 	}
-	for _, kind := range model.Kinds() {
+	kinds, err := store.Likes.StoredKinds(ctx)
+	if err != nil {
+		return v.Report, err
+	}
+	for _, kind := range kinds {
 		for after := ""; ; {
 			tallies, err := store.Likes.Tallies(ctx, kind, after, verifyPage)
 			if err == nil {
@@ -60,9 +80,46 @@ func Verify(ctx context.Context, store Store, repair bool, out io.Writer, progre
 	// Redis comes last, because a repair of a row also drops its copy.
 	copies, err := store.Buffer.Miscounted(ctx)
 	for i := 0; err == nil && i < len(copies); i++ {
-		err = v.settle(ctx, copies[i:i+1], " in Redis")
+		err = v.settle(ctx, []finding{examine(likesrepo.Tally{Tally: copies[i]}, " in Redis")})
 	}
 	return v.Report, err
+}
+
+// finding is the differences of one target.
+type finding struct {
+	model.Tally
+	repairable, undefined []string
+}
+
+// examine describes a target's differences. where says which store has its like count.
+func examine(tally likesrepo.Tally, where string) finding {
+	f := finding{Tally: tally.Tally}
+	miscount := func(name, count, what string, actual int64) {
+		stored := name + " is " + count
+		if tally.Missing {
+			stored = "does not exist"
+		}
+		f.repairable = append(f.repairable, fmt.Sprintf("%s, but its %s number %d", stored, what, actual))
+	}
+	if tally.Wrong() {
+		miscount("like_count", strconv.FormatInt(tally.Count, 10)+where, "likes", tally.Likes)
+	}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(tally.Counts)), maps.Keys(tally.Given))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		count, given := cmp.Or(string(tally.Counts[name]), "0"), tally.Given[name]
+		switch {
+		case given > 0 && (!slices.Contains(tally.Defined, name) || tally.Kind.IsLike(name)):
+			f.undefined = append(f.undefined, fmt.Sprintf("its %q reactions number %d, but its kind does not define them", name, given))
+		case count != strconv.FormatInt(given, 10):
+			miscount(fmt.Sprintf("the count of %q", name), count, strconv.Quote(name)+" reactions", given)
+		}
+	}
+	if tally.Doubled > 0 {
+		f.repairable = append(f.repairable, fmt.Sprintf(
+			"members with more than one reaction of a group number %d, such as %q", tally.Doubled, tally.FirstDoubled))
+	}
+	return f
 }
 
 type verifier struct {
@@ -72,42 +129,49 @@ type verifier struct {
 	out    io.Writer
 }
 
-func (v *verifier) page(ctx context.Context, tallies []model.Tally) error {
+func (v *verifier) page(ctx context.Context, tallies []likesrepo.Tally) error {
 	var (
-		wrong []model.Tally
-		likes int64
+		wrong     []finding
+		reactions int64
 	)
 	for _, tally := range tallies {
+		var others int64
+		for _, n := range tally.Given {
+			others += n
+		}
 		v.Targets[tally.Kind]++
-		v.Likes += tally.Likes
-		if !tally.Wrong() {
+		v.Likes, v.OtherReactions = v.Likes+tally.Likes, v.OtherReactions+others
+		f := examine(tally, "")
+		if len(f.repairable)+len(f.undefined) == 0 {
 			continue
 		}
-		if likes += tally.Likes; likes > repairLikes {
-			if err := v.settle(ctx, wrong, ""); err != nil {
+		if reactions += tally.Likes + others; reactions > repairReactions {
+			if err := v.settle(ctx, wrong); err != nil {
 				return err
 			}
-			wrong, likes = nil, tally.Likes
+			wrong, reactions = nil, tally.Likes+others
 		}
-		wrong = append(wrong, tally)
+		wrong = append(wrong, f)
 	}
-	return v.settle(ctx, wrong, "")
+	return v.settle(ctx, wrong)
 }
 
-// settle reports wrong counts of one kind, and repairs them if asked to.
-func (v *verifier) settle(ctx context.Context, wrong []model.Tally, where string) error {
-	// Only likes whose target was missing get a new one. A target that is deleted meanwhile stays so.
-	ids := map[bool][]string{}
-	for _, tally := range wrong {
-		count := fmt.Sprintf("like_count is %d%s", tally.Count, where)
-		if tally.Missing {
-			count = "does not exist"
+// settle reports findings of one kind, and repairs them if asked to.
+func (v *verifier) settle(ctx context.Context, wrong []finding) error {
+	// Only reactions whose target was missing get a new one. A target that is deleted meanwhile stays so.
+	ids, differences := map[bool][]string{}, map[bool]int64{}
+	for _, f := range wrong {
+		for _, text := range slices.Concat(f.repairable, f.undefined) {
+			if _, err := fmt.Fprintf(v.out, "%s %q: %s\n", f.Kind, f.ID, text); err != nil {
+				return err
+			}
+			v.Differences++
 		}
-		if _, err := fmt.Fprintf(v.out, "%s %q: %s, but its likes number %d\n", tally.Kind, tally.ID, count, tally.Likes); err != nil {
-			return err
+		v.Undefined += int64(len(f.undefined))
+		if len(f.repairable) > 0 {
+			ids[f.Missing] = append(ids[f.Missing], f.ID)
+			differences[f.Missing] += int64(len(f.repairable))
 		}
-		v.Differences++
-		ids[tally.Missing] = append(ids[tally.Missing], tally.ID)
 	}
 	if !v.repair {
 		return nil
@@ -120,7 +184,7 @@ func (v *verifier) settle(ctx context.Context, wrong []model.Tally, where string
 		if err != nil {
 			return fmt.Errorf("repair: %w", err)
 		}
-		v.Repaired += int64(len(ids))
+		v.Repaired += differences[create]
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"slices"
 )
 
-// Sorter sorts any number of records, each under 4 KiB, by their bytes. It
+// Sorter sorts any number of records, each under 64 KiB, by their bytes. It
 // sorts what fits in memory at a time, spools those runs, and merges them.
 type Sorter struct {
 	memory int

@@ -18,6 +18,10 @@ const encodingAdvice = "give the file's --encoding, such as euc-kr or windows-12
 // garbled says whether text holds bytes that could not be decoded.
 func garbled(text string) bool { return strings.ContainsRune(text, utf8.RuneError) }
 
+func garbledError(text string) error {
+	return fmt.Errorf("%.60q is not valid UTF-8, or not in the encoding given; %s", text, encodingAdvice)
+}
+
 // nulls are how database tools write a missing value.
 var nulls = []string{"NULL", `\N`, "(null)", "[NULL]", "<null>", "#N/A"}
 
@@ -47,14 +51,20 @@ func (r *Reader) fault(column int, err error) error {
 // mangled is a whole number as a spreadsheet shows it, or a spreadsheet's error.
 var mangled = regexp.MustCompile(`^(-?\d+([.,]\d+)?[Ee]\+\d+|\d+[.,]00?|\d{1,3}(,\d{3})+|#(REF!|VALUE!|NAME\?|#+))$`)
 
-// ID reads the id of what: a board, a comment or a member. It is empty if an optional column has none.
+// absent says whether an optional column has no value in this row.
+func (r *Reader) absent(column int) bool {
+	cell := r.cell(column)
+	return r.columns[column].Optional && (cell == "" || (isNull(cell) && !r.options.LiteralIDs))
+}
+
+// ID reads the id of what: a member, or a target of some kind. It is empty if an optional column has none.
 func (r *Reader) ID(column int, what string) (string, error) {
 	id := r.cell(column)
-	if r.columns[column].Optional && (id == "" || (isNull(id) && !r.options.LiteralIDs)) {
+	if r.absent(column) {
 		return "", nil
 	}
 	if garbled(id) {
-		return "", r.fault(column, fmt.Errorf("%.60q is not valid UTF-8, or not in the encoding given; %s", id, encodingAdvice))
+		return "", r.fault(column, garbledError(id))
 	}
 	if doubt := r.doubt(column, id); doubt != "" && !r.options.LiteralIDs {
 		return "", r.fault(column, fmt.Errorf("%.60q %s (if it really is the id, give --literal-ids)", id, doubt))

@@ -43,3 +43,27 @@ type like struct {
 	Member string `json:"member_id"`
 	At     string `json:"liked_at"`
 }
+
+// target is a target of any kind as the API gives it.
+type target struct {
+	Reactions map[string]int
+	Mine      []string
+	Views     int `json:"view_count"`
+	Owner     string
+	Tags      []string
+}
+
+func (t target) reactions() target { return target{Reactions: t.Reactions, Mine: t.Mine} }
+
+// read and react name a target as kind/id.
+func read(c apptest.Client, name string) target {
+	return apptest.JSON[target](c.Get("/api/v1/targets/" + name))
+}
+
+func react(c apptest.Client, member, name, reaction string) apptest.Reply {
+	return c.As(member).Do("PUT", "/api/v1/targets/"+name+"/reactions/"+reaction, nil)
+}
+
+func defineVotes(c apptest.Client, kind string) {
+	c.Do("PUT", "/api/v1/kinds/"+kind, `{"reactions":{"up":{"group":"vote"},"down":{"group":"vote"},"like":{}}}`)
+}
