@@ -47,8 +47,8 @@ func TestAShortRunKeepsThePromises(t *testing.T) {
 	}
 }
 
-// expectCaught plays faults on a broken build until the checks prove it broken.
-func expectCaught(t *testing.T, edit apptest.Edit, faults ...fault) {
+// expectCaught plays faults on a broken build until the checks prove it broken, and gives their proof.
+func expectCaught(t *testing.T, edit apptest.Edit, faults ...fault) string {
 	w := newWorld(t, apptest.BuildEdited(t, edit), setting{seed: 3})
 	var err error
 	for i := 0; i < 5 && !errors.Is(err, errBroken); i++ {
@@ -56,6 +56,7 @@ func expectCaught(t *testing.T, edit apptest.Edit, faults ...fault) {
 	}
 	require.ErrorIs(t, err, errBroken)
 	t.Log(err)
+	return err.Error()
 }
 
 func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
@@ -86,4 +87,10 @@ func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
 func TestTheChecksCatchABuildThatDropsTheRowLock(t *testing.T) {
 	t.Parallel()
 	expectCaught(t, apptest.Edit{File: "migrations/0008_writes.sql", Old: "FOR NO KEY UPDATE SKIP LOCKED", New: ""}, redisKilled)
+}
+
+func TestTheChecksCatchABuildWhoseVoteLeavesTheOther(t *testing.T) {
+	t.Parallel()
+	proof := expectCaught(t, apptest.Edit{File: "service/likes/write.go", Old: "spec.Replaces(reaction)", New: "nil"}, redisFlushed)
+	require.Regexp(t, `the calls to \{`+votedKind+` .* are not linearizable`, proof)
 }

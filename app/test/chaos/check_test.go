@@ -34,12 +34,28 @@ type stored struct {
 	Likes   int            `db:"likes"`
 	Views   int            `db:"views"`
 	Members pq.StringArray `db:"members"`
+	// Downs and Downers are for the vote down what Likes and Members are for a like or the vote up.
+	Downs   int            `db:"downs"`
+	Downers pq.StringArray `db:"downers"`
+	State   moderation     `db:"state"`
 }
 
-func (e *episode) stored(target apptest.Target) (s stored) {
+func (w *world) stored(target apptest.Target) (s stored) {
+	if target.Kind == votedKind {
+		require.NoError(w.t, w.db.Get(&s, `
+			WITH counts AS (SELECT * FROM likelock.reaction_counts WHERE kind = $1 AND target_id = $2),
+				votes AS (SELECT * FROM likelock.reactions WHERE kind = $1 AND target_id = $2)
+			SELECT view_count AS views, state,
+				(SELECT count FROM counts WHERE reaction = 'up') AS likes,
+				(SELECT count FROM counts WHERE reaction = 'down') AS downs,
+				ARRAY(SELECT member_id FROM votes WHERE reaction = 'up' ORDER BY 1) AS members,
+				ARRAY(SELECT member_id FROM votes WHERE reaction = 'down' ORDER BY 1) AS downers
+			FROM likelock.targets WHERE kind = $1 AND id = $2`, target.Kind, target.ID))
+		return s
+	}
 	views := map[string]string{"board": "view_count", "comment": "0"}[target.Kind]
-	require.NoError(e.t, e.db.Get(&s, strings.ReplaceAll(`
-		SELECT like_count AS likes, `+views+` AS views,
+	require.NoError(w.t, w.db.Get(&s, strings.ReplaceAll(`
+		SELECT like_count AS likes, `+views+` AS views, state,
 			ARRAY(SELECT member_id FROM likelock.KIND_likes WHERE KIND_id = t.id ORDER BY 1) AS members
 		FROM likelock.KINDs t WHERE id = $1`, "KIND", target.Kind), target.ID))
 	return s
@@ -48,6 +64,19 @@ func (e *episode) stored(target apptest.Target) (s stored) {
 func (s stored) has(member string) bool {
 	_, found := slices.BinarySearch(s.Members, member)
 	return found
+}
+
+// check holds the counts against the rows.
+func (s stored) check(target apptest.Target) error {
+	switch {
+	case s.Likes != len(s.Members):
+		return fmt.Errorf("%w: %v has a like_count of %d, and %d likes", errBroken, target, s.Likes, len(s.Members))
+	case s.Downs != len(s.Downers):
+		return fmt.Errorf("%w: %v counts %d votes down, and has %d", errBroken, target, s.Downs, len(s.Downers))
+	case slices.ContainsFunc(s.Downers, s.has):
+		return fmt.Errorf("%w: a member has two votes on %v: up %v, down %v", errBroken, target, s.Members, s.Downers)
+	}
+	return nil
 }
 
 // noteFlushed records what no loss of Redis, or failover to a lagging standby, may take away.
@@ -90,8 +119,10 @@ func (e *episode) callsTo(target apptest.Target) []call {
 
 func (e *episode) operationsOn(target apptest.Target) []porcupine.Operation {
 	calls := e.callsTo(target)
-	if e.flushed != nil {
-		calls = withLoss(calls, e.struck, cmp.Or(e.recovered, e.now()), e.flushed[target].Views)
+	if durable := e.keptFrom != 0; e.flushed != nil && (durable || target.Kind != votedKind) {
+		calls = withLoss(calls, call{
+			Verb: loss, Began: e.struck, Ended: cmp.Or(e.recovered, e.now()), Durable: durable, reply: reply{ViewCount: e.flushed[target].Views},
+		})
 	}
 	return operations(calls)
 }
@@ -99,14 +130,15 @@ func (e *episode) operationsOn(target apptest.Target) []porcupine.Operation {
 // checkStored waits until PostgreSQL has what the servers say. Its count must equal its likes at every look.
 func (e *episode) checkStored(target apptest.Target) error {
 	for deadline := time.Now().Add(settleLimit); ; time.Sleep(50 * time.Millisecond) {
-		said, s := e.send(call{Verb: read, Target: target}), e.stored(target)
-		switch {
-		case s.Likes != len(s.Members):
-			return fmt.Errorf("%w: %v has a like_count of %d, and %d likes", errBroken, target, s.Likes, len(s.Members))
-		case said.Status == 200 && said.LikeCount == s.Likes && said.ViewCount == s.Views:
+		said, shown, s := e.send(call{Verb: read, Target: target}), e.send(call{Verb: inspect, Target: target}), e.stored(target)
+		switch err := s.check(target); {
+		case err != nil:
+			return err
+		case said.Status == 200 && said.LikeCount == s.Likes && said.DownCount == s.Downs && said.ViewCount == s.Views && shown.State == s.State:
 			return nil
 		case time.Now().After(deadline):
-			return fmt.Errorf("%w: %v has %d likes and %d views in PostgreSQL, but: %s", errBroken, target, s.Likes, s.Views, said)
+			return fmt.Errorf("%w: %v is %s with %d likes, %d votes down and %d views in PostgreSQL, but %s and: %s",
+				errBroken, target, s.State, s.Likes, s.Downs, s.Views, shown.State, said)
 		}
 	}
 }

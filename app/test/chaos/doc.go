@@ -5,7 +5,8 @@
 // puts new targets under load, injects one fault or two, heals them, and waits
 // for writes to resume. Its calls and replies then go through two checks:
 //
-//   - Porcupine looks for one order of them that fits a model of a target.
+//   - Porcupine looks for one order of them that fits a model of a target: its
+//     likes or votes, its views and its state.
 //   - One more board, the ledger, takes each like from a new member. It must
 //     hold every like that was acknowledged, and none that was refused.
 //

@@ -2,15 +2,11 @@ package chaos
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/stretchr/testify/assert"
 
 	"github.com/likelock/likelock/app/test/apptest"
 )
@@ -29,9 +25,12 @@ const (
 type episode struct {
 	*world
 	history
-	name   string
-	hot    []apptest.Target
-	ledger apptest.Target
+	name string
+	// hot is the targets that the model checks. The last is of votedKind.
+	hot []apptest.Target
+	// moderated is those of them whose state keeps changing.
+	moderated []apptest.Target
+	ledger    apptest.Target
 	// lastMember is the last that was given out for the ledger.
 	lastMember atomic.Int64
 	// victim is the server that is killed or frozen at present.
@@ -40,7 +39,7 @@ type episode struct {
 	struck, recovered instant
 	// flushed is what PostgreSQL had before faults that may lose writes, else nil.
 	flushed map[apptest.Target]stored
-	// keptFrom, unless zero, is when those faults stopped losing writes. Otherwise that is at recovered.
+	// keptFrom, unless zero, is when PostgreSQL stopped losing writes. Redis may lose them until recovered.
 	keptFrom instant
 	// drained is when the last server of a rolling restart was back, else zero.
 	drained instant
@@ -79,6 +78,10 @@ func (w *world) play(faults ...fault) *episode {
 	}
 	e.recovered = e.now()
 	e.awaitTraffic()
+	for _, target := range e.moderated {
+		e.awaitCall("a refusal by the lock", 0, target, func(c call) bool { return c.Status == 409 })
+		e.awaitCall("a refusal of a token", 0, target, func(c call) bool { return c.Status == 404 && c.Token })
+	}
 	stop()
 
 	e.readEverything()
@@ -91,8 +94,9 @@ func (w *world) newEpisode(faults []fault) *episode {
 	id := func(name string) string { return fmt.Sprint(w.episodes, "-", name) }
 	e := &episode{
 		world: w, history: history{start: time.Now()}, victim: noServer, ledger: apptest.Board(id("ledger")),
-		hot: []apptest.Target{apptest.Board(id("a")), apptest.Board(id("b")), apptest.Comment(id("c"))},
+		hot: []apptest.Target{apptest.Board(id("a")), apptest.Board(id("b")), apptest.Comment(id("c")), {Kind: votedKind, ID: id("d")}},
 	}
+	e.moderated = []apptest.Target{e.hot[1], e.hot[3]}
 	var names []string
 	for _, f := range faults {
 		names = append(names, f.name)
@@ -111,77 +115,6 @@ func (e *episode) targets() []apptest.Target { return append(slices.Clone(e.hot)
 // memberID keeps an erasure from reaching the targets of other episodes.
 func (e *episode) memberID(member int) string {
 	return strconv.Itoa(e.episodes) + "-" + strconv.Itoa(member)
-}
-
-// route is the request that makes c.
-func (e *episode) route(c call) (method, path string) {
-	if c.Verb == erase {
-		return "DELETE", "/api/v1/members/" + e.memberID(c.Member)
-	}
-	method, suffix, _ := strings.Cut(map[verb]string{
-		like: "PUT /like", unlike: "DELETE /like", toggle: "POST /like/toggle", view: "POST /views",
-		read: "GET", didLike: "GET /like", create: "PUT", remove: "DELETE",
-	}[c.Verb], " ")
-	return method, c.Target.Path(suffix)
-}
-
-// send makes a call and records it.
-func (e *episode) send(c call) call {
-	method, path := e.route(c)
-	c.Began = e.now()
-	r := e.servers[c.Server].As(e.memberID(c.Member)).Do(method, path, nil)
-	c.Ended = e.now()
-	assert.NoError(e.t, c.judge(r))
-	e.add(c)
-	return c
-}
-
-// insist sends a call until it is answered.
-func (e *episode) insist(c call) {
-	e.await(fmt.Sprint("an answer to ", c.Verb, c.Target), func() bool { return e.send(c).Verdict == answered })
-}
-
-// draw chooses a call to target.
-func (e *episode) draw(random *rand.Rand, target apptest.Target) call {
-	if target == e.ledger {
-		return call{Target: target, Verb: like, Member: int(e.lastMember.Add(1))}
-	}
-	verbs := []verb{like, unlike, toggle, toggle, read, didLike}
-	if target.Kind == "board" {
-		verbs = append(verbs, view, view)
-	}
-	return call{Target: target, Verb: verbs[random.IntN(len(verbs))], Member: random.IntN(members)}
-}
-
-// startLoad keeps each client to one server and one target, so that a client
-// who is stuck on one says nothing about the others.
-func (e *episode) startLoad() (stop func()) {
-	var (
-		clients sync.WaitGroup
-		stopped atomic.Bool
-		number  = ownClient
-	)
-	for server := range e.servers {
-		for _, target := range append(slices.Repeat(e.hot, clientsEach), e.ledger) {
-			number++
-			client, random := number, rand.New(rand.NewPCG(e.random.Uint64(), 0))
-			clients.Go(func() {
-				for !stopped.Load() {
-					c := e.draw(random, target)
-					c.Client, c.Server = client, server
-					pause := time.Duration(random.Int64N(int64(20 * time.Millisecond)))
-					if e.send(c).Verdict != answered {
-						pause += 50 * time.Millisecond
-					}
-					time.Sleep(pause)
-				}
-			})
-		}
-	}
-	return func() {
-		stopped.Store(true)
-		clients.Wait()
-	}
 }
 
 // awaitWrites waits until every server but the victim has acknowledged a new
@@ -210,6 +143,21 @@ func (e *episode) awaitTraffic() {
 	e.await("enough traffic", func() bool {
 		return len(e.where(func(c call) bool { return c.Began > since && c.acknowledged() })) >= leastWrites
 	})
+	for _, target := range e.moderated {
+		for what, match := range map[string]func(call) bool{
+			"a change of state": func(c call) bool { return c.Verb == moderate && c.Status == 200 },
+			"a batch":           func(c call) bool { return c.Place > 0 },
+		} {
+			e.awaitCall(what, since, target, match)
+		}
+	}
+}
+
+// awaitCall waits for a call to target that began after since, and matches.
+func (e *episode) awaitCall(what string, since instant, target apptest.Target, match func(call) bool) {
+	e.await(fmt.Sprint(what, " on ", target), func() bool {
+		return len(e.where(func(c call) bool { return c.Began > since && c.Target == target && match(c) })) > 0
+	})
 }
 
 // readEverything ends the history with reads that show each write's fate.
@@ -218,5 +166,6 @@ func (e *episode) readEverything() {
 		for member := range members {
 			e.insist(call{Verb: read, Target: target, Member: member, Server: member % len(e.servers)})
 		}
+		e.insist(call{Verb: inspect, Target: target})
 	}
 }

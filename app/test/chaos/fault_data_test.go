@@ -12,9 +12,8 @@ func (e *episode) deleteAndCreate() func() {
 	return e.repeat(func() {
 		target, since := e.hot[e.random.IntN(len(e.hot))], e.now()
 		e.insist(call{Verb: remove, Target: target})
-		e.await("a client to miss the target", func() bool {
-			return len(e.where(func(c call) bool { return c.Began > since && c.Target == target && c.Status == 404 })) > 0
-		})
+		// A token also misses a hidden target, and a change of state creates a missing one.
+		e.awaitCall("a client to miss the target", since, target, func(c call) bool { return (c.Status == 404 && !c.Token) || c.Status == 201 })
 		e.insist(call{Verb: create, Target: target})
 	})
 }
@@ -37,7 +36,7 @@ func (e *episode) eraseMembers() func() {
 func (e *episode) importLikes() func() {
 	file := filepath.Join(e.t.TempDir(), "likes.csv")
 	return e.repeat(func() {
-		c := call{Verb: load, Target: e.hot[e.random.IntN(len(e.hot))], Member: e.random.IntN(members), Status: 200}
+		c := call{Verb: load, Target: e.hot[e.random.IntN(len(e.hot)-1)], Member: e.random.IntN(members), Status: 200}
 		table := fmt.Sprintf("%s_id,member_id\n%s,%s\n", c.Target.Kind, c.Target.ID, e.memberID(c.Member))
 		require.NoError(e.t, os.WriteFile(file, []byte(table), 0o600))
 		c.Began = e.now()

@@ -3,6 +3,7 @@ package chaos
 import (
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -52,11 +53,13 @@ func (e *episode) freezeWhen(act string, delay time.Duration, caught func() bool
 // stillness is longer than a running server keeps a lock or leaves a transaction idle.
 const stillness = lease / 4
 
+// freezeWithLock, like freezeInTransaction, passes over votes in buffered mode.
+// They are so frequent that a server would seldom be caught in a flush.
 func (e *episode) freezeWithLock() func() {
 	holders := func() map[string]bool {
 		found := map[string]bool{}
 		for _, key := range e.rdb.Keys(e.t.Context(), "likelock:lock:{*}").Val() {
-			if holder, err := e.rdb.Get(e.t.Context(), key).Result(); err == nil {
+			if holder, err := e.rdb.Get(e.t.Context(), key).Result(); err == nil && (!e.buffered || !strings.Contains(key, votedKind)) {
 				found[key+holder] = true
 			}
 		}
@@ -72,12 +75,13 @@ func (e *episode) freezeWithLock() func() {
 }
 
 func (e *episode) freezeInTransaction() func() {
-	// A buffered server has a transaction only while it flushes, so each must last.
+	// A buffered server flushes only now and then, so each transaction must last.
 	return e.freezeWhen("in a transaction", 50*time.Millisecond, func() (caught bool) {
 		time.Sleep(stillness / 2)
 		require.NoError(e.t, e.db.Get(&caught, `
 			SELECT EXISTS (SELECT FROM pg_stat_activity
-				WHERE application_name = $1 AND state = 'idle in transaction' AND backend_xid IS NOT NULL)`, serverName(e.victim)))
+				WHERE application_name = $1 AND state = 'idle in transaction' AND backend_xid IS NOT NULL
+					AND NOT ($2 AND strpos(query, $3) > 0))`, serverName(e.victim), e.buffered, votesTable))
 		return caught
 	})
 }

@@ -34,7 +34,8 @@ func (e *episode) endConnections() func() {
 func (e *episode) cutAtCommit() func() {
 	toxic, heal := e.postgresLink.poison("cut_commit", "")
 	defer heal()
-	e.await("COMMITs to cut", func() bool { return toxic.(*commitCutter).cuts.Load() >= 6 })
+	cutter := toxic.(*commitCutter)
+	e.await("COMMITs to cut", func() bool { return cutter.cuts.Load() >= 6 && cutter.votes.Load() >= 2 })
 	return over
 }
 

@@ -71,16 +71,36 @@ func probe(addr, hello string, limit time.Duration) error {
 
 // commitCutter is a toxic that ends a connection at its COMMIT. Every second
 // COMMIT still reaches PostgreSQL, so that both outcomes hide behind a 504.
-type commitCutter struct{ cuts atomic.Int64 }
+//
+// The commits of votes are counted apart, or buffered mode would seldom have a
+// flush cut. Only the first few are cut, since each widens Porcupine's search.
+type commitCutter struct{ cuts, votes atomic.Int64 }
+
+// votesTable is named by the statements that write votes.
+const votesTable = "other_targets"
+
+// decide says whether a COMMIT's connection ends, and whether the COMMIT reaches PostgreSQL.
+func (c *commitCutter) decide(ofVotes bool) (cut, passes bool) {
+	if !ofVotes {
+		return true, c.cuts.Add(1)%2 == 0
+	}
+	n := c.votes.Add(1)
+	return n <= 4, n > 4 || n%2 == 0
+}
 
 func (c *commitCutter) Pipe(stub *toxics.ToxicStub) {
-	for {
+	for ofVotes := false; ; {
 		select {
 		case <-stub.Interrupt:
 			return
 		case chunk := <-stub.Input:
-			cut := chunk != nil && bytes.HasSuffix(chunk.Data, []byte("COMMIT\x00"))
-			if chunk != nil && (!cut || c.cuts.Add(1)%2 == 0) {
+			cut, passes := false, chunk != nil
+			ofVotes = ofVotes || (passes && bytes.Contains(chunk.Data, []byte(votesTable)))
+			if passes && bytes.HasSuffix(chunk.Data, []byte("COMMIT\x00")) {
+				cut, passes = c.decide(ofVotes)
+				ofVotes = false
+			}
+			if passes {
 				stub.Output <- chunk
 			}
 			if chunk == nil || cut {

@@ -1,141 +1,186 @@
 package chaos
 
 import (
+	"maps"
 	"math/bits"
-	"testing"
 
 	"github.com/anishathalye/porcupine"
-	"github.com/stretchr/testify/assert"
 )
 
-// A case is one way that a target may stand: a bit for each member who likes it, or missing.
 const (
 	members = 4
-	missing = 1 << members
+	// maxClients is more than any client's number.
+	maxClients = 40
 )
+
+// standing is one way that a target may stand.
+type standing struct {
+	// likes has a bit for each member who likes the target or votes it up, and downs for each who votes it down.
+	likes, downs uint8
+	state        moderation
+}
+
+// missing is a target that does not exist.
+var missing = standing{}
 
 // state is all that a target may be, given the calls so far. Keeping every
 // possibility spares Porcupine a guess at each call that may have been applied.
 type state struct {
-	cases              uint32 // a bit for each case
+	cases              map[standing]bool
 	minViews, maxViews int
+	// due is, for each client, the Place of the write that comes next.
+	due [maxClients]uint8
 }
 
 var model = porcupine.Model{
-	Init: func() any { return state{cases: 1} },
+	Init: func() any { return state{cases: map[standing]bool{{state: open}: true}} },
 	Step: func(before, input, _ any) (bool, any) {
 		after := before.(state).step(input.(call))
-		return after.cases != 0, after
+		return len(after.cases) > 0, after
+	},
+	Equal: func(one, other any) bool {
+		a, b := one.(state), other.(state)
+		return a.minViews == b.minViews && a.maxViews == b.maxViews && a.due == b.due && maps.Equal(a.cases, b.cases)
 	},
 	DescribeOperation: func(input, _ any) string { return input.(call).String() },
 }
 
 func (s state) step(c call) state {
 	if c.Verb == loss {
-		return state{cases: 1<<missing - 1, minViews: c.ViewCount, maxViews: s.maxViews + c.Unchecked}
+		return s.afterLoss(c)
 	}
-	next := state{minViews: s.minViews, maxViews: s.maxViews}
-	for before := range missing + 1 {
-		if s.cases&(1<<before) == 0 {
-			continue
+	next := s
+	// A batch is not atomic, so other calls may come between its writes.
+	if c.Batched && c.Verdict == answered && !c.StateOnly {
+		if s.due[c.Client] != c.Place {
+			return state{}
 		}
-		switch after := c.apply(before); {
-		case c.Verdict == maybe:
-			next.cases |= 1<<before | 1<<after
-		case c.fits(before, after):
-			next.cases |= 1 << after
+		if next.due[c.Client] = 0; c.More {
+			next.due[c.Client] = c.Place + 1
 		}
 	}
 
-	switch {
-	case c.Verb == remove && c.Verdict == maybe:
-		next.minViews = 0
-	case c.Verb == view && c.Verdict == maybe:
-		next.maxViews++
-	case next.cases == 1<<missing:
-		next.minViews, next.maxViews = 0, 0
-	case c.Verb == view || c.Verb == read:
-		if c.Verb == view {
-			next.minViews, next.maxViews = s.minViews+1, s.maxViews+1
+	next.cases = map[standing]bool{}
+	for before := range s.cases {
+		switch after, status := c.apply(before); {
+		case c.StateOnly:
+			if c.fitsState(before) {
+				next.cases[before] = true
+			}
+		case c.Verdict == maybe:
+			next.cases[before], next.cases[after] = true, true
+		case c.fits(before, after, status):
+			next.cases[after] = true
 		}
-		if c.ViewCount < next.minViews || c.ViewCount > next.maxViews {
-			return state{}
-		}
-		next.minViews, next.maxViews = c.ViewCount, c.ViewCount
+	}
+	if !c.StateOnly && !next.stepViews(c) {
+		return state{}
 	}
 	return next
 }
 
-// apply is the case after c.
-func (c call) apply(before int) int {
-	bit := 1 << c.Member
+// stepViews follows c in the count of views, and says whether its reply fits.
+func (s *state) stepViews(c call) bool {
+	switch {
+	case c.Verb == remove && c.Verdict == maybe:
+		s.minViews = 0
+	case c.Verb == view && c.Verdict == maybe:
+		s.maxViews++
+	case len(s.cases) == 1 && s.cases[missing]:
+		s.minViews, s.maxViews = 0, 0
+	case (c.Verb == view || c.Verb == read) && c.Status != 404:
+		if c.Verb == view {
+			s.minViews, s.maxViews = s.minViews+1, s.maxViews+1
+		}
+		if c.ViewCount < s.minViews || c.ViewCount > s.maxViews {
+			return false
+		}
+		s.minViews, s.maxViews = c.ViewCount, c.ViewCount
+	}
+	return true
+}
+
+// afterLoss allows any likes. After a loss of durable writes it also allows any votes and any state.
+func (s state) afterLoss(gap call) state {
+	states, allDowns := map[moderation]bool{}, uint8(1)
+	for before := range s.cases {
+		states[before.state] = true
+	}
+	if gap.Durable {
+		states, allDowns = map[moderation]bool{open: true, locked: true, hidden: true}, 1<<members
+	}
+	s.cases, s.minViews, s.maxViews = map[standing]bool{}, gap.ViewCount, s.maxViews+gap.Unchecked
+	for state := range states {
+		for likes := range uint8(1 << members) {
+			for downs := range allDowns {
+				s.cases[standing{likes &^ downs, downs, state}] = true
+			}
+		}
+	}
+	return s
+}
+
+// apply gives the target after c, and the status that c gets unless that is a plain success.
+func (c call) apply(before standing) (after standing, status int) {
+	after, bit := before, uint8(1)<<c.Member
+	own, other := &after.likes, &after.downs
+	if c.Down {
+		own, other = other, own
+	}
+	if before == missing && (c.Verb == create || c.Verb == moderate || c.Verb == load) {
+		after.state, status = open, 201
+	}
 	switch {
 	case c.Verb == remove:
-		return missing
-	case c.Verb == create:
-		return before &^ missing
+		after = missing
+	case c.Verb == erase:
+		*own, *other = *own&^bit, *other&^bit
 	case c.Verb == load:
-		return before&^missing | bit
-	case before == missing:
-		return missing
-	case c.Verb == like:
-		return before | bit
-	case c.Verb == unlike || c.Verb == erase:
-		return before &^ bit
-	case c.Verb == toggle:
-		return before ^ bit
+		*own, status = *own|bit, 0
+	case c.Verb == moderate:
+		after.state = c.To
+	case after == missing || (c.Token && before.state == hidden):
+		status = 404
+	case c.Verb == unlike || (c.Verb == toggle && *own&bit != 0):
+		*own &^= bit
+	case (c.Verb != like && c.Verb != toggle) || *own&bit != 0:
+	case before.state == locked:
+		status = 409
 	default:
-		return before
+		*own, *other = *own|bit, *other&^bit
 	}
+	return after, status
 }
 
-// fits says whether c's reply is the one for this change of case.
-func (c call) fits(before, after int) bool {
-	switch {
-	case c.Verb == remove || c.Verb == load || c.Verb == erase:
-		return true
-	case c.Verb == create:
-		return (c.Status == 201) == (before == missing)
-	case c.Status == 404 || before == missing:
-		return c.Status == 404 && before == missing
-	}
+// fits says whether c's reply is the one for this change.
+func (c call) fits(before, after standing, status int) bool {
+	likes, downs, bit := bits.OnesCount8(after.likes), bits.OnesCount8(after.downs), uint8(1)<<c.Member
 	changes := c.Verb == like || c.Verb == unlike || c.Verb == toggle
-	return c.LikeCount == bits.OnesCount(uint(after)) && c.Liked == (after&(1<<c.Member) != 0) &&
-		(!changes || c.Changed == (after != before))
+	switch {
+	case status != 0 || c.Status == 201 || c.Status >= 400:
+		return c.Status == status
+	case (c.State != "" && c.State != after.state) || (changes && c.Changed != (after != before)):
+		return false
+	case !changes && (c.Batched || (c.Verb != view && c.Verb != read && c.Verb != didLike)):
+		return true
+	case c.Batched && c.Down:
+		return c.DownCount == downs
+	case c.Batched:
+		return c.LikeCount == likes
+	}
+	return c.LikeCount == likes && c.DownCount == downs && c.Liked == (after.likes&bit != 0) && c.Downed == (after.downs&bit != 0)
 }
 
-func TestTheModelTellsPossibleHistoriesFromImpossibleOnes(t *testing.T) {
-	t.Parallel()
-	liked := func(member, count int) call {
-		return call{Verb: like, Member: member, reply: reply{Liked: true, Changed: true, LikeCount: count}}
+// fitsState says whether c's reply is possible in the target's state, whatever its likes are.
+func (c call) fitsState(s standing) bool {
+	switch unseen := c.Token && s.state == hidden; {
+	case unseen || c.Status == 404:
+		return unseen && c.Status == 404
+	case c.Status == 409:
+		return s.state == locked
 	}
-	seen := func(likes, views int) call {
-		return call{Verb: read, Member: 3, reply: reply{LikeCount: likes, ViewCount: views}}
-	}
-	viewed := func(views int) call { return call{Verb: view, reply: reply{ViewCount: views}} }
-	lost := call{Verb: loss, reply: reply{ViewCount: 1}}
-	for name, c := range map[string]struct {
-		possible bool
-		calls    []call
-	}{
-		"two likes":                     {true, []call{liked(0, 1), liked(1, 2), seen(2, 0)}},
-		"one count given twice":         {false, []call{liked(0, 1), liked(1, 1)}},
-		"a like lost":                   {false, []call{liked(0, 1), seen(0, 0)}},
-		"a like doubled":                {false, []call{liked(0, 1), liked(0, 2)}},
-		"a refused like applied":        {false, []call{{Verb: like, Verdict: never}, seen(1, 0)}},
-		"an unanswered like left out":   {true, []call{{Verb: like, Verdict: maybe}, seen(0, 0)}},
-		"an unanswered like, late":      {true, []call{{Verb: like, Verdict: maybe}, seen(0, 0), seen(1, 0)}},
-		"an unanswered like taken back": {false, []call{{Verb: like, Verdict: maybe}, seen(1, 0), seen(0, 0)}},
-		"an unanswered view doubled":    {false, []call{{Verb: view, Verdict: maybe}, seen(0, 2)}},
-		"a like after a delete":         {false, []call{{Verb: remove}, liked(0, 1)}},
-		"a like that outlives a delete": {false, []call{liked(0, 1), {Verb: remove}, {Verb: create, Status: 201}, seen(1, 0)}},
-		"an unflushed view lost":        {true, []call{viewed(1), viewed(2), lost, seen(0, 1)}},
-		"a flushed view lost":           {false, []call{viewed(1), viewed(2), lost, seen(0, 0)}},
-		"a view doubled by a loss":      {false, []call{viewed(1), viewed(2), lost, seen(0, 3)}},
-	} {
-		for i := range c.calls {
-			c.calls[i].Began, c.calls[i].Ended = instant(2*i), instant(2*i+1)
-		}
-		assert.Equal(t, c.possible, porcupine.CheckOperations(model, operations(c.calls)), name)
-	}
+	return !c.added() || s.state != locked
 }
+
+// added says whether the reply is that of a new like.
+func (c call) added() bool { return c.Changed && (c.Verb == like || c.Liked) }

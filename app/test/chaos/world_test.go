@@ -20,6 +20,9 @@ const (
 	lockWait = 2 * time.Second
 )
 
+// votedKind has the reactions up and down, in one group. They are durable in both modes.
+const votedKind = "answer"
+
 // setting is what a run is made of.
 type setting struct {
 	seed               uint64
@@ -86,7 +89,10 @@ func newWorld(t *testing.T, binary apptest.Binary, s setting) *world {
 	w.postgresLink, w.redisLink = newLink(t, w.postgres.Addr(), postgresHello), newLink(t, w.redis.Addr(), redisHello)
 
 	for i := range w.servers {
-		flags := []string{"--lock-lease=" + lease.String(), "--lock-wait=" + lockWait.String(), "--flush-interval=100ms"}
+		flags := []string{
+			"--lock-lease=" + lease.String(), "--lock-wait=" + lockWait.String(), "--flush-interval=100ms",
+			"--jwt-secret=" + apptest.JWTSecret, "--rate-limit=off",
+		}
 		if s.buffered {
 			flags = append(flags, "--like-mode=buffered", "--view-mode=buffered")
 		}
@@ -99,6 +105,7 @@ func newWorld(t *testing.T, binary apptest.Binary, s setting) *world {
 			RedisURL:    w.redisLink.reroute(w.direct.RedisURL),
 		}, flags...)
 	}
+	w.servers[0].Do("PUT", "/api/v1/kinds/"+votedKind, `{"reactions":{"up":{"group":"vote"},"down":{"group":"vote"}}}`).Expect(201)
 	return w
 }
 
