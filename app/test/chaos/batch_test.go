@@ -13,12 +13,12 @@ import (
 
 var actions = map[verb]string{like: "react", unlike: "unreact", view: "view"}
 
-// drawBatch chooses a like for the ledger, and three writes for each of two hot
+// drawBatch chooses a like for the ledger, and two writes for each of two hot
 // targets, in turns. Most are by one member, so that their order matters.
 func (e *episode) drawBatch(random *rand.Rand) []call {
 	calls := []call{e.draw(random, e.ledger)}
 	targets, member := random.Perm(len(e.hot)), random.IntN(members)
-	for len(calls) < 1+2*3 {
+	for len(calls) < 1+2*2 {
 		c := e.draw(random, e.hot[targets[len(calls)%2]])
 		if random.IntN(4) > 0 {
 			c.Member = member

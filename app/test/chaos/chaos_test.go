@@ -47,12 +47,12 @@ func TestAShortRunKeepsThePromises(t *testing.T) {
 	}
 }
 
-// expectCaught plays faults on a broken build until the checks prove it broken, and gives their proof.
-func expectCaught(t *testing.T, edit apptest.Edit, faults ...fault) string {
-	w := newWorld(t, apptest.BuildEdited(t, edit), setting{seed: 3})
+// expectCaught plays a fault on a broken build until the checks prove it broken, and gives their proof.
+func expectCaught(t *testing.T, f fault, edits ...apptest.Edit) string {
+	w := newWorld(t, apptest.BuildEdited(t, edits...), setting{seed: 3})
 	var err error
 	for i := 0; i < 5 && !errors.Is(err, errBroken); i++ {
-		err = w.play(faults...).check()
+		err = w.play(f).check()
 	}
 	require.ErrorIs(t, err, errBroken)
 	t.Log(err)
@@ -61,7 +61,7 @@ func expectCaught(t *testing.T, edit apptest.Edit, faults ...fault) string {
 
 func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
 	t.Parallel()
-	expectCaught(t, apptest.Edit{
+	expectCaught(t, commitCut, apptest.Edit{
 		File: "repository/likes/write.go",
 		Old: `	err := s.db.Writes.TransactInline(ctx, func(ctx context.Context, conn *sqlx.Conn, begin string) error {
 		return batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, conn, begin+briefWaits)
@@ -81,16 +81,20 @@ func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
 		}
 	}()
 	err := <-written`,
-	}, commitCut)
+	})
 }
 
 func TestTheChecksCatchABuildThatDropsTheRowLock(t *testing.T) {
 	t.Parallel()
-	expectCaught(t, apptest.Edit{File: "migrations/0008_writes.sql", Old: "FOR NO KEY UPDATE SKIP LOCKED", New: ""}, redisKilled)
+	const file = "migrations/0008_writes.sql"
+	expectCaught(t, redisKilled,
+		apptest.Edit{File: file, Old: "FOR NO KEY UPDATE SKIP LOCKED", New: ""},
+		// This guard would roll back a batch whose row has changed meanwhile. That is a 500, which breaks no promise.
+		apptest.Edit{File: file, Old: "IF written <> meant THEN", New: "IF false THEN"})
 }
 
 func TestTheChecksCatchABuildWhoseVoteLeavesTheOther(t *testing.T) {
 	t.Parallel()
-	proof := expectCaught(t, apptest.Edit{File: "service/likes/write.go", Old: "spec.Replaces(reaction)", New: "nil"}, redisFlushed)
+	proof := expectCaught(t, redisFlushed, apptest.Edit{File: "service/likes/write.go", Old: "spec.Replaces(reaction)", New: "nil"})
 	require.Regexp(t, `the calls to \{`+votedKind+` .* are not linearizable`, proof)
 }

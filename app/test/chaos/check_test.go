@@ -95,7 +95,7 @@ func (e *episode) check() error {
 		errs = append(errs, e.checkStored(target))
 	}
 	for _, target := range e.hot {
-		switch porcupine.CheckOperationsTimeout(model, e.operationsOn(target), searchLimit) {
+		switch search(e.operationsOn(target)) {
 		case porcupine.Illegal:
 			errs = append(errs, fmt.Errorf("%w: the calls to %v are not linearizable", errBroken, target))
 		case porcupine.Unknown:
@@ -103,6 +103,20 @@ func (e *episode) check() error {
 		}
 	}
 	return errors.Join(append(errs, e.checkLedger())...)
+}
+
+// search looks for an order of ops. It first assumes that each unanswered write
+// took effect soon or never, as most do. That search is far smaller, and an order
+// that it finds is also one without the assumption.
+func search(ops []porcupine.Operation) porcupine.CheckResult {
+	prompt := slices.Clone(ops)
+	for i, op := range prompt {
+		prompt[i].Return = min(op.Return, int64(op.Input.(call).Ended+50*time.Millisecond))
+	}
+	if porcupine.CheckOperationsTimeout(model, prompt, searchLimit) == porcupine.Ok {
+		return porcupine.Ok
+	}
+	return porcupine.CheckOperationsTimeout(model, ops, searchLimit)
 }
 
 // callsTo gives a target's calls. A server that was stopped in good order has

@@ -73,7 +73,7 @@ func probe(addr, hello string, limit time.Duration) error {
 // COMMIT still reaches PostgreSQL, so that both outcomes hide behind a 504.
 //
 // The commits of votes are counted apart, or buffered mode would seldom have a
-// flush cut. Only the first few are cut, since each widens Porcupine's search.
+// flush cut. Only the first two are cut, since each widens Porcupine's search.
 type commitCutter struct{ cuts, votes atomic.Int64 }
 
 // votesTable is named by the statements that write votes.
@@ -85,7 +85,7 @@ func (c *commitCutter) decide(ofVotes bool) (cut, passes bool) {
 		return true, c.cuts.Add(1)%2 == 0
 	}
 	n := c.votes.Add(1)
-	return n <= 4, n > 4 || n%2 == 0
+	return n <= 2, n > 1
 }
 
 func (c *commitCutter) Pipe(stub *toxics.ToxicStub) {

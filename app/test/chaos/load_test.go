@@ -83,8 +83,8 @@ func (e *episode) draw(random *rand.Rand, target apptest.Target) call {
 }
 
 // startLoad keeps most clients to one server and one target, so that a client
-// who is stuck on one says nothing about the others. Each server has one more
-// that sends batches, and each moderated target one that changes its state.
+// who is stuck on one says nothing about the others. One more sends batches,
+// and each moderated target has one that changes its state.
 func (e *episode) startLoad() (stop func()) {
 	var (
 		clients sync.WaitGroup
@@ -114,10 +114,11 @@ func (e *episode) startLoad() (stop func()) {
 				return e.send(c).Verdict
 			})
 		}
-		start(100*time.Millisecond, func(client int, random *rand.Rand) verdict {
-			return e.sendBatch(client, server, e.drawBatch(random))
-		})
 	}
+	// Each unanswered write widens Porcupine's search, so only one batch is under way at a time.
+	start(30*time.Millisecond, func(client int, random *rand.Rand) verdict {
+		return e.sendBatch(client, random.IntN(len(e.servers)), e.drawBatch(random))
+	})
 	for _, target := range e.moderated {
 		start(150*time.Millisecond, func(client int, random *rand.Rand) verdict {
 			to := []moderation{open, open, locked, hidden}[random.IntN(4)]
