@@ -27,7 +27,7 @@ func (r countRoutes) counts(c *gin.Context, call *call) error {
 			return err
 		}
 	}
-	for _, kind := range model.Kinds() {
+	for _, kind := range model.BuiltInKinds() {
 		states, err := r.reader.GetMany(call.ctx, kind, named.ids[kind], call.caller, likes.LikesAndViews)
 		if err != nil {
 			return err

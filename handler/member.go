@@ -23,7 +23,7 @@ func (m memberRoutes) likes(c *gin.Context, call *call) error {
 	}
 	var kinds []model.Kind
 	filter := call.query.Get("kind")
-	for _, kind := range model.Kinds() {
+	for _, kind := range model.BuiltInKinds() {
 		if filter == "" || filter == string(kind) {
 			kinds = append(kinds, kind)
 		}

@@ -144,7 +144,7 @@ func (call *call) lookup() (lookup, error) {
 	if len(call.query["board"])+len(call.query["comment"])+len(call.query["target"]) > model.MaxLookup {
 		return named, model.Invalidf("one request may name at most %d ids", model.MaxLookup)
 	}
-	for _, kind := range model.Kinds() {
+	for _, kind := range model.BuiltInKinds() {
 		for _, id := range call.query[string(kind)] {
 			if err := model.CheckID(string(kind), id); err != nil {
 				return named, err

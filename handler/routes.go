@@ -35,7 +35,7 @@ func route(engine *gin.Engine, s Services, config Config) {
 		share                 = shareLists()
 	)
 
-	for _, kind := range model.Kinds() {
+	for _, kind := range model.BuiltInKinds() {
 		path, target := "/"+string(kind)+"s/:id", step(parseTarget(kind))
 		api("PUT", path, accessBackend, target, step(targets.put))
 		api("GET", path, accessReads, target, step(targets.get))

@@ -74,7 +74,7 @@ func recountAll(ctx context.Context, conn *sqlx.Conn) (corrected int64, err erro
 		_, err := conn.ExecContext(ctx, fill.Replace(countOthers))
 		return err
 	}
-	for _, kind := range model.Kinds() {
+	for _, kind := range model.BuiltInKinds() {
 		name := string(kind)
 		fill := strings.NewReplacer("{kind}", name, "{targets}", name+"s", "{key}", "id", "{of_kind}", "kind = '"+name+"'")
 		if err := run(fill, recountLikes, createMissing); err != nil {

@@ -72,7 +72,7 @@ func (b *Buffer) Backlog() <-chan struct{} { return b.backlog }
 // Shards yields every shard of every kind.
 func Shards() iter.Seq2[model.Kind, int] {
 	return func(yield func(model.Kind, int) bool) {
-		for _, kind := range model.Kinds() {
+		for _, kind := range model.BuiltInKinds() {
 			for shard := range redisx.Shards {
 				if !yield(kind, shard) {
 					return

@@ -40,41 +40,7 @@ func TestEveryRunOfVotesFoldsToWhatTheyDoOneByOne(t *testing.T) {
 					which, effect := run>>(2*i)&1, model.Like+model.Effect(run>>(2*i+1)&1)
 					writes[i] = Write{Caller: model.Caller{Member: "ann"}, Effect: effect, Other: names[which], Replaces: names[1-which : 2-which]}
 				}
-				ops := opsOf(writes)
-				change := fold(ops, state, model.Revisions{})
-				var stored []string
-				for _, r := range change.Members[0].Others {
-					if r.Effect.Apply(r.Name == before) {
-						stored = append(stored, r.Name)
-					}
-				}
-				change.Before.Details = &model.Details{Counts: map[string]int64{before: 1}}
-				change.Members[0].Mine = strings.Fields(before)
-				answer(ops, change)
-
-				vote := before
-				for _, op := range ops {
-					was := vote
-					switch {
-					case op.Effect == model.Like && state == model.Locked && vote != op.Other:
-						require.ErrorContains(t, op.result.Err, "locked")
-						continue
-					case op.Effect == model.Like:
-						vote = op.Other
-					case vote == op.Other:
-						vote = ""
-					}
-					require.NoError(t, op.result.Err)
-					require.Equal(t, was != vote, op.result.Changed)
-					require.Equal(t, vote, strings.Join(op.result.Mine, ","))
-					for _, name := range names {
-						require.Equal(t, number(vote == name), op.result.Counts[name])
-					}
-				}
-				if !slices.ContainsFunc(change.Members[0].Others, func(r model.ReactionChange) bool { return r.Name == before }) {
-					stored = append(stored, strings.Fields(before)...)
-				}
-				require.Equal(t, vote, strings.Join(stored, ","))
+				checkVotes(t, state, before, writes)
 			}
 		}
 	}
@@ -105,4 +71,43 @@ func TestEveryRunOfOpsFoldsToWhatTheyDoOneByOne(t *testing.T) {
 		}
 		require.Equal(t, liked, after)
 	}
+}
+
+// checkVotes folds and answers the writes of a member whose vote was before, and compares that with one write at a time.
+func checkVotes(t *testing.T, state model.Moderation, before string, writes []Write) {
+	ops := opsOf(writes)
+	change := fold(ops, state, model.Revisions{})
+	var stored []string
+	for _, r := range change.Members[0].Others {
+		if r.Effect.Apply(r.Name == before) {
+			stored = append(stored, r.Name)
+		}
+	}
+	change.Before.Details = &model.Details{Counts: map[string]int64{before: 1}}
+	change.Members[0].Mine = strings.Fields(before)
+	answer(ops, change)
+
+	vote := before
+	for _, op := range ops {
+		was := vote
+		switch {
+		case op.Effect == model.Like && state == model.Locked && vote != op.Other:
+			require.ErrorContains(t, op.result.Err, "locked")
+			continue
+		case op.Effect == model.Like:
+			vote = op.Other
+		case vote == op.Other:
+			vote = ""
+		}
+		require.NoError(t, op.result.Err)
+		require.Equal(t, was != vote, op.result.Changed)
+		require.Equal(t, vote, strings.Join(op.result.Mine, ","))
+		for _, name := range []string{"up", "down"} {
+			require.Equal(t, number(vote == name), op.result.Counts[name])
+		}
+	}
+	if !slices.ContainsFunc(change.Members[0].Others, func(r model.ReactionChange) bool { return r.Name == before }) {
+		stored = append(stored, strings.Fields(before)...)
+	}
+	require.Equal(t, vote, strings.Join(stored, ","))
 }

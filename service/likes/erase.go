@@ -92,7 +92,7 @@ func (e *Eraser) Erase(ctx context.Context, member string) error {
 
 // eachStored calls fn with the targets that member likes according to PostgreSQL, some at a time.
 func (e *Eraser) eachStored(ctx context.Context, member string, fn func(model.Kind, []string) error) error {
-	for _, kind := range model.Kinds() {
+	for _, kind := range model.BuiltInKinds() {
 		for after := ""; ; {
 			ids, err := e.store.LikedIDs(ctx, kind, member, after, edit.Chunk)
 			if err != nil {

@@ -59,7 +59,7 @@ func (l *Lister) MemberLikes(ctx context.Context, caller model.Caller, kinds []m
 			return l.store.MemberLikes(ctx, caller.Member, kinds, caller.Backend, after, limit)
 		},
 		func(last model.LikeRow) model.Position {
-			return model.Position{At: last.At.UTC(), Kind: uint8(slices.Index(model.Kinds(), last.Kind)), ID: last.ID}
+			return model.Position{At: last.At.UTC(), Kind: uint8(slices.Index(model.BuiltInKinds(), last.Kind)), ID: last.ID}
 		})
 }
 

@@ -33,8 +33,8 @@ type quota struct {
 	callers map[model.Caller]usage
 }
 
-// take admits a stream that uses so much of its caller's share, and adds so much
-// to the server's total. The two differ by the targets that are watched already.
+// take admits a stream, or refuses it at a limit. uses is charged to the caller, and adds to
+// the server. adds leaves out the targets that another stream already watches.
 func (q *quota) take(caller model.Caller, uses, adds usage) error {
 	held, server := q.callers[caller], q.server
 	for r, limit := range limits {

@@ -21,8 +21,8 @@ const (
 	MaxReactions = 32
 )
 
-// Kinds lists the built-in kinds in the order in which a transaction locks their rows.
-func Kinds() []Kind { return []Kind{Board, Comment} }
+// BuiltInKinds lists the built-in kinds in the order in which a transaction locks their rows.
+func BuiltInKinds() []Kind { return []Kind{Board, Comment} }
 
 // BuiltIn says whether k is Board or Comment.
 func (k Kind) BuiltIn() bool { return k == Board || k == Comment }

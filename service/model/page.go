@@ -30,7 +30,7 @@ type Page[T any] struct {
 type Position struct {
 	Rank int64     `json:"r,omitzero"`
 	At   time.Time `json:"t,omitzero"`
-	// Kind is the index of the item's kind in Kinds.
+	// Kind is the index of the item's kind in BuiltInKinds.
 	Kind uint8  `json:"k,omitzero"`
 	ID   string `json:"i"`
 }

@@ -1,6 +1,7 @@
 package dev
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"log/slog"
@@ -63,9 +64,12 @@ func (d *demo) start(ctx context.Context, stores app.Stores, config app.Config, 
 }
 
 func (d *demo) token(member string, access app.Access) (string, error) {
-	claims := jwt.RegisteredClaims{Subject: member, Issuer: access.JWTIssuer, ExpiresAt: jwt.NewNumericDate(time.Now().Add(tokenLife))}
+	claims := jwt.MapClaims{cmp.Or(access.JWTMemberClaim, "sub"): member, "exp": time.Now().Add(tokenLife).Unix()}
+	if access.JWTIssuer != "" {
+		claims["iss"] = access.JWTIssuer
+	}
 	if access.JWTAudience != "" {
-		claims.Audience = []string{access.JWTAudience}
+		claims[cmp.Or(access.JWTAudienceClaim, "aud")] = access.JWTAudience
 	}
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(d.secret))
 }

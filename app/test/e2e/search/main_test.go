@@ -90,9 +90,9 @@ func await[T any](t *testing.T, want T, get func() T) {
 }
 
 // number is the result of a query, or -1 if it fails.
-func number(db *sqlx.DB, query string, args ...any) int {
+func number(db *sqlx.DB, query string) int {
 	n := -1
-	_ = db.Get(&n, query, args...) // The caller's comparison fails.
+	_ = db.Get(&n, query) // The caller's comparison fails.
 	return n
 }
 
