@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -31,7 +32,8 @@ type bodyLimit struct{ backend, others int }
 // smallBody is the limit of most routes.
 var smallBody = bodyLimit{backend: 64 << 10, others: 64 << 10}
 
-// call is what is known about a request so far. Each step adds to it.
+// call is what is known about a request so far. Each step adds to it. It is used
+// again for another request, so nothing may keep it after the route has returned.
 type call struct {
 	// ctx ends when the client goes away, and not when the lock is lost:
 	// correctness does not rest on the lock, so an admitted write goes on.
@@ -41,8 +43,8 @@ type call struct {
 	lockWait time.Duration
 	observer *observer
 
-	// id is the request id, as the value of its header.
-	id [1]string
+	// id is the request id.
+	id string
 	// err is what the request failed with, and code is that of its problem reply.
 	err  error
 	code string
@@ -64,6 +66,9 @@ func (call *call) hasToken() bool { return !call.tokenExpires.IsZero() }
 
 type callKey struct{}
 
+// calls saves each request two large allocations: its call, and the map in which Gin keeps that.
+var calls = sync.Pool{New: func() any { return map[any]any{callKey{}: new(call)} }}
+
 func callOf(c *gin.Context) *call { return c.MustGet(callKey{}).(*call) }
 
 // stepFunc is one step of a route. An error ends the request with its problem reply.
@@ -80,14 +85,18 @@ func step(fn stepFunc) gin.HandlerFunc {
 // begin is the first step of every request.
 func begin(lockWait time.Duration, observer *observer) gin.HandlerFunc {
 	return func(c *gin.Context) {
-		call := &call{ctx: c.Request.Context(), arrived: time.Now(), lockWait: lockWait, observer: observer, id: [1]string{requestID(c.Request)}}
-		c.Set(callKey{}, call)
-		c.Writer.Header()[requestIDHeader] = call.id[:]
+		keys, _ := calls.Get().(map[any]any)
+		c.Keys = keys
+		current := callOf(c)
+		*current = call{ctx: c.Request.Context(), arrived: time.Now(), lockWait: lockWait, observer: observer, id: requestID(c.Request)}
+		c.Writer.Header()[requestIDHeader] = []string{current.id}
 		defer func() {
 			if cause := recover(); cause != nil {
 				fail(c, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 			}
-			observer.finished(c, call)
+			observer.finished(c, current)
+			*current, c.Keys = call{}, nil
+			calls.Put(keys)
 		}()
 		c.Next()
 	}

@@ -65,7 +65,7 @@ func (f *failureLog) add(c *gin.Context, call *call) {
 		return
 	}
 	fields := []any{
-		"request_id", call.id[0], "method", c.Request.Method, "route", c.FullPath(), "code", call.code,
+		"request_id", call.id, "method", c.Request.Method, "route", c.FullPath(), "code", call.code,
 		"count", count, "took", time.Since(call.arrived),
 	}
 	if call.code == "lock_timeout" {

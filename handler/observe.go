@@ -95,7 +95,7 @@ func (o *observer) finished(c *gin.Context, call *call) {
 	}
 	if debug {
 		// Members and addresses stay out, so that erasing a member need not reach into logs.
-		o.log.Debug("request", "request_id", call.id[0], "method", outcome.Method, "route", outcome.Route,
+		o.log.Debug("request", "request_id", call.id, "method", outcome.Method, "route", outcome.Route,
 			"target", call.target.ID, "status", outcome.Status, "code", outcome.Code, "took", outcome.Took)
 	}
 }

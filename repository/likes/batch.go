@@ -15,7 +15,7 @@ import (
 )
 
 // batch is one call of the SQL function likelock.apply_boards, apply_comments or
-// apply_other_targets. migrations/0008_writes.sql describes its arguments.
+// apply_other_targets. migrations/0007_writes.sql describes its arguments.
 type batch struct {
 	kind model.Kind
 	// version, unless 0, goes to every target.

@@ -71,8 +71,5 @@ func parseDetails(counts, labels string) (*model.Details, error) {
 
 // parseMine reads names between commas.
 func parseMine(text string) []string {
-	if text == "" {
-		return nil
-	}
-	return strings.Split(text, ",")
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 }

@@ -60,7 +60,7 @@ func (c *Committer) Write(ctx context.Context, writes ...Write) []Result {
 		for i := range ops {
 			result := ops[i].result
 			if heldUp(result.Err) {
-				if result = c.writeAlone(ctx, ops[i].Write); !Failed(result.Err) {
+				if result = c.writeAlone(ctx, *ops[i].Write); !Failed(result.Err) {
 					results = append(results, result)
 					break // Submit the later ones again. None of them was applied.
 				}
@@ -86,7 +86,7 @@ type call struct {
 // op is a Write that waits for its result. From submit until finish only the
 // committer touches it, so a request cannot give up on a write that is being applied.
 type op struct {
-	Write
+	*Write
 	call *call
 	// index is the op's position in its call.
 	index int
@@ -100,8 +100,8 @@ type op struct {
 func newOps(ctx context.Context, writes []Write) ([]op, *call) {
 	ops, call := make([]op, len(writes)), &call{ctx: ctx, firstFailed: len(writes)}
 	call.done.Add(len(ops))
-	for i, w := range writes {
-		ops[i] = op{Write: w, call: call, index: i}
+	for i := range writes {
+		ops[i] = op{Write: &writes[i], call: call, index: i}
 	}
 	return ops, call
 }

@@ -86,7 +86,7 @@ func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
 
 func TestTheChecksCatchABuildThatDropsTheRowLock(t *testing.T) {
 	t.Parallel()
-	const file = "migrations/0008_writes.sql"
+	const file = "migrations/0007_writes.sql"
 	expectCaught(t, redisKilled,
 		apptest.Edit{File: file, Old: "FOR NO KEY UPDATE SKIP LOCKED", New: ""},
 		// This guard would roll back a batch whose row has changed meanwhile. That is a 500, which breaks no promise.

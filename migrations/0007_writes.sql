@@ -6,7 +6,7 @@
 -- A kept plan may date from when the tables were tiny, so the planner is left no
 -- choice: rows are found by index, one at a time, and then changed by their ctid.
 -- A ctid is unique only within a partition, so each such statement also checks
--- the row's key.
+-- the row's key or partition.
 --
 -- In every function an effect is 0 to keep, 1 to add, 2 to remove and 3 to flip,
 -- and a missing time is the present.
@@ -38,47 +38,62 @@ CREATE FUNCTION likelock.apply_reactions(
     INOUT new_counts jsonb[], OUT mine text[])
 LANGUAGE plpgsql AS $$
 DECLARE
-    found_rows   tid[];
-    found_keys   text[];
-    present      boolean;
-    added        int[];
-    deltas       int[] := array_fill(0, ARRAY[cardinality(names)]);
-    written      bigint;
-    total        record;
-BEGIN
-    SELECT array_agg(coalesce((
-        SELECT string_agg(reaction, ',') FROM likelock.other_reactions
-        WHERE member_id = asked.member AND kind = target_kind AND target_id = ids[asked.slot]), ''))
-    INTO mine
-    FROM unnest(slots, members) AS asked(slot, member);
+    -- The members' stored reactions, in the order of members.
+    holders     int[];
+    held_names  text[];
+    held_rows   tid[];
+    held_tables oid[];
+    first_held  int := 1;
+    held        int;
 
+    deltas  int[] := array_fill(0, ARRAY[cardinality(names)]);
+    added   int[];
+    removed int[];
+    written bigint;
+    total   record;
+BEGIN
+    SELECT array_agg(asked.n), array_agg(stored.reaction), array_agg(stored.ctid), array_agg(stored.tableoid)
+    INTO holders, held_names, held_rows, held_tables
+    FROM unnest(slots, members) WITH ORDINALITY AS asked(slot, member, n), LATERAL (
+        SELECT reaction, ctid, tableoid FROM likelock.other_reactions
+        WHERE member_id = asked.member AND kind = target_kind AND target_id = ids[asked.slot] OFFSET 0) AS stored;
+    mine := array_fill(''::text, ARRAY[cardinality(members)]);
+    FOR i IN 1 .. coalesce(cardinality(holders), 0) LOOP
+        mine[holders[i]] := mine[holders[i]] || ',' || held_names[i];
+    END LOOP;
+
+    -- reactors is in the order of members too, so one pass over both finds each row.
     FOR i IN 1 .. cardinality(names) LOOP
         CONTINUE WHEN outcomes[slots[reactors[i]]] <> 0;
-        present := names[i] = ANY (string_to_array(mine[reactors[i]], ','));
-        IF NOT present AND effects[i] & 1 <> 0 THEN
+        WHILE holders[first_held] < reactors[i] LOOP
+            first_held := first_held + 1;
+        END LOOP;
+        held := first_held;
+        WHILE holders[held] = reactors[i] AND held_names[held] <> names[i] LOOP
+            held := held + 1;
+        END LOOP;
+        IF holders[held] = reactors[i] THEN
+            IF effects[i] & 2 <> 0 THEN
+                removed := removed || held;
+                deltas[i] := -1;
+            END IF;
+        ELSIF effects[i] & 1 <> 0 THEN
             added := added || i;
             deltas[i] := 1;
-        ELSIF present AND effects[i] & 2 <> 0 THEN
-            deltas[i] := -1;
         END IF;
     END LOOP;
 
-    IF -1 = ANY (deltas) THEN
-        SELECT array_agg(stored.ctid), array_agg(stored.key) INTO found_rows, found_keys
-        FROM unnest(reactors, names, deltas) AS asked(reactor, name, delta), LATERAL (
-            SELECT ctid, tableoid || ctid::text AS key FROM likelock.other_reactions
-            WHERE member_id = members[asked.reactor] AND kind = target_kind
-                AND target_id = ids[slots[asked.reactor]] AND reaction = asked.name LIMIT 1) AS stored
-        WHERE asked.delta < 0;
-        DELETE FROM likelock.other_reactions
-        WHERE ctid = ANY (found_rows) AND (tableoid || ctid::text IN (SELECT unnest(found_keys))) IS TRUE;
-        GET DIAGNOSTICS written = ROW_COUNT;
-        PERFORM likelock.check_written(written, cardinality(found_rows));
+    IF removed IS NOT NULL THEN
+        FOR total IN SELECT held_tables[r] AS part, array_agg(held_rows[r]) AS tids FROM unnest(removed) AS r GROUP BY 1 LOOP
+            DELETE FROM likelock.other_reactions WHERE ctid = ANY (total.tids) AND tableoid = total.part;
+            GET DIAGNOSTICS written = ROW_COUNT;
+            PERFORM likelock.check_written(written, cardinality(total.tids));
+        END LOOP;
     END IF;
     IF added IS NOT NULL THEN
         INSERT INTO likelock.other_reactions (kind, target_id, reaction, member_id, reacted_at)
-        SELECT target_kind, ids[slots[reactor]], name, members[reactor], coalesce(at, clock_timestamp())
-        FROM unnest(reactors, names, times, deltas) AS asked(reactor, name, at, delta) WHERE delta > 0;
+        SELECT target_kind, ids[slots[reactors[a]]], names[a], members[reactors[a]], coalesce(times[a], clock_timestamp())
+        FROM unnest(added) AS a;
         GET DIAGNOSTICS written = ROW_COUNT;
         PERFORM likelock.check_written(written, cardinality(added));
     END IF;
@@ -206,7 +221,7 @@ $$;
 --
 -- slots (a position in ids), members, effects and times have one for each member
 -- of each target. The effect is on the like of a board or comment. reactors (a
--- position in members), names, name_effects and name_times have one for each
+-- position in members, rising), names, name_effects and name_times have one for each
 -- other reaction that changes. mine and labels are read only if detailed is true.
 --
 -- kinds_seen, unless 0, and bans_seen are the revisions by which the server made
