@@ -25,9 +25,10 @@ const (
 type command struct {
 	bench.Options `embed:""`
 
-	JSON  string `name:"json" type:"path" placeholder:"FILE" help:"Also write every measurement to this file."`
-	Chart string `type:"path" placeholder:"FILE" help:"Also write the chart to this file, as SVG."`
-	Docs  string `type:"existingdir" placeholder:"DIR" help:"Also replace the figures in this folder's benchmarks.md, and its benchmarks.svg."`
+	JSON         string `name:"json" type:"path" placeholder:"FILE" help:"Also write every measurement to this file."`
+	Chart        string `type:"path" placeholder:"FILE" help:"Also write the chart of the strategies to this file, as SVG."`
+	ServersChart string `type:"path" placeholder:"FILE" help:"Also write the chart of likes per second against servers to this file, as SVG."`
+	Docs         string `type:"existingdir" placeholder:"DIR" help:"Also replace the figures in this folder's benchmarks.md, and its benchmarks.svg."`
 }
 
 func main() {
@@ -48,7 +49,7 @@ func main() {
 func (c *command) run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	outputs := []func(*bench.Report) error{printTables, c.writeJSON, c.writeChart, (*bench.Report).Err}
+	outputs := []func(*bench.Report) error{printTables, c.writeJSON, c.writeCharts, (*bench.Report).Err}
 	if c.Docs != "" {
 		docs, err := bench.OpenDocs(c.Docs)
 		if err != nil {
@@ -82,13 +83,17 @@ func (c *command) writeJSON(report *bench.Report) error {
 	return os.WriteFile(c.JSON, append(text, '\n'), 0o600)
 }
 
-func (c *command) writeChart(report *bench.Report) error {
-	if c.Chart == "" {
+func (c *command) writeCharts(report *bench.Report) error {
+	return errors.Join(writeChart(c.Chart, report.Chart), writeChart(c.ServersChart, report.ServersChart))
+}
+
+func writeChart(path string, draw func() (string, error)) error {
+	if path == "" {
 		return nil
 	}
-	chart, err := report.Chart()
+	chart, err := draw()
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(c.Chart, []byte(chart), 0o600)
+	return os.WriteFile(path, []byte(chart), 0o600)
 }

@@ -1,18 +1,18 @@
 package apptest
 
 import (
-	"fmt"
-	"os"
-	"os/exec"
+	"context"
 	"path/filepath"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/tools/release"
 )
 
 // Release is the commit of the last release.
-const Release = "bcad3248594e052b77c99902b9b5e054a520ccc0"
+const Release = release.Commit
 
 // releaseSource and releaseBinary are made once per test run, in the folder that Run removes.
 var (
@@ -46,21 +46,6 @@ func ReleaseSource(tb testing.TB) string {
 }
 
 func extractRelease() (string, error) {
-	root, err := moduleRoot()
-	if err != nil {
-		return "", err
-	}
 	source := filepath.Join(built.dir, "release")
-	archive := source + ".tar"
-	if output, err := exec.Command("git", "-C", root, "archive", "--output", archive, Release).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("this test needs a git clone that has the last release, commit %.7s; "+
-			"in a shallow clone, run `git fetch --unshallow`: %w\n%s", Release, err, output)
-	}
-	if err := os.Mkdir(source, 0o755); err != nil {
-		return "", err
-	}
-	if output, err := exec.Command("tar", "-xf", archive, "-C", source).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("unpack the last release: %w\n%s", err, output)
-	}
-	return source, nil
+	return source, release.Extract(context.Background(), source)
 }

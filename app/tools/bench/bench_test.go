@@ -41,6 +41,39 @@ func TestAShortRaceStoresWhatItAcknowledged(t *testing.T) {
 	}
 }
 
+func TestADelayReachesEveryServersRoundTrips(t *testing.T) {
+	t.Parallel()
+	report, err := Run(t.Context(), Options{
+		Strategies: []string{strategy.RowLock}, Workloads: []string{lone}, Servers: []int{3},
+		Delay: 8 * time.Millisecond, Rounds: 1, Duration: 500 * time.Millisecond,
+	}, io.Discard)
+	require.NoError(t, err)
+	sample := report.find(strategy.RowLock, lone, 3).Rounds[0]
+	assert.True(t, sample.Exact)
+	assert.GreaterOrEqual(t, sample.P50, 8.0)
+	assert.Contains(t, report.Markdown(), "stores 8 ms away")
+}
+
+func TestEightServersAreComparedWithTheBaselineWhereThatDidBest(t *testing.T) {
+	t.Parallel()
+	r := &Report{PostgresDelay: 5 * time.Millisecond, RedisDelay: 5 * time.Millisecond}
+	_, err := r.ServersChart()
+	require.ErrorContains(t, err, "needs the workload hot")
+	for name, rates := range map[string][2]float64{strategy.Likelock: {10000, 5000}, strategy.RowLock: {2000, 1000}} {
+		for i, servers := range []int{2, 8} {
+			r.add(strategy.Named(name), trial{workloadNamed(hot), servers}, Sample{Exact: true, PerSecond: rates[i]})
+		}
+	}
+	r.Targets = r.targets()
+	assert.Regexp(t, `at its best +\| +at least 3× \| +2.50× \| \*\*missed`, r.Markdown())
+	assert.Regexp(t, `against 2 +\| +at least 75% \| +50.0% \| \*\*missed`, r.Markdown())
+
+	chart, err := r.ServersChart()
+	require.NoError(t, err)
+	assert.Regexp(t, `(?s)5 ms away.*10,000.*2,000.*2 servers.*5,000.*1,000.*8 servers`, chart)
+	assert.NoError(t, xml.Unmarshal([]byte(chart), new(struct{})))
+}
+
 func TestALossOnOneBoardDoesNotHideBehindADoubleOnAnother(t *testing.T) {
 	t.Parallel()
 	traffic := newTraffic(workloadNamed(spread), 1)
@@ -84,7 +117,7 @@ func TestTheCandidateIsComparedWithTheReleaseRoundByRound(t *testing.T) {
 	t.Parallel()
 	r := madeUp(map[string][]float64{strategy.Release: {100, 200, 400}, strategy.Candidate: {300, 100, 800}})
 	assert.Regexp(t, `One post +\| +1 \| +2.00 \| 0.50–3.00`, r.Markdown())
-	assert.NotContains(t, r.docsMarkdown(), "× release")
+	assert.NotContains(t, r.docsMarkdown(), "to release")
 }
 
 func TestAWrongCountFailsTheRaceOnlyWhenItIsLikelocks(t *testing.T) {

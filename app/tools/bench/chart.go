@@ -47,7 +47,11 @@ func (r *Report) Chart() (string, error) {
 		chart.Width, chart.Height = panel.X+panelWidth, max(chart.Height, frameSize+len(panel.Bars)*rowHeight)
 	}
 	chart.KeyY = chart.Height - rowHeight
-	svg, err := template.New("chart").Parse(chartTemplate)
+	return draw(chartTemplate, chart)
+}
+
+func draw(text string, chart any) (string, error) {
+	svg, err := template.New("chart").Parse(text)
 	if err != nil {
 		return "", err
 	}

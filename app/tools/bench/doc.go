@@ -2,7 +2,7 @@
 // compares likelock with its speed and memory targets. It is not for other
 // programs to import.
 //
-// A trial is one workload on one or two servers. A run gives one strategy an
+// A trial is one workload on a number of servers. A run gives one strategy an
 // empty database, an empty Redis and new server processes, and runs some trials
 // on them. A round is one run for each strategy, so that a slow minute on the
 // machine does not fall on one strategy alone. After every trial, what

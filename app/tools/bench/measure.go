@@ -26,6 +26,8 @@ type Sample struct {
 	PerSecond float64 `json:"per_second"`
 	P50       float64 `json:"p50_ms"`
 	P99       float64 `json:"p99_ms"`
+	// Pool is the PostgreSQL connections that each server of a rival had.
+	Pool int `json:"pool,omitempty"`
 	// LeastShare is the part of the successes that the least busy server had.
 	LeastShare   float64 `json:"least_share"`
 	ServerCPU    float64 `json:"server_cpu_us_per_request,omitempty"`
@@ -43,15 +45,18 @@ func microsEach(cpu time.Duration, requests int64) float64 {
 // measure runs one trial, and checks what it stored.
 func (r *run) measure(ctx context.Context, c trial) (Sample, error) {
 	duration := c.duration(r.options.Duration)
-	if c.name == wrk {
+	switch c.name {
+	case wrk:
 		return runWrk(ctx, r.stores.dir, r.servers[0].BaseURL(), duration)
+	case besideBatch:
+		return r.runInserts(ctx, c)
 	}
 	before, err := r.stores.snapshot(ctx)
 	if err != nil {
 		return Sample{}, err
 	}
 	plan, traffic := planFor(r.servers[:c.servers], c.connections), r.traffic(c.workload)
-	plan.Requests, plan.Duration = c.requests, duration
+	plan.Requests, plan.Duration, plan.Batch = c.requests, duration, c.batch
 	sample, stats, err := r.drive(ctx, c, plan, traffic)
 	if err != nil {
 		return Sample{}, err
@@ -116,5 +121,5 @@ func (s *Sample) audit(t *traffic, before, after snapshot) {
 		s.Stored += stored
 		s.Exact = s.Exact && stored == liked
 	}
-	s.Exact = s.Exact && after.rows-before.rows == s.Liked
+	s.Exact = s.Exact && (t.views || after.rows-before.rows == s.Liked)
 }

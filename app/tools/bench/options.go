@@ -10,18 +10,25 @@ import (
 	"github.com/likelock/likelock/app/tools/bench/strategy"
 )
 
+const (
+	maxServers = 16
+	maxDelay   = 100 * time.Millisecond
+)
+
 // Options chooses what to race. Its tags make it the flags of likebench.
 type Options struct {
-	Strategies []string      `placeholder:"NAME" help:"Race only these: none, mutex, optimistic, pessimistic, rowlock, setnx, spin, redsync, pubsub, group, likelock, buffered, release, candidate, nothing."`
-	Workloads  []string      `placeholder:"NAME" help:"Run only these: hot, spread, zipf, lone, classic; for likelock also big, crowd, churn; for nothing also wrk."`
-	Servers    []int         `default:"1,2" help:"Run on one server, two, or both."`
-	Rounds     int           `default:"3" help:"How often to measure each figure."`
-	Duration   time.Duration `default:"1500ms" help:"How long hot and spread run on one server. Other runs last a fixed share of it."`
-	HotPool    int           `default:"4" help:"PostgreSQL connections of each rival server, on one post."`
-	SpreadPool int           `default:"16" help:"PostgreSQL connections of each rival server, on many posts."`
-	Release    string        `type:"existingfile" placeholder:"FILE" help:"Also race this likelock binary, as the strategy release. Needs --candidate."`
-	Candidate  string        `type:"existingfile" placeholder:"FILE" help:"The likelock binary to compare with --release, as the strategy candidate."`
-	CPUProfile string        `name:"cpu-profile" type:"path" placeholder:"DIR" help:"Write a CPU profile of the first server for every measurement into this folder. Binaries are not profiled."`
+	Strategies []string       `placeholder:"NAME" help:"Race only these: none, mutex, optimistic, pessimistic, rowlock, setnx, spin, redsync, pubsub, group, likelock, buffered, release, candidate, nothing."`
+	Workloads  []string       `placeholder:"NAME" help:"Run only these: hot, spread, zipf, lone, classic; for likelock also views, batch, big, crowd, churn; for nothing also wrk."`
+	Servers    []int          `default:"1,2" help:"Run on each of these numbers of servers."`
+	Delay      time.Duration  `help:"Add this to every round trip to PostgreSQL and Redis."`
+	RedisDelay *time.Duration `placeholder:"DURATION" help:"Give Redis this delay instead."`
+	Rounds     int            `default:"3" help:"How often to measure each figure."`
+	Duration   time.Duration  `default:"1500ms" help:"How long hot and spread run. Other runs last a fixed share of it."`
+	HotPool    int            `help:"PostgreSQL connections of each rival server, on one post. Without it, rowlock gets its best and the others 4."`
+	SpreadPool int            `help:"The same on many posts, where the others get 16."`
+	Release    string         `type:"existingfile" placeholder:"FILE" help:"Also race this likelock binary, as the strategy release. Without it, that strategy is the last release, built from git."`
+	Candidate  string         `type:"existingfile" placeholder:"FILE" help:"Also race this likelock binary, as the strategy candidate."`
+	CPUProfile string         `name:"cpu-profile" type:"path" placeholder:"DIR" help:"Write a CPU profile of the first server for every measurement into this folder. Binaries are not profiled."`
 }
 
 // Validate names the first option that is out of bounds.
@@ -31,7 +38,7 @@ func (o Options) Validate() error {
 		strategies = append(strategies, s.Name)
 	}
 	for _, w := range workloads() {
-		if w.name != besideBig && w.name != besideWrk {
+		if !slices.Contains([]string{besideBig, besideWrk, besideBatch}, w.name) {
 			choices = append(choices, w.name)
 		}
 	}
@@ -40,22 +47,34 @@ func (o Options) Validate() error {
 		return fmt.Errorf("--strategies takes %s", strings.Join(strategies, ", "))
 	case !subset(o.Workloads, choices):
 		return fmt.Errorf("--workloads takes %s", strings.Join(choices, ", "))
-	case (o.Release == "") != (o.Candidate == ""):
-		return errors.New("give --release and --candidate together")
-	case o.Release == "" && (slices.Contains(o.Strategies, strategy.Release) || slices.Contains(o.Strategies, strategy.Candidate)):
-		return errors.New("the strategies release and candidate need --release and --candidate")
-	case !subset(o.Servers, []int{1, 2}):
-		return errors.New("--servers takes 1, 2 or both")
+	case o.Candidate == "" && slices.Contains(o.Strategies, strategy.Candidate):
+		return errors.New("the strategy candidate needs --candidate")
+	case len(o.Servers) == 0 || slices.Min(o.Servers) < 1 || slices.Max(o.Servers) > maxServers:
+		return fmt.Errorf("--servers takes numbers from 1 to %d", maxServers)
+	case min(o.Delay, o.redisDelay()) < 0 || max(o.Delay, o.redisDelay()) > maxDelay:
+		return fmt.Errorf("--delay and --redis-delay must be from 0 to %s", maxDelay)
 	case o.Rounds < 1 || o.Rounds > 100:
 		return errors.New("--rounds must be from 1 to 100")
 	case o.Duration < 100*time.Millisecond || o.Duration > 10*time.Minute:
 		return errors.New("--duration must be from 100ms to 10m")
-	case min(o.HotPool, o.SpreadPool) < 1 || max(o.HotPool, o.SpreadPool) > maxPool:
+	case min(o.HotPool, o.SpreadPool) < 0 || max(o.HotPool, o.SpreadPool) > maxPool:
 		return fmt.Errorf("--hot-pool and --spread-pool must be from 1 to %d", maxPool)
 	case len(o.runs()) == 0:
 		return errors.New("none of these strategies runs these workloads on this many servers")
 	}
 	return nil
+}
+
+func (o Options) redisDelay() time.Duration {
+	if o.RedisDelay != nil {
+		return *o.RedisDelay
+	}
+	return o.Delay
+}
+
+// races leaves the binaries out, unless they are named or given.
+func (o Options) races(s strategy.Strategy) bool {
+	return slices.Contains(o.Strategies, s.Name) || (len(o.Strategies) == 0 && (!s.IsBinary() || o.binary(s) != ""))
 }
 
 func subset[T comparable](chosen, all []T) bool {
@@ -71,21 +90,30 @@ func chosen[T comparable](choice []T, v T) bool {
 func (o Options) runs() []run {
 	var runs []run
 	add := func(s strategy.Strategy, trials []trial) {
-		if chosen(o.Strategies, s.Name) && len(trials) > 0 && (!s.IsBinary() || o.binary(s) != "") {
+		if o.races(s) && len(trials) > 0 {
 			runs = append(runs, run{strategy: s, trials: trials})
 		}
 	}
+	one := []int{1}
 	for round := range o.Rounds {
-		for _, s := range strategiesOfRound(round) {
+		for _, s := range inTurn(round, strategy.All()) {
 			// One post goes first, so that its peak memory is its own.
-			trials := o.trials([]int{1, 2}, hot, lone, spread, zipf)
+			trials := o.trials(o.serverCounts(), hot, lone, spread, zipf)
+			if s.Ours() {
+				trials = append(trials, o.trials(o.serverCounts(), views)...)
+			}
 			if round == o.Rounds-1 && s.Stores() {
 				trials = append(trials, o.classicTrials(s)...)
 			}
 			add(s, trials)
 		}
+		// Each of these gets a run, so that both start with an empty table.
+		for _, batches := range o.trials(one, batch) {
+			for _, c := range inTurn(round, []trial{batches, {workloadNamed(besideBatch), 1}}) {
+				add(strategy.Named(strategy.Likelock), []trial{c})
+			}
+		}
 	}
-	one := []int{1}
 	for _, s := range strategy.All() {
 		switch s.Name {
 		case strategy.Likelock:
@@ -99,14 +127,15 @@ func (o Options) runs() []run {
 	return runs
 }
 
-// strategiesOfRound swaps the two binaries in every other round, so that neither always goes first.
-func strategiesOfRound(round int) []strategy.Strategy {
-	all := strategy.All()
-	if i := slices.IndexFunc(all, strategy.Strategy.IsBinary); round%2 == 1 {
-		all[i], all[i+1] = all[i+1], all[i]
+// inTurn reverses the order in every other round, so that nothing always goes first.
+func inTurn[T any](round int, all []T) []T {
+	if round%2 == 1 {
+		slices.Reverse(all)
 	}
 	return all
 }
+
+func (o Options) serverCounts() []int { return slices.Compact(slices.Sorted(slices.Values(o.Servers))) }
 
 // binary is the path of the strategy's executable.
 func (o Options) binary(s strategy.Strategy) string {
@@ -130,7 +159,7 @@ func (o Options) trials(servers []int, names ...string) (trials []trial) {
 // classicTrials keeps to the most servers chosen, since 8,000 likes take the slow
 // strategies long. Only the mutex has another outcome on one server than on two.
 func (o Options) classicTrials(s strategy.Strategy) []trial {
-	trials := o.trials([]int{1, 2}, classic)
+	trials := o.trials(o.serverCounts(), classic)
 	if s.Name == strategy.Mutex || len(trials) == 0 {
 		return trials
 	}

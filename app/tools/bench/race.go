@@ -9,6 +9,9 @@ import (
 	"os/exec"
 	"runtime"
 	"time"
+
+	"github.com/likelock/likelock/app/tools/bench/strategy"
+	"github.com/likelock/likelock/app/tools/release"
 )
 
 // Run races the chosen strategies on stores of its own, and writes a line to
@@ -23,19 +26,22 @@ func Run(ctx context.Context, o Options, progress io.Writer) (_ *Report, err err
 			return nil, err
 		}
 	}
-	stores, err := startStores(ctx)
+	if o.Release == "" && o.races(strategy.Named(strategy.Release)) {
+		if o.Release, err = release.Binary(ctx); err != nil {
+			return nil, fmt.Errorf("building the last release: %w", err)
+		}
+	}
+	stores, err := startStores(ctx, o)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, stores.close()) }()
-	versions, err := stores.describe(ctx)
+	report, err := newReport(ctx, o, stores)
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Setting: fmt.Sprintf("%s/%s, %d cores, %s, %s. Rounds: %d, of %s",
-		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), versions, o.Rounds, o.Duration)}
 
-	start, runs := time.Now(), o.runs()
+	start, runs, bestPools := time.Now(), o.runs(), map[trial]int{}
 	for i, r := range runs {
 		say := func(format string, args ...any) {
 			_, _ = fmt.Fprintf(progress, "[%d/%d %3.0fs] %-11s %s\n", // Progress that is lost costs nothing.
@@ -45,7 +51,7 @@ func Run(ctx context.Context, o Options, progress io.Writer) (_ *Report, err err
 			say("wrk is not installed, so the generator is not checked against it")
 			continue
 		}
-		r.options, r.stores = o, stores
+		r.options, r.stores, r.say, r.bestPools = o, stores, say, bestPools
 		err := r.execute(ctx, func(c trial, s Sample) {
 			report.add(r.strategy, c, s)
 			say("%-10s on %d: %6.0f/s, p50 %.2f ms, p99 %.1f ms, %d failed", c.name, c.servers, s.PerSecond, s.P50, s.P99, s.Failed)
@@ -59,4 +65,13 @@ func Run(ctx context.Context, o Options, progress io.Writer) (_ *Report, err err
 	}
 	report.Targets = report.targets()
 	return report, nil
+}
+
+func newReport(ctx context.Context, o Options, stores *stores) (*Report, error) {
+	versions, describeErr := stores.describe(ctx)
+	ping, err := stores.roundTrip(ctx)
+	r := &Report{PostgresDelay: o.Delay, RedisDelay: o.redisDelay()}
+	r.Setting = fmt.Sprintf("%s/%s, %d cores, %s, %s; %s (a PING takes %s ms). Rounds: %d, of %s",
+		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), versions, r.distance(), number(ping), o.Rounds, o.Duration)
+	return r, errors.Join(describeErr, err)
 }

@@ -4,15 +4,18 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/likelock/likelock/app/tools/bench/strategy"
 )
 
 // Report is all that a race measured.
 type Report struct {
-	Setting string    `json:"setting"`
-	Targets []Target  `json:"targets"`
-	Results []*Result `json:"results"`
+	Setting       string        `json:"setting"`
+	PostgresDelay time.Duration `json:"postgres_delay_ns"`
+	RedisDelay    time.Duration `json:"redis_delay_ns"`
+	Targets       []Target      `json:"targets"`
+	Results       []*Result     `json:"results"`
 }
 
 // Result holds every round of one strategy in one trial.
@@ -54,6 +57,31 @@ func (r *Report) find(strategy, workload string, servers int) *Result {
 	return nil
 }
 
+// serverCounts gives the numbers of servers that a workload ran on, in rising order.
+func (r *Report) serverCounts(workload string) (counts []int) {
+	for _, result := range r.Results {
+		if result.Workload == workload {
+			counts = append(counts, result.Servers)
+		}
+	}
+	slices.Sort(counts)
+	return slices.Compact(counts)
+}
+
+// distance says how far away the stores were.
+func (r *Report) distance() string {
+	away := func(delay time.Duration) string {
+		if delay == 0 {
+			return "on loopback"
+		}
+		return fmt.Sprintf("%g ms away", float64(delay)/float64(time.Millisecond))
+	}
+	if r.PostgresDelay == r.RedisDelay {
+		return "stores " + away(r.PostgresDelay)
+	}
+	return "PostgreSQL " + away(r.PostgresDelay) + ", Redis " + away(r.RedisDelay)
+}
+
 // Err reports a wrong count from a strategy that promises exact ones. A missed
 // speed target is a figure to read, not an error.
 func (r *Report) Err() error {
@@ -82,6 +110,23 @@ func (r *Result) spread(figure func(Sample) float64) Spread {
 	for _, round := range r.Rounds {
 		values = append(values, figure(round))
 	}
+	return spreadOf(values)
+}
+
+// against divides a figure round by round, so that a drift in the machine's
+// speed affects both sides of each ratio. It is all NaN if either result is nil.
+func (r *Result) against(base *Result, figure func(Sample) float64) Spread {
+	if r == nil || base == nil {
+		return (*Result)(nil).spread(figure)
+	}
+	var ratios []float64
+	for i, round := range r.Rounds {
+		ratios = append(ratios, figure(round)/figure(base.Rounds[i]))
+	}
+	return spreadOf(ratios)
+}
+
+func spreadOf(values []float64) Spread {
 	slices.Sort(values)
 	n := len(values)
 	return Spread{Median: (values[(n-1)/2] + values[n/2]) / 2, Min: values[0], Max: values[n-1]}

@@ -13,7 +13,7 @@ import (
 
 const (
 	requestTimeout = time.Minute
-	// warmUpLikes, for each server, open its pool and prepare its statements.
+	// warmUpLikes, or two for each connection, open the pools and prepare the statements.
 	warmUpLikes       = 200
 	warmUpConnections = 32
 )
@@ -31,8 +31,12 @@ type run struct {
 
 	options Options
 	stores  *stores
-	servers []server
-	pool    int
+	say     func(format string, args ...any)
+	// bestPools is what findBestPool found. All runs share it.
+	bestPools map[trial]int
+	servers   []server
+	// warm is how many servers are warmed up, with pool connections each.
+	warm, pool int
 	// loads counts trials and warm-ups, so that each gets members of its own.
 	loads int
 }
@@ -49,13 +53,18 @@ func (r *run) execute(ctx context.Context, record func(trial, Sample)) (err erro
 		return err
 	}
 	for _, c := range r.trials {
-		if err := r.warmUp(ctx, c); err != nil {
+		pool, err := r.poolFor(ctx, c)
+		if err == nil {
+			err = r.warmUp(ctx, c.servers, pool)
+		}
+		if err != nil {
 			return fmt.Errorf("warming up: %w", err)
 		}
 		sample, err := r.measure(ctx, c)
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
+		sample.Pool = pool
 		record(c, sample)
 	}
 	return nil
@@ -110,31 +119,27 @@ func (r *run) fill(ctx context.Context) error {
 	case r.trials[0].name == big:
 		return r.stores.addBigBoard(ctx)
 	case r.strategy.Name == strategy.Buffered && slices.ContainsFunc(r.trials, func(c trial) bool { return c.boards > 1 }):
-		return r.likeUnmeasured(ctx, manyBoards, connections) // Loads every board into Redis.
+		return r.likeUnmeasured(ctx, r.servers, manyBoards, connections) // Loads every board into Redis.
 	default:
 		return nil
 	}
 }
 
-// warmUp sizes the rivals' pools for the trial, and fills them where they changed.
-func (r *run) warmUp(ctx context.Context, c trial) error {
-	pool := r.options.SpreadPool
-	if c.boards == 1 {
-		pool = r.options.HotPool
-	}
-	if pool == r.pool {
+// warmUp sizes the pools of the first n servers, and fills those that are new or changed.
+func (r *run) warmUp(ctx context.Context, n, pool int) error {
+	if pool == r.pool && n <= r.warm {
 		return nil
 	}
-	r.pool = pool
-	if _, err := order(r.servers, strategy.Order{Pool: pool}); err != nil {
+	r.warm, r.pool = n, pool
+	if _, err := order(r.servers[:n], strategy.Order{Pool: pool}); err != nil {
 		return err
 	}
-	return r.likeUnmeasured(ctx, warmUpLikes*len(r.servers), max(pool, warmUpConnections)*len(r.servers))
+	return r.likeUnmeasured(ctx, r.servers[:n], max(warmUpLikes, 2*max(pool, warmUpConnections)*n), max(pool, warmUpConnections)*n)
 }
 
 // likeUnmeasured likes that many different boards.
-func (r *run) likeUnmeasured(ctx context.Context, likes, concurrency int) error {
-	plan := planFor(r.servers, concurrency)
+func (r *run) likeUnmeasured(ctx context.Context, servers []server, likes, concurrency int) error {
+	plan := planFor(servers, concurrency)
 	plan.Requests = int64(likes)
 	stats, err := hammer.Drive(ctx, plan, r.traffic(workloadNamed(spread)))
 	if err != nil {

@@ -6,13 +6,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/likelock/likelock/app"
+	"github.com/likelock/likelock/app/tools/bench/strategy"
 	"github.com/likelock/likelock/app/tools/stack"
 )
 
@@ -30,9 +33,12 @@ type stores struct {
 	client   *redis.Client
 	// db reaches the database of the current run.
 	db *sqlx.DB
+	// The servers reach the stores at these addresses, which may be the proxies'.
+	postgresAddr, redisAddr string
+	proxies                 []*strategy.Process
 }
 
-func startStores(ctx context.Context) (_ *stores, err error) {
+func startStores(ctx context.Context, o Options) (_ *stores, err error) {
 	s := &stores{}
 	if s.dir, err = os.MkdirTemp("", "likebench-"); err != nil {
 		return nil, err
@@ -42,7 +48,7 @@ func startStores(ctx context.Context) (_ *stores, err error) {
 			err = errors.Join(err, s.close())
 		}
 	}()
-	s.postgres, err = stack.StartPostgres(ctx, filepath.Join(s.dir, "postgres"), "max_connections="+strconv.Itoa(3*maxPool))
+	s.postgres, err = stack.StartPostgres(ctx, filepath.Join(s.dir, "postgres"), "max_connections="+strconv.Itoa(maxPool*(1+slices.Max(o.Servers))))
 	if err != nil {
 		return nil, err
 	}
@@ -53,20 +59,45 @@ func startStores(ctx context.Context) (_ *stores, err error) {
 	if s.admin, err = sqlx.Open("postgres", s.postgres.URL()); err != nil {
 		return nil, err
 	}
-	if s.db, err = sqlx.Open("postgres", s.urls().DatabaseURL); err != nil {
+	if s.db, err = sqlx.Open("postgres", s.postgres.DatabaseURL(database)); err != nil {
 		return nil, err
 	}
 	s.db.SetMaxIdleConns(0) // The database is dropped between runs.
+	if s.postgresAddr, err = s.delayed(ctx, s.postgres.Addr(), o.Delay); err != nil {
+		return nil, err
+	}
+	if s.redisAddr, err = s.delayed(ctx, s.redis.Addr(), o.redisDelay()); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
+// delayed gives an address at which the store is that much further away.
+func (s *stores) delayed(ctx context.Context, store string, delay time.Duration) (string, error) {
+	if delay == 0 {
+		return store, nil
+	}
+	proxy, err := strategy.Start(ctx, strategy.Spec{Proxy: &strategy.Proxy{Store: store, Delay: delay}})
+	if err != nil {
+		return "", err
+	}
+	s.proxies = append(s.proxies, proxy)
+	return proxy.URL, nil
+}
+
 func (s *stores) urls() app.Stores {
-	return app.Stores{DatabaseURL: s.postgres.DatabaseURL(database), RedisURL: s.redis.URL()}
+	return app.Stores{
+		DatabaseURL: strings.Replace(s.postgres.DatabaseURL(database), s.postgres.Addr(), s.postgresAddr, 1),
+		RedisURL:    strings.Replace(s.redis.URL(), s.redis.Addr(), s.redisAddr, 1),
+	}
 }
 
 // close kills the servers, since their data is not wanted.
 func (s *stores) close() error {
 	var errs []error
+	for _, proxy := range s.proxies {
+		errs = append(errs, proxy.Stop())
+	}
 	for _, db := range []*sqlx.DB{s.db, s.admin} {
 		if db != nil {
 			errs = append(errs, db.Close())
@@ -120,13 +151,13 @@ func (s *stores) exec(ctx context.Context, statements ...string) error {
 
 // snapshot is what PostgreSQL holds.
 type snapshot struct {
-	counts []int64 // by board
+	counts []int64 // likes and views, by board
 	rows   int64
 }
 
 func (s *stores) snapshot(ctx context.Context) (c snapshot, err error) {
 	err = errors.Join(
-		s.db.SelectContext(ctx, &c.counts, `SELECT like_count FROM likelock.boards ORDER BY id::int`),
+		s.db.SelectContext(ctx, &c.counts, `SELECT like_count + view_count FROM likelock.boards ORDER BY id::int`),
 		s.db.GetContext(ctx, &c.rows, `SELECT count(*) FROM likelock.board_likes`))
 	if err != nil {
 		return c, fmt.Errorf("reading the counts: %w", err)
@@ -142,4 +173,20 @@ func (s *stores) describe(ctx context.Context) (string, error) {
 	info := s.client.InfoMap(ctx, "server")
 	return fmt.Sprintf("PostgreSQL %s with fsync %s, Redis %s", postgres, fsync, info.Item("Server", "redis_version")),
 		errors.Join(err, info.Err())
+}
+
+// roundTrip gives the median time of a PING to Redis on the servers' way to it,
+// in milliseconds. It shows how well the proxy keeps to its delay.
+func (s *stores) roundTrip(ctx context.Context) (float64, error) {
+	client := redis.NewClient(&redis.Options{Addr: s.redisAddr})
+	defer client.Close()
+	millis := make([]float64, 21)
+	for i := range millis {
+		start := time.Now()
+		if err := client.Ping(ctx).Err(); err != nil {
+			return 0, fmt.Errorf("timing a round trip to Redis: %w", err)
+		}
+		millis[i] = time.Since(start).Seconds() * 1000
+	}
+	return spreadOf(millis).Median, nil
 }

@@ -16,14 +16,16 @@ import (
 // Markdown gives the figures as tables, padded to read well in a terminal too.
 func (r *Report) Markdown() string {
 	var sections []string
-	for _, name := range []string{hot, spread, zipf, lone} {
-		sections = append(sections, r.speedSection(name, 1), r.speedSection(name, 2))
+	for _, name := range []string{hot, spread, zipf, views, lone} {
+		for _, servers := range r.serverCounts(name) {
+			sections = append(sections, r.speedSection(name, servers))
+		}
 	}
 	return r.join(append(sections,
 		section(workloadNamed(classic).title, r.classicTable()),
 		section("Limits", r.limitsTable()),
-		section("Targets", r.targetTable()),
-		section("Candidate against release", r.releaseTable()))...)
+		section("Ratios, round by round", r.ratioTable()),
+		section("Targets", r.targetTable()))...)
 }
 
 // docsMarkdown gives only the tables that the benchmark page keeps.
@@ -44,28 +46,31 @@ func section(title string, t table) string {
 }
 
 func (r *Report) speedSection(workload string, servers int) string {
-	suffix := ", one server"
-	if servers == 2 {
-		suffix = ", two servers"
-	}
-	return section(workloadNamed(workload).title+suffix, r.speedTable(workload, servers))
+	return section(workloadNamed(workload).title+", "+serversText(servers), r.speedTable(workload, servers))
 }
 
-// releaseTable divides the rates round by round, so that a drift in the
-// machine's speed affects both sides of each ratio.
-func (r *Report) releaseTable() table {
-	t := table{{"Workload", "Servers", "× release", "Range"}}
-	for _, candidate := range r.Results {
-		release := r.find(strategy.Release, candidate.Workload, candidate.Servers)
-		if candidate.Strategy != strategy.Candidate || release == nil {
-			continue
+func serversText(n int) string {
+	if n == 1 {
+		return "1 server"
+	}
+	return fmt.Sprintf("%d servers", n)
+}
+
+// ratioTable compares the rates of likelock's builds and modes.
+func (r *Report) ratioTable() table {
+	t := table{{"Workload", "Servers", "Ratio", "Range", "Of"}}
+	for _, pair := range [][2]string{
+		{strategy.Candidate, strategy.Release}, {strategy.Likelock, strategy.Release}, {strategy.Buffered, strategy.Likelock},
+	} {
+		for _, result := range r.Results {
+			if base := r.find(pair[1], result.Workload, result.Servers); result.Strategy == pair[0] && base != nil {
+				ratio := result.against(base, perSecond)
+				t = append(t, []string{
+					workloadNamed(result.Workload).title, whole(result.Servers),
+					number(ratio.Median), number(ratio.Min) + "–" + number(ratio.Max), pair[0] + " to " + pair[1],
+				})
+			}
 		}
-		var ratios Result
-		for i, round := range candidate.Rounds {
-			ratios.Rounds = append(ratios.Rounds, Sample{PerSecond: round.PerSecond / release.Rounds[i].PerSecond})
-		}
-		ratio := ratios.spread(perSecond)
-		t = append(t, []string{workloadNamed(candidate.Workload).title, whole(candidate.Servers), number(ratio.Median), number(ratio.Min) + "–" + number(ratio.Max)})
 	}
 	return t
 }
@@ -75,6 +80,9 @@ func (r *Report) speedTable(workload string, servers int) table {
 	baseline := r.find(strategy.RowLock, workload, servers).spread(perSecond).Median
 	for _, s := range strategy.All() {
 		if result := r.find(s.Name, workload, servers); result != nil {
+			if pool := result.Rounds[0].Pool; s.Name == strategy.RowLock && pool > 0 {
+				s.Label += fmt.Sprintf(", pool of %d", pool)
+			}
 			t = append(t, slices.Concat([]string{s.Label}, result.speedCells(), []string{number(result.PerSecond.Median / baseline), result.outcome()}))
 		}
 	}
@@ -96,7 +104,7 @@ func (r *Report) classicTable() table {
 func (r *Report) limitsTable() table {
 	t := table{slices.Concat([]string{"Run"}, speedColumns(), []string{"Count"})}
 	for _, result := range r.Results {
-		if !slices.Contains([]string{hot, spread, zipf, lone, classic}, result.Workload) {
+		if !slices.Contains([]string{hot, spread, zipf, views, lone, classic}, result.Workload) {
 			t = append(t, slices.Concat([]string{workloadNamed(result.Workload).title}, result.speedCells(), []string{result.outcome()}))
 		}
 	}

@@ -3,6 +3,7 @@ package bench
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/likelock/likelock/app/tools/bench/strategy"
 )
@@ -28,6 +29,46 @@ func atMost(name string, measured, goal float64, unit string) Target {
 
 // targets leaves out those that the race did not measure.
 func (r *Report) targets() []Target {
+	wrong := math.NaN()
+	if slices.ContainsFunc(r.Results, func(result *Result) bool { return strategy.Named(result.Strategy).Ours() }) {
+		wrong = float64(len(r.broken()))
+	}
+	return slices.DeleteFunc(append(r.speedTargets(), atMost("Runs of likelock with a wrong count", wrong, 0, "")),
+		func(t Target) bool { return math.IsNaN(t.Measured) || math.IsInf(t.Measured, 0) })
+}
+
+// speedTargets gives those for the stores' distance.
+func (r *Report) speedTargets() []Target {
+	two, eight := r.find(strategy.Likelock, hot, 2), r.find(strategy.Likelock, hot, 8)
+	eightToBaseline := eight.against(r.bestBaseline(), perSecond).Median
+	switch [2]time.Duration{r.PostgresDelay, r.RedisDelay} {
+	case [2]time.Duration{}:
+		return r.loopbackTargets()
+	case [2]time.Duration{time.Millisecond, time.Millisecond}:
+		return []Target{atLeast("One post, 8 servers, against the row-lock statement at its best", eightToBaseline, 5, "×")}
+	case [2]time.Duration{5 * time.Millisecond, 5 * time.Millisecond}:
+		return []Target{
+			atLeast("One post, 8 servers, against the row-lock statement at its best", eightToBaseline, 3, "×"),
+			atLeast("One post, 8 servers, against 2", 100*eight.against(two, perSecond).Median, 75, "%"),
+			atMost("A lone client's median, against the row-lock statement",
+				r.find(strategy.Likelock, lone, 1).against(r.find(strategy.RowLock, lone, 1), p50).Median, 2.2, "×"),
+		}
+	default:
+		return nil
+	}
+}
+
+// bestBaseline is the row-lock statement on one post, on the number of servers that suited it best.
+func (r *Report) bestBaseline() (best *Result) {
+	for _, n := range r.serverCounts(hot) {
+		if result := r.find(strategy.RowLock, hot, n); result != nil && (best == nil || result.PerSecond.Median > best.PerSecond.Median) {
+			best = result
+		}
+	}
+	return best
+}
+
+func (r *Report) loopbackTargets() []Target {
 	ours := func(workload string) *Result { return r.find(strategy.Likelock, workload, 1) }
 	rate := func(name, workload string) float64 { return r.find(name, workload, 1).spread(perSecond).Median }
 	peakRSS := func(s Sample) float64 { return s.PeakRSS }
@@ -35,12 +76,14 @@ func (r *Report) targets() []Target {
 		return r.find(strategy.Nothing, workload, 1).spread(func(s Sample) float64 { return s.GeneratorCPU }).Median
 	}
 	hotRate, two := rate(strategy.Likelock, hot), r.find(strategy.Likelock, hot, 2)
-	wrong := math.NaN()
-	if slices.ContainsFunc(r.Results, func(result *Result) bool { return strategy.Named(result.Strategy).Ours() }) {
-		wrong = float64(len(r.broken()))
+	toRelease := func(workload string) float64 {
+		return ours(workload).against(r.find(strategy.Release, workload, 1), perSecond).Median
 	}
 
-	return slices.DeleteFunc([]Target{
+	return []Target{
+		atLeast("One post, against the last release", toRelease(hot), 1.2, "×"),
+		atLeast("10,000 posts, against the last release", toRelease(spread), 1.3, "×"),
+		atLeast("Batches of 1,000 likes, against plain inserts", 100*ours(batch).against(ours(besideBatch), perSecond).Median, 60, "%"),
 		atLeast("One post, against the row-lock statement", hotRate/rate(strategy.RowLock, hot), 10, "×"),
 		atLeast("One post, against stock redsync per request", hotRate/rate(strategy.Redsync, hot), 30, "×"),
 		atLeast("One post, share of the do-nothing handler", 100*hotRate/rate(strategy.Nothing, hot), 50, "%"),
@@ -55,12 +98,11 @@ func (r *Report) targets() []Target {
 		atLeast("A post with 1,000,000 likes, against a new one", 100*rate(strategy.Likelock, big)/rate(strategy.Likelock, besideBig), 80, "%"),
 		atLeast("Buffered on one post, against durable", rate(strategy.Buffered, hot)/hotRate, 1, "×"),
 		atLeast("Buffered on 10,000 posts, against the row-lock statement", rate(strategy.Buffered, spread)/rate(strategy.RowLock, spread), 3, "×"),
-		atMost("Runs of likelock with a wrong count", wrong, 0, ""),
 		atMost("Peak memory with 256 connections", ours(hot).spread(peakRSS).Max, 100, " MB"),
 		atMost("Peak memory with 2,560 connections", ours(crowd).spread(peakRSS).Max, 250, " MB"),
 		atMost("Failed requests with 2,560 connections", ours(crowd).spread(func(s Sample) float64 { return float64(s.Failed) }).Max, 0, ""),
 		atMost("Heap growth after likes on 100,000 posts", ours(churn).spread(func(s Sample) float64 { return s.HeapGrowth }).Max, 2, " MB"),
 		atLeast("The generator's throughput, against wrk", 100*rate(strategy.Nothing, besideWrk)/rate(strategy.Nothing, wrk), 90, "%"),
 		atMost("The generator's CPU per request, against wrk", generatorCPU(besideWrk)/generatorCPU(wrk), 1.25, "×"),
-	}, func(t Target) bool { return math.IsNaN(t.Measured) || math.IsInf(t.Measured, 0) })
+	}
 }

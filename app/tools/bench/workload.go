@@ -16,6 +16,8 @@ const (
 	manyBoards  = 10_000
 	churnBoards = 100_000
 	bigLikes    = 1_000_000
+	batchLikes  = 100_000
+	batchSize   = 1000
 )
 
 // Names of the workloads.
@@ -29,9 +31,12 @@ const (
 	crowd   = "crowd"
 	churn   = "churn"
 	wrk     = "wrk"
-	// These two run as the other half of big and of wrk.
-	besideBig = "beside-big"
-	besideWrk = "beside-wrk"
+	batch   = "batch"
+	views   = "views"
+	// These run as the other half of big, wrk and batch.
+	besideBatch = "inserts"
+	besideBig   = "beside-big"
+	besideWrk   = "beside-wrk"
 )
 
 // workload is a pattern of requests. Every like comes from a new member.
@@ -42,6 +47,10 @@ type workload struct {
 	boards int
 	// skewed draws boards from a Zipf distribution, and reads every other time.
 	skewed bool
+	// views sends only views, in place of likes and reads.
+	views bool
+	// batch, if set, is how many likes share a request.
+	batch int
 	// requests, if set, ends it. Otherwise it lasts this share of --duration.
 	requests int64
 	share    float64
@@ -53,12 +62,15 @@ func workloads() []workload {
 		{name: hot, title: "One post", connections: connections, boards: 1, share: 1},
 		{name: spread, title: "10,000 posts evenly", connections: connections, boards: manyBoards, share: 1},
 		{name: zipf, title: "Zipf mix, half reads", connections: connections, boards: manyBoards, skewed: true, share: 0.5},
+		{name: views, title: "Views of 10,000 posts by Zipf's law", connections: connections, boards: manyBoards, skewed: true, views: true, share: 1},
 		{name: lone, title: "A lone client", connections: 1, boards: 1, share: 0.2},
 		{name: classic, title: "8,000 likes on one post", connections: 32, boards: 1, requests: 8000},
 		{name: big, title: "post with 1,000,000 likes", connections: connections, boards: 1, share: 1},
 		{name: besideBig, title: "new post beside it", connections: connections, boards: 1, share: 1},
 		{name: crowd, title: "2,560 connections", connections: 10 * connections, boards: 1, share: 2},
 		{name: churn, title: "100,000 posts, once each", connections: connections, boards: churnBoards, requests: churnBoards},
+		{name: batch, title: "batches of 1,000 likes, on four connections", connections: 4, boards: 1, requests: batchLikes, batch: batchSize},
+		{name: besideBatch, title: "plain inserts of those rows, on one", connections: 1, boards: 1, requests: batchLikes, batch: batchSize},
 		{name: wrk, title: "no work, under wrk", connections: connections, boards: 1, share: 1},
 		{name: besideWrk, title: "no work, under our generator", connections: connections, boards: 1, share: 1},
 	}
@@ -75,25 +87,27 @@ type trial struct {
 	servers int
 }
 
-// duration halves on two servers, to keep the whole race short.
 func (c trial) duration(full time.Duration) time.Duration {
-	return time.Duration(float64(full) * c.share / float64(c.servers))
+	return time.Duration(float64(full) * c.share)
 }
 
 // traffic is the hammer.Script of one trial.
 type traffic struct {
 	// boards is the cycle of boards to visit. Ids are numbers from 0.
-	boards []int
-	reads  bool
+	boards                []int
+	reads, views, batched bool
 	// firstMember keeps this trial's members apart from those of earlier trials.
 	firstMember uint64
-	// acknowledged counts the successful likes of each board.
+	// acknowledged counts the successful likes or views of each board.
 	acknowledged []atomic.Int64
 }
 
 // newTraffic makes the traffic of a run's nth trial, counted from 1.
 func newTraffic(w workload, nth int) *traffic {
-	t := &traffic{reads: w.skewed, firstMember: uint64(nth) << 40, acknowledged: make([]atomic.Int64, max(w.boards, manyBoards))}
+	t := &traffic{
+		reads: w.skewed && !w.views, views: w.views, batched: w.batch > 0,
+		firstMember: uint64(nth) << 40, acknowledged: make([]atomic.Int64, max(w.boards, manyBoards)),
+	}
 	random := rand.New(rand.NewPCG(1, 1))
 	switch {
 	case w.name == big:
@@ -115,16 +129,25 @@ func (t *traffic) step(n int64) (board int, read bool) {
 	return t.boards[n%int64(len(t.boards))], t.reads && n%2 == 1
 }
 
+// member scatters the ids without repeating one, by an odd multiplier. Ids in
+// order would all land on one page of the index, as real members do not.
+func (t *traffic) member(n int64) string {
+	return strconv.FormatUint((t.firstMember+uint64(n))*0x9e3779b97f4a7c15, 16)
+}
+
 // Request implements hammer.Script.
 func (t *traffic) Request(n int64) hammer.Request {
 	board, read := t.step(n)
-	if read {
-		return hammer.Request{Method: http.MethodGet, Path: "/boards/" + strconv.Itoa(board)}
+	switch id := strconv.Itoa(board); {
+	case read:
+		return hammer.Request{Method: http.MethodGet, Path: "/boards/" + id}
+	case t.views:
+		return hammer.Request{Method: http.MethodPost, Path: "/boards/" + id + "/views"}
+	case t.batched:
+		return hammer.Request{Body: `{"action":"react","target":"board:` + id + `","member_id":"` + t.member(n) + `"}`}
+	default:
+		return hammer.Request{Method: http.MethodPut, Path: "/boards/" + id + "/like", Member: t.member(n)}
 	}
-	// An odd multiplier scatters the ids without repeating one. Ids in order
-	// would all land on one page of the index, as real members do not.
-	member := (t.firstMember + uint64(n)) * 0x9e3779b97f4a7c15
-	return hammer.Request{Method: http.MethodPut, Path: "/boards/" + strconv.Itoa(board) + "/like", Member: strconv.FormatUint(member, 16)}
 }
 
 // Reply implements hammer.Script.

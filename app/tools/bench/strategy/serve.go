@@ -31,6 +31,8 @@ const serverEnv = "LIKEBENCH_SERVER"
 type Spec struct {
 	Name   string
 	Stores app.Stores
+	// Proxy, if set, makes the process that proxy instead. Its URL is then host:port.
+	Proxy *Proxy
 }
 
 // Order is an instruction to a running server. Every order ends the CPU profile
@@ -62,6 +64,9 @@ func serve(ctx context.Context, orders *json.Decoder, answers *json.Encoder) (er
 	var spec Spec
 	if err := orders.Decode(&spec); err != nil {
 		return err
+	}
+	if spec.Proxy != nil {
+		return spec.Proxy.serve(orders, answers)
 	}
 	s := Named(spec.Name)
 	p, err := newParts(spec.Stores)
@@ -114,7 +119,7 @@ func (s Strategy) startLikelock(ctx context.Context, stores app.Stores) (*app.Se
 	flags, level := []string{"--listen=127.0.0.1:0", "--api-key=" + APIKey}, slog.LevelWarn
 	switch s.Name {
 	case Buffered:
-		flags = append(flags, "--like-mode=buffered")
+		flags = append(flags, "--like-mode=buffered", "--view-mode=buffered")
 	case Group:
 		// Its Redis is unreachable on purpose, so warnings about that are noise.
 		level = slog.LevelError

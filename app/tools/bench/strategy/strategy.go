@@ -22,7 +22,7 @@ const (
 	Likelock = "likelock"
 	Buffered = "buffered"
 	Nothing  = "nothing"
-	// These two are likelock executables that the user supplies.
+	// These two are likelock executables: the last release, and one that the user supplies.
 	Release   = "release"
 	Candidate = "candidate"
 )
@@ -56,7 +56,7 @@ func All() []Strategy {
 		{Group, "group commit, no Redis lock", nil},
 		{Likelock, "likelock", nil},
 		{Buffered, "likelock, buffered", nil},
-		{Release, "release binary", nil},
+		{Release, "the last release", nil},
 		{Candidate, "candidate binary", nil},
 		{Nothing, "a handler that does nothing", func(parts) []gin.HandlerFunc { return doNothing() }},
 	}
