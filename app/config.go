@@ -25,6 +25,7 @@ type Config struct {
 	HTTP
 	Access
 	Monitoring
+	Replica
 
 	LockWait     time.Duration `default:"5s" help:"How long a write waits for its target before it gets 503."`
 	LockLease    time.Duration `default:"3s" help:"How long a dead or stalled server keeps its locks."`
@@ -53,6 +54,9 @@ func (c *Config) check() error {
 		return err
 	}
 	if err := c.checkMonitoring(); err != nil {
+		return err
+	}
+	if _, err := c.parseStandby(); err != nil {
 		return err
 	}
 	if _, err := c.parseAccess(); err != nil {

@@ -41,6 +41,9 @@ func (s *Server) join(ctx context.Context, db *pg.DB, redis *redisx.Client, brea
 	}
 
 	data := newStorage(db, redis, membership.Mode, limits, monitor, s.log)
+	if data.lagging, err = s.startReplica(ctx, db, config.Replica, membership.Server, monitor); err != nil {
+		return storage{}, err
+	}
 	s.onStop(lease.Follow("searches", data.searches.Reconcile).Stop)
 	if data.buffer == nil {
 		return data, nil

@@ -34,6 +34,8 @@ type monitor struct {
 	onDrop    func(connlimit.Limit)
 	onRewind  func(data string, n int)
 	onStale   func(copies int)
+	// metrics is for the parts that not every server has.
+	metrics *metrics.Metrics
 	// serve starts to answer scrapes.
 	serve func(*guard.Breaker, *flush.Scheduler)
 }
@@ -56,7 +58,7 @@ func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.K
 	m := metrics.New()
 	return monitor{
 		lockHooks: m.LockHooks(keys.FlushLock(), keys.RankingLock()), onBatch: m.OnBatch, onReply: m.OnReply, onDrop: m.DropHook(),
-		onRewind: m.RewindHook(), onStale: m.StaleHook(),
+		onRewind: m.RewindHook(), onStale: m.StaleHook(), metrics: m,
 		serve: func(breaker *guard.Breaker, flushes *flush.Scheduler) {
 			s.serve(listener, m.Handler(breaker, flushes), HTTP{MaxConnections: metricsConnections, IdleTimeout: metricsIdleTimeout}, 0, nil)
 			s.log.Info("serving metrics", "addr", listener.Addr().String())

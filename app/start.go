@@ -171,7 +171,7 @@ func (s *Server) startLikes(data storage, rules rules, written *liverepo.Channel
 		Writer: writer, Reader: reader, Targets: targets, Live: poller, Announcer: announcer,
 		Kinds: rules.kinds, KindEditor: rules.kindEditor, Bans: rules.bans,
 		Views:  likes.NewViews(writer, targets, windows, viewWindow),
-		Lister: likes.NewLister(data.likes, reader),
+		Lister: likes.NewLister(data.likes.ListingFrom(data.lagging), reader),
 		Eraser: likes.NewEraser(data.likes, data.editor, windows, rules.bans, pending),
 		Ready:  func(ctx context.Context) error { return writer.Ready(ctx, probe.Check) },
 	}

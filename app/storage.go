@@ -23,6 +23,8 @@ import (
 type storage struct {
 	likes  *likesrepo.Store
 	editor *edit.Editor
+	// lagging runs the reads that a standby may serve. Only a server has it.
+	lagging pg.Querier
 	// buffer is nil in durable mode.
 	buffer *buffer.Buffer
 	// searches is nil for a command that was given no Redis.

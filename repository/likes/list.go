@@ -32,7 +32,7 @@ func (s *Store) Targets(ctx context.Context, kind model.Kind, board string, orde
 		args = append(args, board)
 		where += fmt.Sprintf(" AND board_id = $%d", len(args))
 	}
-	return pg.Select[model.State](ctx, s.db.Lists, forKind(kind, `
+	return pg.Select[model.State](ctx, s.lists, forKind(kind, `
 		SELECT id, like_count AS likes, view_count AS views, {parent} AS parent
 		FROM likelock.{kind}s WHERE `+where+` ORDER BY `+sort+` LIMIT $2`), args...)
 }
@@ -55,7 +55,7 @@ func (s *Store) SortedIDs(ctx context.Context, kind model.Kind, filter TargetFil
 		}
 		where, sort = "($1 = '' OR rank < $3 OR (rank = $3 AND id > $1))", "rank DESC, id"
 	}
-	return pg.Select[model.Position](ctx, s.db.Lists, forKind(kind, `
+	return pg.Select[model.Position](ctx, s.lists, forKind(kind, `
 		SELECT id, rank FROM (SELECT id, `+rank+` AS rank FROM likelock.{targets} WHERE {of_kind}) AS targets
 		WHERE `+where+filter.condition()+` ORDER BY `+sort+` LIMIT $2`), filter.args(after.ID, limit, after.Rank)...)
 }

@@ -21,7 +21,7 @@ func SortKey(row model.LikeRow) string { return string(row.Kind) + " " + row.Rea
 // MemberReactions lists a member's reactions to targets of any kind, newest first. after.ID is a SortKey.
 func (s *Store) MemberReactions(ctx context.Context, member string, filter ReactionFilter, after model.Position, limit int) ([]model.LikeRow, error) {
 	// OFFSET 0 sorts first, so that only the targets of about one page are looked up.
-	return pg.Select[model.LikeRow](ctx, s.db.Lists, `
+	return pg.Select[model.LikeRow](ctx, s.lists, `
 		SELECT kind, id, reaction, liked_at FROM (
 			SELECT kind, target_id AS id, reaction, reacted_at AS liked_at, key
 			FROM (
@@ -58,7 +58,7 @@ func (s *Store) MemberLikes(ctx context.Context, member string, kinds []model.Ki
 	for i, kind := range kinds {
 		wanted[i] = string(kind)
 	}
-	return pg.Select[model.LikeRow](ctx, s.db.Lists, `
+	return pg.Select[model.LikeRow](ctx, s.lists, `
 		SELECT kind, id, liked_at FROM (SELECT * FROM (
 			SELECT 0 AS kind_index, 'board' AS kind, board_id AS id, liked_at FROM likelock.board_likes WHERE member_id = $1
 			UNION ALL

@@ -21,7 +21,7 @@ func reactionRows(kind model.Kind, reaction, id string) string {
 
 // Reactions lists the members who gave a target one reaction, newest first.
 func (s *Store) Reactions(ctx context.Context, target model.Target, reaction string, after model.Position, limit int) ([]model.LikeRow, error) {
-	return selectReactions(ctx, s.db.Lists, target, reaction, after, limit)
+	return selectReactions(ctx, s.lists, target, reaction, after, limit)
 }
 
 // LikesToLoad is Reactions for a load into Redis. Writes wait for that, so it does not queue behind callers' lists.
@@ -29,7 +29,7 @@ func (s *Store) LikesToLoad(ctx context.Context, target model.Target, after mode
 	return selectReactions(ctx, s.db.Reads, target, model.LikeName, after, limit)
 }
 
-func selectReactions(ctx context.Context, pool *pg.Pool, target model.Target, reaction string, after model.Position, limit int) ([]model.LikeRow, error) {
+func selectReactions(ctx context.Context, pool pg.Querier, target model.Target, reaction string, after model.Position, limit int) ([]model.LikeRow, error) {
 	return pg.Select[model.LikeRow](ctx, pool, `
 		SELECT * FROM (`+reactionRows(target.Kind, reaction, "$1")+`) AS reactions WHERE (liked_at, member_id) < ($2::timestamptz, $3)
 		ORDER BY liked_at DESC, member_id DESC LIMIT $4`, target.ID, timeOf(after), after.ID, limit)

@@ -25,11 +25,20 @@ import (
 type Store struct {
 	db    *pg.DB
 	epoch int64
+	// lists runs the queries for callers' pages. It may be a standby, so they must not write.
+	lists pg.Querier
 }
 
 // New returns the store for a process that works in the given epoch of the mode.
 // After a switch of mode, its reads and writes fail with ErrModeSwitched.
-func New(db *pg.DB, epoch int64) *Store { return &Store{db: db, epoch: epoch} }
+func New(db *pg.DB, epoch int64) *Store { return &Store{db: db, epoch: epoch, lists: db.Lists} }
+
+// ListingFrom returns a copy of the store that reads callers' pages from lists.
+func (s *Store) ListingFrom(lists pg.Querier) *Store {
+	other := *s
+	other.lists = lists
+	return &other
+}
 
 // Ping checks that PostgreSQL could take a like, and is still in this process's mode.
 func (s *Store) Ping(ctx context.Context) error {

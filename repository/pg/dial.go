@@ -11,6 +11,8 @@ import (
 // link would hold a batch until TCP gives up.
 type dialer struct {
 	silence time.Duration
+	// life, unless it is nil, closes the connections when it ends.
+	life context.Context
 }
 
 func (d dialer) Dial(network, address string) (net.Conn, error) {
@@ -24,7 +26,7 @@ func (d dialer) DialTimeout(network, address string, timeout time.Duration) (net
 }
 
 func (d dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	conn, err := dialFor(ctx, d.life, network, address)
 	if err != nil {
 		return nil, err
 	}

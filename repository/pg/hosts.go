@@ -30,6 +30,8 @@ type hosts struct {
 	current atomic.Pointer[generation]
 	// diskFull is when PostgreSQL last reported a full disk.
 	diskFull atomic.Pointer[time.Time]
+	// standbyLife is nil for a primary. For standbys, it ends when their pools are closed.
+	standbyLife context.Context
 }
 
 // generation is a set of sessions with one host. Once another has replaced it,

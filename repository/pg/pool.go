@@ -24,7 +24,7 @@ type Pool struct {
 
 func newPool(hosts *hosts, size int, limit, lease time.Duration) *Pool {
 	// The extra second lets a timeout or a cancel request end the statement first.
-	db := sqlx.NewDb(sql.OpenDB(connector{hosts, dialer{silence: limit + time.Second}}), "postgres")
+	db := sqlx.NewDb(sql.OpenDB(connector{hosts, dialer{silence: limit + time.Second, life: hosts.standbyLife}}), "postgres")
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
 	db.SetConnMaxIdleTime(time.Minute)
@@ -45,8 +45,13 @@ func (p *Pool) Do(ctx context.Context, fn ConnFunc) error {
 	})
 }
 
+// Querier runs reads. It is a Pool, or something that chooses among pools.
+type Querier interface {
+	Do(ctx context.Context, fn ConnFunc) error
+}
+
 // Select runs a query, and scans all its rows.
-func Select[T any](ctx context.Context, p *Pool, query string, args ...any) ([]T, error) {
+func Select[T any](ctx context.Context, p Querier, query string, args ...any) ([]T, error) {
 	var rows []T
 	err := p.Do(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
 		rows = nil

@@ -77,7 +77,7 @@ func openSession(ctx context.Context, config pq.Config, dialer dialer) (*session
 // error would show that, so it is soon replaced.
 func (s *session) stale() bool {
 	return s.generation != s.hosts.current.Load() ||
-		(!s.readOnlySince.IsZero() && time.Since(s.readOnlySince) >= reconnectInterval)
+		(s.hosts.standbyLife == nil && !s.readOnlySince.IsZero() && time.Since(s.readOnlySince) >= reconnectInterval)
 }
 
 // IsValid is called when the session goes back to its pool.

@@ -44,9 +44,10 @@ type Membership struct {
 	Mode model.StoredMode
 	// Rewound says that the database had gone back to before a switch of mode.
 	Rewound bool
+	// Server is the random id of this server's heartbeat.
+	Server string
 
 	store     *moderepo.Store
-	server    string
 	switched  chan struct{}
 	heartbeat *background.Group
 }
@@ -54,7 +55,7 @@ type Membership struct {
 // Join enters a server in the mode in force, or switches that to the server's own
 // if no other server lives. It then sends heartbeats until Leave.
 func Join(ctx context.Context, store *moderepo.Store, config Config, log *slog.Logger) (*Membership, error) {
-	m := &Membership{store: store, server: cryptorand.Text(), switched: make(chan struct{})}
+	m := &Membership{store: store, Server: cryptorand.Text(), switched: make(chan struct{})}
 	before, err := m.enter(ctx, config)
 	if err != nil {
 		return nil, err
@@ -70,7 +71,7 @@ func Join(ctx context.Context, store *moderepo.Store, config Config, log *slog.L
 	m.heartbeat = background.NewGroup()
 	m.heartbeat.Every(heartbeatInterval, func(ctx context.Context) {
 		// Other failures are not logged here, since they show in every request and in /readyz.
-		if errors.Is(store.Heartbeat(ctx, m.server, epoch), model.ErrModeSwitched) {
+		if errors.Is(store.Heartbeat(ctx, m.Server, epoch), model.ErrModeSwitched) {
 			noteSwitch()
 		}
 	})
@@ -147,7 +148,7 @@ func (m *Membership) drain(ctx context.Context, config Config) error {
 // update stores the mode that decide gives. It tries again after ErrBusy, for up to joinLimit.
 func (m *Membership) update(ctx context.Context, decide func(old model.StoredMode, lastSeen time.Time) (model.StoredMode, error)) error {
 	for deadline := time.Now().Add(joinLimit); ; time.Sleep(100 * time.Millisecond) {
-		err := m.store.Update(ctx, m.server, heartbeatTTL, func(old model.StoredMode, lastSeen time.Time) (_ model.StoredMode, err error) {
+		err := m.store.Update(ctx, m.Server, heartbeatTTL, func(old model.StoredMode, lastSeen time.Time) (_ model.StoredMode, err error) {
 			m.Mode, err = decide(old, lastSeen)
 			return m.Mode, err
 		})
@@ -163,5 +164,5 @@ func (m *Membership) Switched() <-chan struct{} { return m.switched }
 // Leave ends the heartbeats, and records that the server has stopped.
 func (m *Membership) Leave() {
 	m.heartbeat.Stop()
-	_ = m.store.Leave(context.Background(), m.server) // If this fails, the last heartbeat runs out.
+	_ = m.store.Leave(context.Background(), m.Server) // If this fails, the last heartbeat runs out.
 }

@@ -36,6 +36,14 @@ func CatchUp(tb testing.TB, primary, standby *stack.Postgres) {
 	awaitAnswer(tb, standby, `SELECT pg_last_wal_replay_lsn() >= `+position, "true")
 }
 
+// PauseReplay keeps standby where it is until resume is called. It still answers reads.
+func PauseReplay(tb testing.TB, standby *stack.Postgres) (resume func()) {
+	tb.Helper()
+	ask(tb, standby, `SELECT pg_wal_replay_pause()`)
+	awaitAnswer(tb, standby, `SELECT pg_get_wal_replay_pause_state()`, "paused")
+	return func() { ask(tb, standby, `SELECT pg_wal_replay_resume()`) }
+}
+
 // Promote makes a standby a primary.
 func Promote(tb testing.TB, standby *stack.Postgres) {
 	tb.Helper()
