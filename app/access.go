@@ -36,11 +36,12 @@ type Access struct {
 	JWTAudienceClaim string `name:"jwt-audience-claim" default:"aud" placeholder:"CLAIM" help:"Claim that holds the audience (${default}), such as client_id or azp."`
 	JWTMemberClaim   string `name:"jwt-member-claim" default:"sub" placeholder:"CLAIM" help:"Claim that holds the member (${default})."`
 
-	Public        []string `placeholder:"MARK" help:"What anyone may do with no credential: reads, views, searches."`
-	CORSOrigin    []string `name:"cors-origin" placeholder:"ORIGIN" help:"Site whose pages may call, as https://example.com, or * for all."`
-	TrustedProxy  []string `placeholder:"CIDR" help:"Address or network of a proxy whose X-Forwarded-For is believed."`
-	RateLimit     string   `default:"600/1m" help:"Requests per token member or anonymous address, over all servers, or off."`
-	ViewRateLimit string   `placeholder:"RATE" help:"The same for views, which do not count against --rate-limit (five times that)."`
+	Public         []string `placeholder:"MARK" help:"What anyone may do with no credential: reads, views, searches."`
+	TargetRankings string   `default:"backend" enum:"backend,members,public" help:"Who may read the rankings of targets: backend, members or public."`
+	CORSOrigin     []string `name:"cors-origin" placeholder:"ORIGIN" help:"Site whose pages may call, as https://example.com, or * for all."`
+	TrustedProxy   []string `placeholder:"CIDR" help:"Address or network of a proxy whose X-Forwarded-For is believed."`
+	RateLimit      string   `default:"600/1m" help:"Requests per token member or anonymous address, over all servers, or off."`
+	ViewRateLimit  string   `placeholder:"RATE" help:"The same for views, which do not count against --rate-limit (five times that)."`
 }
 
 // accessRules is Access, parsed.
@@ -166,7 +167,7 @@ func (s *Server) startAccess(config *Config, store *guardrepo.Store, breaker *gu
 	if err != nil {
 		return handler.AccessRules{}, err
 	}
-	access := handler.AccessRules{APIKeys: config.APIKey, Public: config.Public, Origins: rules.origins, TrustedProxies: rules.proxies}
+	access := handler.AccessRules{APIKeys: config.APIKey, TargetRankings: config.TargetRankings, Public: config.Public, Origins: rules.origins, TrustedProxies: rules.proxies}
 	if slices.ContainsFunc(rules.proxies, func(network netip.Prefix) bool { return network.Bits() == 0 }) {
 		s.log.Warn("--trusted-proxy covers every address, so a client can claim any address and get round the limits")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/webhook"
 )
 
 // Stores says where PostgreSQL and Redis are.
@@ -26,6 +27,7 @@ type Config struct {
 	Access
 	Monitoring
 	Replica
+	Webhooks
 
 	LockWait     time.Duration `default:"5s" help:"How long a write waits for its target before it gets 503."`
 	LockLease    time.Duration `default:"3s" help:"How long a dead or stalled server keeps its locks."`
@@ -60,6 +62,9 @@ func (c *Config) check() error {
 		return err
 	}
 	if _, err := c.parseAccess(); err != nil {
+		return err
+	}
+	if _, err := webhook.ParseReceivers(c.WebhookURL, c.WebhookSecret); err != nil {
 		return err
 	}
 	if len(c.APIKey) == 0 && !c.acceptsTokens() {

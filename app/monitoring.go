@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/likelock/likelock/app/connlimit"
 	"github.com/likelock/likelock/app/metrics"
@@ -12,6 +13,7 @@ import (
 	"github.com/likelock/likelock/repository/redisx"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/webhook"
 )
 
 // Monitoring is the flags of metrics.
@@ -35,7 +37,9 @@ type monitor struct {
 	onRewind  func(data string, n int)
 	onStale   func(copies int)
 	// metrics is for the parts that not every server has.
-	metrics *metrics.Metrics
+	metrics  *metrics.Metrics
+	onScores func(lag time.Duration, rebuilding bool)
+	webhooks webhook.Hooks
 	// serve starts to answer scrapes.
 	serve func(*guard.Breaker, *flush.Scheduler)
 }
@@ -58,7 +62,7 @@ func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.K
 	m := metrics.New()
 	return monitor{
 		lockHooks: m.LockHooks(keys.FlushLock(), keys.RankingLock()), onBatch: m.OnBatch, onReply: m.OnReply, onDrop: m.DropHook(),
-		onRewind: m.RewindHook(), onStale: m.StaleHook(), metrics: m,
+		onRewind: m.RewindHook(), onStale: m.StaleHook(), onScores: m.ScoresHook(), webhooks: m.WebhookHooks(), metrics: m,
 		serve: func(breaker *guard.Breaker, flushes *flush.Scheduler) {
 			s.serve(listener, m.Handler(breaker, flushes), HTTP{MaxConnections: metricsConnections, IdleTimeout: metricsIdleTimeout}, 0, nil)
 			s.log.Info("serving metrics", "addr", listener.Addr().String())

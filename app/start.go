@@ -75,6 +75,9 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	services.Searches = search.New(data.searches, breaker, windows, time.Duration(config.SearchWindow))
 	services.Rankings = search.StartRankings(data.searches, breaker, locker, redis.Keys.RankingLock(), s.log)
 	s.onStop(services.Rankings.Stop)
+	if err := s.startChanges(ctx, &services, db, rules, &config, monitor); err != nil {
+		return err
+	}
 
 	monitor.serve(breaker, flushes)
 	api := handler.Config{LockWait: config.LockWait, Stopping: s.done, OnReply: monitor.onReply}

@@ -25,6 +25,8 @@ type AccessRules struct {
 	Tokens *token.Verifier
 	// Public lists the groups of routes that need no credential.
 	Public []string
+	// TargetRankings is "members" or "public" if others than the backend may read the rankings of targets.
+	TargetRankings string
 	// Origins are the sites whose pages may call, as browsers spell them, or "*".
 	Origins        []string
 	TrustedProxies []netip.Prefix
@@ -42,6 +44,8 @@ type access string
 const (
 	accessBackend access = ""
 	accessMember  access = "member"
+	// accessAnyone needs no credential.
+	accessAnyone access = "anyone"
 	// accessPerWrite lets anyone call. The route judges and counts each of its writes.
 	accessPerWrite access = "writes"
 	accessReads    access = "reads"
@@ -56,9 +60,13 @@ func PublicRoutes() []string {
 
 func (a *AccessRules) isPublic(access access) bool { return slices.Contains(a.Public, string(access)) }
 
+func (a *AccessRules) targetRankings() access {
+	return map[string]access{"members": accessMember, "public": accessAnyone}[a.TargetRankings]
+}
+
 // allow authenticates the request, reads it, and finds its member.
 func (a *AccessRules) allow(access access, body bodyLimit) gin.HandlerFunc {
-	public := a.isPublic(access) || access == accessPerWrite
+	public := a.isPublic(access) || access == accessAnyone || access == accessPerWrite
 	return step(func(c *gin.Context, call *call) error {
 		credential, sent := bearer(c.Request)
 		if call.caller.Backend = a.isAPIKey(credential); !call.caller.Backend {

@@ -17,9 +17,11 @@ import (
 	"github.com/likelock/likelock/lock"
 	"github.com/likelock/likelock/service/ban"
 	"github.com/likelock/likelock/service/batch"
+	"github.com/likelock/likelock/service/feed"
 	"github.com/likelock/likelock/service/kinds"
 	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/live"
+	"github.com/likelock/likelock/service/score"
 	"github.com/likelock/likelock/service/search"
 )
 
@@ -37,6 +39,9 @@ type Services struct {
 	Kinds      *kinds.Registry
 	KindEditor *kinds.Editor
 	Bans       *ban.Bans
+
+	Feed   *feed.Feed
+	Scores *score.Reader
 
 	Searches *search.Service
 	Rankings *search.Rankings

@@ -6,8 +6,8 @@ info:
   description: >
     Counts likes, other reactions, views and popular searches. Where a route's security allows no credential, the
     server must also list it in --public; in a batch, that holds for each write. Every reply has an X-Request-ID header,
-    which is the request's own if it sent one. The routes of kinds, targets, reactions, bans and batches refuse an
-    unknown parameter or field with 400.
+    which is the request's own if it sent one. The routes of kinds, targets, reactions, bans, batches, changes and
+    statistics refuse an unknown parameter or field with 400.
 servers: [{url: /}]
 security: [{apiKey: []}]
 
@@ -311,6 +311,53 @@ paths:
       summary: List the banned members
       parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursorQuery"}]
       responses: {"200": {$ref: "#/components/responses/Bans"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/changes:
+    put:
+      operationId: enableChanges
+      summary: Turn the change feed on, or change its retention
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/FeedSettings"}}}}
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+    get:
+      operationId: listChanges
+      summary: Read the changes after a cursor, oldest first
+      description: A feed that is off is 409 changes_off. A cursor whose place is gone is 410 cursor_expired.
+      parameters:
+        - {name: after, in: query, description: "A next_cursor, a change's id, or now. Without it, the oldest change kept.", schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: wait, in: query, description: "How long to hold an empty reply, 30s at most.", schema: {type: string, example: 20s}}
+      responses: {"200": {$ref: "#/components/responses/Changes"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      operationId: disableChanges
+      summary: Turn the change feed off and drop what it kept; 409 changes_in_use while a webhook is set
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/rankings/targets:
+    get:
+      operationId: rankTargets
+      summary: Rank targets by a reaction or by views in a rolling window
+      description: It needs the API key, unless --target-rankings is members or public.
+      security: [{apiKey: []}, {token: []}, {}]
+      parameters:
+        - {name: kind, in: query, schema: {type: string, default: board}}
+        - {name: by, in: query, description: "A reaction or views.", schema: {type: string, default: like}}
+        - {name: window, in: query, schema: {$ref: "#/components/schemas/TargetWindow"}}
+        - {name: tag, in: query, schema: {$ref: "#/components/schemas/ID"}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 10}}
+      responses: {"200": {$ref: "#/components/responses/TargetRanking"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/targets/{kind}/{id}/stats:
+    parameters: [{$ref: "#/components/parameters/kindPath"}, {$ref: "#/components/parameters/idPath"}]
+    get:
+      operationId: getTargetStats
+      summary: Read a target's views and reactions for each UTC day up to today
+      parameters: [{name: days, in: query, schema: {type: integer, minimum: 1, maximum: 400, default: 30}}]
+      responses: {"200": {$ref: "#/components/responses/Days"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/members/{id}/received:
+    parameters: [{$ref: "#/components/parameters/idPath"}]
+    get:
+      operationId: getReceived
+      summary: Sum the counts of the targets that a member owns
+      security: [{apiKey: []}, {token: []}]
+      parameters: [{name: kind, in: query, schema: {$ref: "#/components/schemas/KindName"}}]
+      responses: {"200": {$ref: "#/components/responses/Received"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/searches:
     post:
       operationId: countSearch
@@ -435,6 +482,10 @@ components:
     Reactions: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Reactions"}}}}
     MemberReactions: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/MemberReactions"}}}}
     Bans: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Bans"}}}}
+    Changes: {description: "Oldest first.", content: {application/json: {schema: {$ref: "#/components/schemas/Changes"}}}}
+    TargetRanking: {description: "Highest first; ties go by id.", content: {application/json: {schema: {$ref: "#/components/schemas/TargetRanking"}}}}
+    Days: {description: "Oldest first, zeros too.", content: {application/json: {schema: {$ref: "#/components/schemas/Days"}}}}
+    Received: {description: "The sums.", content: {application/json: {schema: {$ref: "#/components/schemas/Received"}}}}
     Search: {description: "The keyword as normalized.", content: {application/json: {schema: {$ref: "#/components/schemas/Search"}}}}
     Keyword: {description: "The keyword as normalized.", content: {application/json: {schema: {$ref: "#/components/schemas/Keyword"}}}}
     Ranking: {description: "Highest first; ties go by keyword.", content: {application/json: {schema: {$ref: "#/components/schemas/Ranking"}}}}
@@ -637,6 +688,56 @@ components:
       type: object
       required: [results]
       properties: {results: {type: array, items: {$ref: "#/components/schemas/BatchResult"}}}
+    FeedSettings:
+      type: object
+      required: [retention]
+      properties: {retention: {type: string, description: "How long changes are kept, from 1h to 90d.", example: 7d}}
+    Change:
+      type: object
+      description: A target_deleted stands for all of that target's reactions, and has no field after owner.
+      required: [id, type, cause, at, kind, target_id, owner]
+      properties:
+        id: {type: string, description: "It is also the cursor that goes on after this change."}
+        type: {type: string, enum: [reaction_added, reaction_removed, target_deleted]}
+        cause: {type: string, enum: [member, import, erasure, delete]}
+        at: {type: string, format: date-time, description: When the change was applied.}
+        kind: {$ref: "#/components/schemas/KindName"}
+        target_id: {$ref: "#/components/schemas/ID"}
+        owner: {type: string, nullable: true}
+        reaction: {$ref: "#/components/schemas/ReactionName"}
+        private: {type: boolean}
+        member_id: {$ref: "#/components/schemas/ID"}
+        reacted_at: {type: string, format: date-time, description: The reaction's own time.}
+        count: {$ref: "#/components/schemas/Count"}
+    Changes:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Change"}}, next_cursor: {type: string, description: It is never null.}}
+    TargetWindow: {type: string, enum: [1h, 24h, 7d, 30d, all], default: 24h, x-enum-varnames: [LastHour, LastDay, LastWeek, LastMonth, AllTime]}
+    RankedTarget:
+      type: object
+      required: [rank, kind, id, count]
+      properties:
+        rank: {type: integer, minimum: 1}
+        kind: {$ref: "#/components/schemas/KindName"}
+        id: {$ref: "#/components/schemas/ID"}
+        count: {$ref: "#/components/schemas/Count"}
+    TargetRanking:
+      type: object
+      required: [window, items]
+      properties: {window: {$ref: "#/components/schemas/TargetWindow"}, items: {type: array, items: {$ref: "#/components/schemas/RankedTarget"}}}
+    Day:
+      type: object
+      required: [day, views, reactions]
+      properties: {day: {type: string, format: date}, views: {$ref: "#/components/schemas/Count"}, reactions: {$ref: "#/components/schemas/ReactionCounts"}}
+    Days:
+      type: object
+      required: [items]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Day"}}}
+    Received:
+      type: object
+      required: [targets, views, reactions]
+      properties: {targets: {$ref: "#/components/schemas/Count"}, views: {$ref: "#/components/schemas/Count"}, reactions: {$ref: "#/components/schemas/ReactionCounts"}}
     Blocklist:
       type: object
       required: [items, next_cursor]
@@ -677,5 +778,5 @@ components:
       type: string
       enum: [invalid_request, member_required, unauthenticated, forbidden, member_banned, board_not_found, comment_not_found,
         kind_not_found, reaction_not_found, target_not_found, not_found, method_not_allowed, kind_conflict, target_locked,
-        upgrade_in_progress, too_large, rate_limited, internal, lock_timeout, overloaded, store_unavailable, outcome_unknown,
+        changes_off, changes_in_use, cursor_expired, upgrade_in_progress, too_large, rate_limited, internal, lock_timeout, overloaded, store_unavailable, outcome_unknown,
         client_gone, shutting_down]

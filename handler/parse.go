@@ -115,15 +115,20 @@ func requireMember(_ *gin.Context, call *call) error {
 
 // limit is the limit parameter, or fallback.
 func (call *call) limit(fallback int) (int, error) {
-	text := call.query.Get("limit")
+	return call.number("limit", fallback, model.MaxPageSize)
+}
+
+// number is a parameter from 1 to most, or fallback.
+func (call *call) number(name string, fallback, most int) (int, error) {
+	text := call.query.Get(name)
 	if text == "" {
 		return fallback, nil
 	}
-	limit, err := strconv.Atoi(text)
-	if err != nil || limit < 1 || limit > model.MaxPageSize {
-		return 0, model.Invalidf("limit must be a whole number from 1 to %d, not %.40q", model.MaxPageSize, text)
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 || n > most {
+		return 0, model.Invalidf("%s must be a whole number from 1 to %d, not %.40q", name, most, text)
 	}
-	return limit, nil
+	return n, nil
 }
 
 func (call *call) paging() (model.Paging, error) {

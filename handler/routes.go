@@ -80,6 +80,14 @@ func route(engine *gin.Engine, s Services, config Config) {
 	api("GET", "/bans", accessBackend, page, share, step(bans.list))
 	api("DELETE", "/members/:id", accessBackend, step(parseMember), step(members.erase))
 
+	changes, scores := feedRoutes{s.Feed}, scoreRoutes{s.Scores, s.Reader}
+	api("PUT", "/changes", accessBackend, takes("body"), step(changes.put))
+	api("GET", "/changes", accessBackend, takes("after", "limit", "wait"), step(changes.read))
+	api("DELETE", "/changes", accessBackend, plain, step(changes.delete))
+	api("GET", "/rankings/targets", config.targetRankings(), takes("kind", "by", "window", "tag", "limit"), share, step(scores.ranking))
+	api("GET", target+"/stats", accessBackend, path, takes("days"), share, step(scores.days))
+	api("GET", "/members/:id/received", accessMember, step(parseMember), takes("kind"), share, step(scores.received))
+
 	keyword := step(queryKeyword)
 	api("POST", "/searches", accessSearches, step(bodyKeyword), step(bans.refuse), step(searches.count))
 	api("GET", "/searches", accessBackend, keyword, step(searches.total))

@@ -10,6 +10,7 @@ import (
 	"github.com/lib/pq"
 
 	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/score"
 )
 
 // copyPage is how many rows one COPY of a restore takes, so that no size of
@@ -28,6 +29,9 @@ func Restore(ctx context.Context, db *pg.DB, version int, rows func(Table) iter.
 		if err := checkEmpty(ctx, conn, "EXCLUSIVE"); err != nil {
 			return err
 		}
+		if _, err := conn.ExecContext(ctx, score.Clear); err != nil {
+			return err
+		}
 		for _, table := range Tables(version) {
 			if err := copyIn(ctx, conn, table, rows(table)); err != nil {
 				return err
@@ -38,6 +42,9 @@ func Restore(ctx context.Context, db *pg.DB, version int, rows func(Table) iter.
 			return err
 		}
 		if corrected, err = recountAll(ctx, conn); err != nil {
+			return err
+		}
+		if _, err := conn.ExecContext(ctx, recordAll); err != nil {
 			return err
 		}
 		// The new revisions make running servers read the blocklist, the kinds and the bans again.
@@ -52,9 +59,30 @@ func Restore(ctx context.Context, db *pg.DB, version int, rows func(Table) iter.
 	return corrected, err
 }
 
+// recordAll puts every reaction in the change feed, if that is on. No other write is
+// under way, since the tables are locked, so all that it queues for the scores is its own.
+const recordAll = `
+	SELECT pg_advisory_xact_lock_shared(likelock.feed_lock());
+	SELECT count(recorded) FROM (
+		SELECT likelock.record_changes(kind, 'import', array_agg(id ORDER BY n), array_agg(member_id ORDER BY n), array_agg(name ORDER BY n),
+			array_agg(1), array_agg(at ORDER BY n), array_agg(count ORDER BY n)) AS recorded
+		FROM (
+			SELECT *, row_number() OVER (ORDER BY kind, id, name, at, member_id) AS n,
+				row_number() OVER (PARTITION BY kind, id, name ORDER BY at, member_id) AS count
+			FROM (
+				SELECT kind, target_id AS id, reaction AS name, member_id, reacted_at AS at FROM likelock.other_reactions
+				UNION ALL SELECT 'board', board_id, 'like', member_id, liked_at FROM likelock.board_likes
+				UNION ALL SELECT 'comment', comment_id, 'like', member_id, liked_at FROM likelock.comment_likes) AS reactions
+			WHERE (SELECT retention IS NOT NULL FROM likelock.feed)) AS numbered
+		GROUP BY kind, n / 1000 ORDER BY kind, n / 1000) AS parts;
+	DELETE FROM likelock.score_queue`
+
 // checkEmpty locks each table in mode, and fails if one has a row that a backup would hold.
 func checkEmpty(ctx context.Context, conn *sqlx.Conn, mode string) error {
 	for _, table := range Tables(Version) {
+		if table.Statistic {
+			continue
+		}
 		var used bool
 		if err := conn.GetContext(ctx, &used, fmt.Sprintf(
 			`LOCK likelock.%s IN %s MODE; SELECT EXISTS (SELECT %s)`, table.name, mode, table.source())); err != nil {

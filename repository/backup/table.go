@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/likelock/likelock/repository/score"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -49,12 +50,17 @@ type Table struct {
 	Columns []Column
 	// Since is the first version that has it.
 	Since int
+	// Statistic says that its rows only tell when things were counted. A store that has
+	// nothing else is empty, and servers of any release may run beside them.
+	Statistic bool
 
 	name string
 	// order is the columns of an index, so that nothing has to be sorted.
 	order string
 	// filter, unless empty, is a condition that picks the rows of a backup.
 	filter string
+	// from, unless empty, is a subquery that gives those rows in place of the table.
+	from string
 }
 
 // Tables lists all that a backup of this version holds, each table before those that refer to it.
@@ -97,6 +103,8 @@ func allTables() []Table {
 		// This filter is true of every row. It is the condition of the index.
 		{Record: "reaction", Since: 2, name: "other_reactions", order: "kind, target_id, reaction, reacted_at, member_id", filter: "reaction <> ''",
 			Columns: []Column{kind, of(IDColumn, "target_id"), of(ReactionColumn, "reaction"), member, of(TimeColumn, "reacted_at")}},
+		{Record: "view_bucket", Since: 2, Statistic: true, name: "score_buckets", order: "kind, id, starts_at", from: score.ViewBuckets,
+			Columns: []Column{kind, id, of(TimeColumn, "starts_at"), count}},
 		{Record: "ban", Since: 2, name: "bans", order: "member_id",
 			Columns: []Column{member, of(TimeColumn, "banned_at")}},
 		{Record: "search", Since: 1, name: "searches", order: "keyword",
@@ -110,7 +118,7 @@ func allTables() []Table {
 
 // source is the FROM clause that gives the table's rows of a backup.
 func (t Table) source() string {
-	return "FROM likelock." + t.name + " WHERE " + cmp.Or(t.filter, "true")
+	return "FROM " + cmp.Or(t.from, "likelock."+t.name) + " WHERE " + cmp.Or(t.filter, "true")
 }
 
 func (t Table) columnList() string {

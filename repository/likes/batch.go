@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,9 +16,11 @@ import (
 )
 
 // batch is one call of the SQL function likelock.apply_boards, apply_comments or
-// apply_other_targets. migrations/0007_writes.sql describes its arguments.
+// apply_other_targets. migrations/0009_writes.sql describes its arguments.
 type batch struct {
 	kind model.Kind
+	// cause is ByMember unless it is set.
+	cause model.Cause
 	// version, unless 0, goes to every target.
 	epoch, version int64
 	changes        []*model.Change
@@ -79,6 +82,8 @@ func (b batch) query(before string) (string, error) {
 		for _, member := range change.Members {
 			times.set(len(members), member.At)
 			slots, members, effects = append(slots, int64(i+1)), append(members, member.ID), append(effects, int64(member.Effect))
+			// Removals come first, so that the change feed never shows a member with two votes.
+			slices.SortStableFunc(member.Others, func(a, b model.ReactionChange) int { return cmp.Compare(b.Effect, a.Effect) })
 			for _, other := range member.Others {
 				nameTimes.set(len(names), other.At)
 				reactors, names, others = append(reactors, int64(len(members))), append(names, other.Name), append(others, int64(other.Effect))
@@ -91,8 +96,8 @@ func (b batch) query(before string) (string, error) {
 	}
 
 	var query strings.Builder
-	fmt.Fprintf(&query, forKind(b.kind, `%sSELECT * FROM likelock.apply_{targets}(%d,%d,{'kind'},%d,'%s',%t`),
-		before, b.epoch, b.version, seen.Kinds, bansSeen, detailed)
+	fmt.Fprintf(&query, forKind(b.kind, `%sSELECT * FROM likelock.apply_{targets}(%d,%d,{'kind'},'%s',%d,'%s',%t`),
+		before, b.epoch, b.version, cmp.Or(b.cause, model.ByMember), seen.Kinds, bansSeen, detailed)
 	for _, array := range []driver.Valuer{ids, views, expected, slots, members, effects, times, reactors, names, others, nameTimes} {
 		value, err := array.Value()
 		if err != nil {

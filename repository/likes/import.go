@@ -27,29 +27,37 @@ func (tx *Tx) AddLikes(ctx context.Context, kind model.Kind, likes NewLikes) (in
 		ON CONFLICT (member_id, {kind}_id) `
 	var added int64
 	err := tx.conn.GetContext(ctx, &added, forKind(kind, `
-		WITH written AS (`+insert+`DO NOTHING RETURNING {kind}_id AS id
-		), added AS (
-			SELECT id, count(*) AS likes FROM written GROUP BY id
+		WITH changed AS (`+insert+`DO NOTHING RETURNING {kind}_id AS id, 'like' AS name, member_id AS member, 1 AS delta, liked_at AS at
 		), counted AS (
-			INSERT INTO likelock.{kind}s AS stored (id, like_count) SELECT id, likes FROM added
+			INSERT INTO likelock.{kind}s AS stored (id, like_count) SELECT id, count(*) FROM changed GROUP BY id
 			ON CONFLICT (id) DO UPDATE SET like_count = stored.like_count + excluded.like_count
-		)
-		SELECT coalesce(sum(likes), 0) FROM added`), likes.IDs, likes.Members, likes.Micros)
+		)`+record(model.ByImport)), likes.IDs, likes.Members, likes.Micros)
 	if err != nil || added == int64(len(likes.IDs)) {
 		return added, err
 	}
 	// This is a second statement because a partitioned table cannot say which rows of an upsert are new.
-	_, err = tx.conn.ExecContext(ctx, forKind(kind, insert+`
-		DO UPDATE SET liked_at = excluded.liked_at WHERE excluded.liked_at < stored.liked_at`), likes.IDs, likes.Members, likes.Micros)
+	// The subquery sees the like as it was before the statement.
+	_, err = tx.conn.ExecContext(ctx, forKind(kind, `
+		WITH moved AS (`+insert+`DO UPDATE SET liked_at = excluded.liked_at WHERE excluded.liked_at < stored.liked_at
+			RETURNING {kind}_id AS id, 'like' AS name, member_id AS member, liked_at AS at, (
+				SELECT liked_at FROM likelock.{kind}_likes
+				WHERE (member_id, {kind}_id) >= (stored.member_id, stored.{kind}_id) AND member_id <= stored.member_id
+				ORDER BY member_id, {kind}_id LIMIT 1) AS was
+		)`+recordMoves()), likes.IDs, likes.Members, likes.Micros)
 	return added, err
 }
 
 // RaiseViews raises the view counts of locked targets, and returns how many were lower.
-func (tx *Tx) RaiseViews(ctx context.Context, kind model.Kind, ids []string, views []int64) (int64, error) {
-	return pg.Exec(ctx, tx.conn, forKind(kind, `
-		INSERT INTO likelock.{targets} AS stored ({key}, view_count) SELECT {key_of} unnest($1::text[]), unnest($2::bigint[])
-		ON CONFLICT ({key}) DO UPDATE SET view_count = excluded.view_count
-		WHERE excluded.view_count > stored.view_count`), ids, views)
+func (tx *Tx) RaiseViews(ctx context.Context, kind model.Kind, ids []string, views []int64) (raised int64, err error) {
+	// The subquery sees the count as it was before the statement.
+	err = tx.conn.GetContext(ctx, &raised, forKind(kind, `
+		WITH raised AS (
+			INSERT INTO likelock.{targets} AS stored ({key}, view_count) SELECT {key_of} unnest($1::text[]), unnest($2::bigint[])
+			ON CONFLICT ({key}) DO UPDATE SET view_count = excluded.view_count WHERE excluded.view_count > stored.view_count
+			RETURNING id, view_count - (SELECT view_count FROM likelock.{targets} WHERE {of_kind} AND id = stored.id) AS more)
+		SELECT count(*) FROM raised
+		HAVING CASE WHEN count(*) = 0 THEN true ELSE likelock.record_views({'kind'}, array_agg(id), array_agg(more), '-infinity') IS NOT NULL END`), ids, views)
+	return raised, err
 }
 
 // Label sets the owners and tags of locked targets, and returns how many changed.

@@ -54,21 +54,24 @@ func (tx *Tx) AddReactions(ctx context.Context, kind model.Kind, list NewReactio
 		ON CONFLICT (member_id, kind, target_id, reaction) `
 	args := []any{list.IDs, list.Names, list.Members, list.Micros, keptOut}
 	err = tx.conn.GetContext(ctx, &added, forKind(kind, `
-		WITH written AS (`+insert+`DO NOTHING RETURNING target_id, reaction
+		WITH changed AS (`+insert+`DO NOTHING RETURNING target_id AS id, reaction AS name, member_id AS member, 1 AS delta, reacted_at AS at
 		), added AS (
-			SELECT target_id, reaction, count(*) AS n FROM written GROUP BY 1, 2
+			SELECT id, name, count(*) AS n FROM changed GROUP BY 1, 2
 		), counted AS (
 			INSERT INTO likelock.{targets} AS stored ({key}, counts)
-			SELECT {key_of} target_id, jsonb_object_agg(reaction, n) FROM added GROUP BY target_id
+			SELECT {key_of} id, jsonb_object_agg(name, n) FROM added GROUP BY id
 			ON CONFLICT ({key}) DO UPDATE SET counts = stored.counts || (
 				SELECT jsonb_object_agg(key, value::bigint + coalesce((stored.counts ->> key)::bigint, 0)) FROM jsonb_each_text(excluded.counts))
-		)
-		SELECT coalesce(sum(n), 0) FROM added`), args...)
+		)`+record(model.ByImport)), args...)
 	if err != nil || added == int64(len(list.IDs)-len(rivals)) {
 		return added, rivals, err
 	}
-	_, err = tx.conn.ExecContext(ctx, forKind(kind, insert+`
-		DO UPDATE SET reacted_at = excluded.reacted_at WHERE excluded.reacted_at < stored.reacted_at`), args...)
+	_, err = tx.conn.ExecContext(ctx, forKind(kind, `
+		WITH moved AS (`+insert+`DO UPDATE SET reacted_at = excluded.reacted_at WHERE excluded.reacted_at < stored.reacted_at
+			RETURNING target_id AS id, reaction AS name, member_id AS member, reacted_at AS at, (
+				SELECT reacted_at FROM likelock.other_reactions
+				WHERE (member_id, kind, target_id, reaction) = (stored.member_id, stored.kind, stored.target_id, stored.reaction)) AS was
+		)`+recordMoves()), args...)
 	return added, rivals, err
 }
 

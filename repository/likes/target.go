@@ -85,8 +85,21 @@ func (tx *Tx) Disown(ctx context.Context, member string, limit int) (int64, erro
 		WHERE owner = $1 AND (kind, id) IN (SELECT kind, id FROM likelock.target_labels WHERE owner = $1 LIMIT $2 FOR UPDATE)`, member, limit)
 }
 
-// Delete removes locked targets, with their reactions and labels.
+// Uncreate takes Create back for those of ids that are still empty, and leaves no
+// record of them. Their rows must have been created by this transaction.
+func (tx *Tx) Uncreate(ctx context.Context, kind model.Kind, ids []string) error {
+	_, err := tx.conn.ExecContext(ctx, forKind(kind, `
+		DELETE FROM likelock.{targets} WHERE {of_kind} AND id = ANY ($1) AND {likes} = 0 AND view_count = 0`), ids)
+	return err
+}
+
+// Delete removes those of the locked targets that exist, with their reactions and labels, and records that.
 func (tx *Tx) Delete(ctx context.Context, kind model.Kind, ids []string) error {
+	if _, err := tx.conn.ExecContext(ctx, forKind(kind, `
+		SELECT likelock.record_changes({'kind'}, $2, array_agg(id), NULL, NULL, NULL, NULL, NULL)
+		FROM likelock.{targets} WHERE {of_kind} AND id = ANY ($1) HAVING count(*) > 0`), ids, string(model.ByDelete)); err != nil {
+		return err
+	}
 	likes := ""
 	if kind.BuiltIn() {
 		likes = `likes AS (DELETE FROM likelock.{kind}_likes WHERE {kind}_id = ANY ($1)),`

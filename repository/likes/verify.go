@@ -9,6 +9,7 @@ import (
 	"github.com/lib/pq"
 
 	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/score"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -109,13 +110,30 @@ func (tx *Tx) Recount(ctx context.Context, kind model.Kind, ids []string) error 
 	if _, err := tx.conn.ExecContext(ctx, pg.ByIndex); err != nil {
 		return err
 	}
-	if _, err := tx.conn.ExecContext(ctx, forKind(kind, `
-		DELETE FROM likelock.other_reactions WHERE kind = {'kind'} AND (member_id, target_id, reaction) IN (
-			SELECT member_id, target_id, unnest((array_agg(reaction ORDER BY reacted_at DESC, reaction))[2:])
-			FROM `+groupedOfKind+` AND target_id = ANY ($1)
-			GROUP BY member_id, target_id, group_name HAVING count(*) > 1)`), ids); err != nil {
+	// The counts are made right first, because the change feed gives them with each removal.
+	if err := tx.setCounts(ctx, kind, ids); err != nil {
 		return err
 	}
+	var removed int64
+	err := tx.conn.GetContext(ctx, &removed, forKind(kind, `
+		WITH changed AS (
+			DELETE FROM likelock.other_reactions WHERE kind = {'kind'} AND (member_id, target_id, reaction) IN (
+				SELECT member_id, target_id, unnest((array_agg(reaction ORDER BY reacted_at DESC, reaction))[2:])
+				FROM `+groupedOfKind+` AND target_id = ANY ($1)
+				GROUP BY member_id, target_id, group_name HAVING count(*) > 1)
+			RETURNING target_id AS id, reaction AS name, member_id AS member, -1 AS delta, reacted_at AS at
+		)`+record(model.ByDelete)), ids)
+	if err == nil && removed > 0 {
+		err = tx.setCounts(ctx, kind, ids)
+	}
+	if err == nil {
+		// Whatever made the counts wrong has passed the scores by too.
+		_, err = tx.conn.ExecContext(ctx, score.RestartRebuild)
+	}
+	return err
+}
+
+func (tx *Tx) setCounts(ctx context.Context, kind model.Kind, ids []string) error {
 	set := `counts = ` + countOthers
 	if kind.BuiltIn() {
 		set += `, like_count = ` + countLikes

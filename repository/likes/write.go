@@ -67,3 +67,8 @@ func failAll(changes []*model.Change, err error) {
 func (tx *Tx) Write(ctx context.Context, kind model.Kind, changes []*model.Change, version int64) error {
 	return batch{kind: kind, epoch: tx.epoch, version: version, changes: changes}.write(ctx, tx.conn, "")
 }
+
+// Erase is Write for the changes of an erasure.
+func (tx *Tx) Erase(ctx context.Context, kind model.Kind, changes []*model.Change) error {
+	return batch{kind: kind, cause: model.ByErasure, epoch: tx.epoch, changes: changes}.write(ctx, tx.conn, "")
+}

@@ -31,21 +31,29 @@ func (g *Group) Go(fn func(context.Context)) { g.running.Go(func() { fn(g.ctx) }
 // Every calls fn again and again until Stop, with a pause before each call.
 func (g *Group) Every(pause time.Duration, fn func(context.Context)) {
 	g.Go(func(ctx context.Context) {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(pause):
-				fn(ctx)
-			}
+		for Sleep(ctx, pause) {
+			fn(ctx)
 		}
 	})
 }
+
+// Cancel ends the goroutines' context, and does not wait for them.
+func (g *Group) Cancel() { g.cancel() }
 
 // Stop ends the goroutines' context, and waits for them.
 func (g *Group) Stop() {
 	g.cancel()
 	g.running.Wait()
+}
+
+// Sleep waits for pause, and returns false at once if ctx ends first.
+func Sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
 }
 
 // FailureLog logs when repeated work begins to fail, and when it works again.

@@ -184,6 +184,6 @@ func evict(kind model.Kind) edit.Step {
 		if err := e.SetVersion(ctx, kind, empty, 0); err != nil {
 			return nil, err
 		}
-		return taken, e.Delete(ctx, kind, empty)
+		return taken, e.Uncreate(ctx, kind, empty)
 	}
 }

@@ -57,7 +57,7 @@ func (e *Eraser) Erase(ctx context.Context, member string) error {
 				changes[i] = &model.Change{ID: id, Members: []model.MemberChange{{ID: member, Effect: model.Unlike}}}
 				members[id] = []string{member}
 			}
-			return members, tx.Write(ctx, kind, changes, 0)
+			return members, tx.Erase(ctx, kind, changes)
 		})
 	}
 
@@ -134,7 +134,7 @@ func (e *Eraser) eraseOthers(ctx context.Context, member string, begun *bool) er
 				for i, id := range ids {
 					changes[i] = &model.Change{ID: id, Members: []model.MemberChange{{ID: member, Others: byID[id]}}}
 				}
-				return tx.Write(ctx, kind, changes, 0)
+				return tx.Erase(ctx, kind, changes)
 			})
 			if err != nil {
 				return err

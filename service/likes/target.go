@@ -130,8 +130,12 @@ func (t *Targets) Delete(ctx context.Context, target model.Target) error {
 	return t.editor.DoJob(ctx, func(ctx context.Context, e *edit.Edit) error {
 		// If PostgreSQL has gone back in time, Redis may have a copy of a target
 		// that has no row. It gets one, so that the copy is deleted under its lock.
+		var (
+			absent []string
+			err    error
+		)
 		if target.Kind.BuiltIn() {
-			if _, err := e.Create(ctx, target.Kind, []string{target.ID}); err != nil {
+			if absent, err = e.Create(ctx, target.Kind, []string{target.ID}); err != nil {
 				return err
 			}
 		}
@@ -141,6 +145,11 @@ func (t *Targets) Delete(ctx context.Context, target model.Target) error {
 		}
 		if target.Kind == model.Board {
 			if err := deleteComments(ctx, e, target.ID); err != nil {
+				return err
+			}
+		}
+		if len(absent) > 0 { // The change feed must not tell of a target that never was.
+			if err := e.Uncreate(ctx, target.Kind, absent); err != nil {
 				return err
 			}
 		}

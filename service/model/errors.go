@@ -73,6 +73,10 @@ const (
 	TargetLocked      Reason = "target_locked"
 	MemberBanned      Reason = "member_banned"
 	UpgradeInProgress Reason = "upgrade_in_progress"
+	ChangesOff        Reason = "changes_off"
+	ChangesInUse      Reason = "changes_in_use"
+	CursorExpired     Reason = "cursor_expired"
+	Forbidden         Reason = "forbidden"
 )
 
 // RefusedError is a refusal by one of the rules. Its text is fit for the caller to read. Nothing was applied.

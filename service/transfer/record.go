@@ -46,7 +46,7 @@ func (r record) text(name string) string {
 // between tabs. No value holds a tab or a newline, and an empty cell is NULL
 // or no group. isNew says that version 1 could not hold the record.
 func (r record) appendRow(row []byte, table backup.Table) (_ []byte, isNew bool, err error) {
-	isNew = table.Since > 1
+	isNew = table.Since > 1 && !table.Statistic
 	for _, column := range table.Columns {
 		cell, err := r.cell(column, table)
 		if err != nil {

@@ -86,7 +86,7 @@ func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
 
 func TestTheChecksCatchABuildThatDropsTheRowLock(t *testing.T) {
 	t.Parallel()
-	const file = "migrations/0007_writes.sql"
+	const file = "migrations/0009_writes.sql"
 	expectCaught(t, redisKilled,
 		apptest.Edit{File: file, Old: "FOR NO KEY UPDATE SKIP LOCKED", New: ""},
 		// This guard would roll back a batch whose row has changed meanwhile. That is a 500, which breaks no promise.
@@ -97,4 +97,12 @@ func TestTheChecksCatchABuildWhoseVoteLeavesTheOther(t *testing.T) {
 	t.Parallel()
 	proof := expectCaught(t, redisFlushed, apptest.Edit{File: "service/likes/write.go", Old: "spec.Replaces(reaction)", New: "nil"})
 	require.Regexp(t, `the calls to \{`+votedKind+` .* are not linearizable`, proof)
+}
+
+func TestTheChecksCatchABuildWhoseFeedSkipsARow(t *testing.T) {
+	t.Parallel()
+	proof := expectCaught(t, redisFlushed, apptest.Edit{
+		File: "repository/feed/number.go", Old: "WHERE position = 0 ORDER BY serial", New: "WHERE position = 0 AND serial <> 50 ORDER BY serial",
+	})
+	require.Contains(t, proof, "the feed is wrong")
 }

@@ -92,7 +92,7 @@ func (e *episode) noteFlushed() {
 func (e *episode) check() error {
 	var errs []error
 	for _, target := range e.targets() {
-		errs = append(errs, e.checkStored(target))
+		errs = append(errs, e.checkStored(target), e.checkFeed(target))
 	}
 	for _, target := range e.hot {
 		switch search(e.operationsOn(target)) {

@@ -47,10 +47,13 @@ func (e *episode) importLikes() func() {
 	})
 }
 
+// damage is what damageAndRepair adds to a count.
+const damage = 1000
+
 // damageAndRepair spoils the ledger's count, which no check of replies reads.
 // No other count may be found wrong, whatever is being written.
 func (e *episode) damageAndRepair() func() {
-	e.db.MustExec(`UPDATE likelock.boards SET like_count = like_count + 1000 WHERE id = $1`, e.ledger.ID)
+	e.db.MustExec(`UPDATE likelock.boards SET like_count = like_count + $2 WHERE id = $1`, e.ledger.ID, damage)
 	result := e.direct.Command(e.t, "verify", "--repair")
 	require.Zero(e.t, result.Status, result.Stderr)
 	require.Contains(e.t, result.Stdout, "differences: 1, repaired: 1")

@@ -64,6 +64,7 @@ type world struct {
 	servers [3]*apptest.Server
 	// metrics is the URL of the first server's.
 	metrics  string
+	feed     *feedReader
 	episodes int
 }
 
@@ -106,6 +107,7 @@ func newWorld(t *testing.T, binary apptest.Binary, s setting) *world {
 		}, flags...)
 	}
 	w.servers[0].Do("PUT", "/api/v1/kinds/"+votedKind, `{"reactions":{"up":{"group":"vote"},"down":{"group":"vote"}}}`).Expect(201)
+	w.followFeed()
 	return w
 }
 

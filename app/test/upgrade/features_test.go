@@ -30,6 +30,7 @@ var newFeatures = []struct {
 	{boardAsTarget, `{"tags":["go"]}`, http.StatusOK},
 	{"/api/v1/targets/comment/7", `{"state":"hidden"}`, http.StatusCreated},
 	{"/api/v1/members/spammer/ban", nil, http.StatusNoContent},
+	{"/api/v1/changes", `{"retention":"7d"}`, http.StatusNoContent},
 }
 
 func TestNewFeaturesWaitUntilTheReleaseHasStopped(t *testing.T) {

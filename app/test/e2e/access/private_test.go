@@ -25,7 +25,10 @@ var probes = []route{
 	{"reads", "GET", "/api/v1/counts", lookup + "&recent=10", ""},
 	{"reads", "GET", "/api/v1/counts", lookup + "&member_id=ann", ""},
 	{member, "GET", "/api/v1/members/{id}/reactions", "", ""},
+	{member, "GET", "/api/v1/members/{id}/received", "", ""},
 	{backend, "GET", "/api/v1/targets/{kind}", "", ""},
+	{rankings, "GET", "/api/v1/rankings/targets", "?kind=photo&by=save", ""},
+	{rankings, "GET", "/api/v1/rankings/targets", "?kind=board&by=save&window=all", ""},
 	{perWrite, "POST", "/api/v1/batch", "", batchOf(
 		`"action":"react","reaction":"save"`, `"action":"react","reaction":"up"`, `"action":"react"`, `"action":"view"`,
 		`"action":"unreact","reaction":"save"`,
@@ -80,7 +83,7 @@ var outsiders = []string{"the public", "the public, naming ann", "bob", "bob, na
 // newSite starts a site on which bob owns the targets, and cy has reacted to them in public.
 func newSite(t *testing.T, mode string) site {
 	server := apptest.Serve(t, apptest.NewStores(t), "--jwt-secret", secret, "--public=reads,views,searches", "--rate-limit=off",
-		"--view-window=1h", "--search-window=1h", "--like-mode", mode, "--view-mode", mode, "--flush-interval=50ms")
+		"--target-rankings=public", "--view-window=1h", "--search-window=1h", "--like-mode", mode, "--view-mode", mode, "--flush-interval=50ms")
 	for _, kind := range append([]string{"zz"}, kinds...) {
 		require.Less(t, server.Do("PUT", "/api/v1/kinds/"+kind, reactions).Status, 300)
 		server.Do("PUT", "/api/v1/targets/"+kind+"/ann", `{"owner":"bob","tags":["go"]}`).Expect(201)
@@ -139,11 +142,14 @@ func TestAPrivateReactionCannotBeLearnedThroughAnyRouteByAnotherMemberOrThePubli
 			t.Parallel()
 			before, after := newSite(t, mode), newSite(t, mode)
 			saveWhileWatched(t, after)
+			before.awaitRanked(t, "up")
+			after.awaitRanked(t, "save")
 
 			// The comparison finds the reaction for those who may know of it.
 			shared := []string{"GET /api/v1/counts", "GET /api/v1/members/{id}/reactions", "GET /api/v1/targets/{kind}/{id}"}
 			assert.ElementsMatch(t, shared, readsThatDiffer(t, before, after, "ann"))
-			assert.ElementsMatch(t, append(shared, "GET /api/v1/events", "GET /api/v1/targets/{kind}", "GET /api/v1/targets/{kind}/{id}/reactions/{name}"),
+			assert.ElementsMatch(t, append(shared, "GET /api/v1/events", "GET /api/v1/targets/{kind}", "GET /api/v1/targets/{kind}/{id}/reactions/{name}",
+				"GET /api/v1/rankings/targets", "GET /api/v1/targets/{kind}/{id}/stats", "GET /api/v1/members/{id}/received"),
 				readsThatDiffer(t, before, after, "the key"))
 
 			assert.ElementsMatch(t, servedRoutes(), walkAsOutsiders(t, before, after))
@@ -153,6 +159,13 @@ func TestAPrivateReactionCannotBeLearnedThroughAnyRouteByAnotherMemberOrThePubli
 			assert.NotEqual(t, before.see(t, "ann", save, save.path), after.see(t, "ann", save, save.path))
 		})
 	}
+}
+
+// awaitRanked waits until a photo has the reaction in its ranking. Photos are the last to get each.
+func (s site) awaitRanked(t *testing.T, reaction string) {
+	require.Eventually(t, func() bool {
+		return len(apptest.ReadPage[any](s["the key"], "/api/v1/rankings/targets?kind=photo&by="+reaction, "").Items) > 0
+	}, apptest.Patience, poll)
 }
 
 // saveWhileWatched gives ann's private reactions, and checks that only the API key's stream tells of them.
@@ -191,8 +204,8 @@ func walkAsOutsiders(t *testing.T, before, after site) []string {
 		for _, url := range r.urls() {
 			for _, caller := range outsiders {
 				want, got := before.see(t, caller, r, url), after.see(t, caller, r, url)
-				// A member's list shows a buffered like only after the flush, which each site makes in its own time.
-				lags := r.method == "GET" && strings.HasPrefix(url, "/api/v1/members/bob/")
+				// Each site flushes buffered likes and brings its rankings up to date in its own time.
+				lags := r.method == "GET" && (strings.HasPrefix(url, "/api/v1/members/bob/") || r.mark == rankings)
 				for end := time.Now().Add(apptest.Patience); lags && want != got && time.Now().Before(end); time.Sleep(poll) {
 					want, got = before.see(t, caller, r, url), after.see(t, caller, r, url)
 				}

@@ -27,6 +27,8 @@ const (
 	open    = "open"
 	// perWrite is for a route that anyone may call, and that judges each write of the call.
 	perWrite = "per write"
+	// rankings is for the route that --target-rankings opens.
+	rankings = "rankings"
 )
 
 // params fills in the paths.
@@ -44,6 +46,7 @@ var routes = []route{
 	{open, "HEAD", "/readyz", "", ""},
 	{open, "GET", "/openapi.yaml", "", ""},
 	{open, "GET", "/like-button.js", "", ""},
+	{backend, "PUT", "/api/v1/changes", "", `{"retention":"7d"}`},
 	{backend, "PUT", "/api/v1/boards/{id}", "", ""},
 	{backend, "PUT", "/api/v1/comments/{id}", "", `{"board_id":"ann"}`},
 	{"reads", "GET", "/api/v1/boards/{id}", "", ""},
@@ -73,6 +76,9 @@ var routes = []route{
 	{"reads", "GET", "/api/v1/counts", lookup, ""},
 	{"reads", "GET", "/api/v1/events", lookup, ""},
 	{member, "GET", "/api/v1/members/{id}/likes", "?limit=1", ""},
+	{rankings, "GET", "/api/v1/rankings/targets", "?kind=photo&by=up&window=30d&tag=go&limit=5", ""},
+	{backend, "GET", "/api/v1/targets/{kind}/{id}/stats", "?days=2", ""},
+	{member, "GET", "/api/v1/members/{id}/received", "?kind=photo", ""},
 	{"searches", "POST", "/api/v1/searches", "", `{"keyword":"Coffee"}`},
 	{backend, "GET", "/api/v1/searches", "?keyword=coffee", ""},
 	{"reads", "GET", "/api/v1/rankings/searches", "?window=1h&limit=5", ""},
@@ -92,6 +98,8 @@ var routes = []route{
 	{backend, "DELETE", "/api/v1/kinds/{kind}", "", ""},
 	{backend, "DELETE", "/api/v1/comments/{id}", "", ""},
 	{backend, "DELETE", "/api/v1/boards/{id}", "", ""},
+	{backend, "GET", "/api/v1/changes", "?after=&limit=1000&wait=0s", ""},
+	{backend, "DELETE", "/api/v1/changes", "", ""},
 }
 
 func (r route) String() string { return r.method + " " + r.path }
@@ -161,6 +169,11 @@ func TestEveryRouteAdmitsExactlyItsCallers(t *testing.T) {
 			if public != "" {
 				flags = append(flags, "--public", public)
 			}
+			// Each setting of --target-rankings is tried beside one of --public, which has no say in it.
+			rankingsMark := map[string]string{"": backend, "reads": backend, "views": member, "searches": public}[public]
+			if setting := map[string]string{"views": "members", "searches": "public"}[public]; setting != "" {
+				flags = append(flags, "--target-rankings", setting)
+			}
 			server := apptest.Serve(t, apptest.NewStores(t), flags...)
 			ann := server.Bearer(token(t, nil))
 
@@ -181,6 +194,9 @@ func TestEveryRouteAdmitsExactlyItsCallers(t *testing.T) {
 				{"the second key, in other spelling", server.With("Authorization", "bearer  second-key").As("ann"), ok, ok, ok},
 			}
 			for _, r := range routes {
+				if r.mark == rankings {
+					r.mark = rankingsMark
+				}
 				for _, caller := range callers {
 					want := caller.marked
 					switch r.mark {

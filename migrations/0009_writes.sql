@@ -33,7 +33,7 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT hashtextextended('likelock ' || kind || ' ' 
 -- arguments. It adds to counts what it has changed.
 -- +goose StatementBegin
 CREATE FUNCTION likelock.apply_reactions(
-    target_kind text, ids text[], outcomes int[], slots int[], members text[],
+    target_kind text, cause text, ids text[], outcomes int[], slots int[], members text[],
     reactors int[], names text[], effects int[], times timestamptz[],
     INOUT new_counts jsonb[], OUT mine text[])
 LANGUAGE plpgsql AS $$
@@ -41,21 +41,39 @@ DECLARE
     -- The members' stored reactions, in the order of members.
     holders     int[];
     held_names  text[];
+    held_times  timestamptz[];
     held_rows   tid[];
     held_tables oid[];
     first_held  int := 1;
     held        int;
 
-    deltas  int[] := array_fill(0, ARRAY[cardinality(names)]);
+    -- What really changes, as record_changes takes it.
+    n            int := 0;
+    made_ids     text[];
+    made_members text[];
+    made_names   text[];
+    made_deltas  int[];
+    made_times   timestamptz[];
+    made_counts  bigint[];
+
+    -- The counts so far. Each slot has a cell for each reaction that a kind may
+    -- have, in the order of met_names.
+    width     constant int := 32;
+    met_names text[] := '{}';
+    cells     bigint[];
+    touched   int[] := '{}';
+    cell      int;
+    slot      int;
+
     added   int[];
     removed int[];
     written bigint;
     total   record;
 BEGIN
-    SELECT array_agg(asked.n), array_agg(stored.reaction), array_agg(stored.ctid), array_agg(stored.tableoid)
-    INTO holders, held_names, held_rows, held_tables
+    SELECT array_agg(asked.n), array_agg(stored.reaction), array_agg(stored.reacted_at), array_agg(stored.ctid), array_agg(stored.tableoid)
+    INTO holders, held_names, held_times, held_rows, held_tables
     FROM unnest(slots, members) WITH ORDINALITY AS asked(slot, member, n), LATERAL (
-        SELECT reaction, ctid, tableoid FROM likelock.other_reactions
+        SELECT reaction, reacted_at, ctid, tableoid FROM likelock.other_reactions
         WHERE member_id = asked.member AND kind = target_kind AND target_id = ids[asked.slot] OFFSET 0) AS stored;
     mine := array_fill(''::text, ARRAY[cardinality(members)]);
     FOR i IN 1 .. coalesce(cardinality(holders), 0) LOOP
@@ -64,7 +82,8 @@ BEGIN
 
     -- reactors is in the order of members too, so one pass over both finds each row.
     FOR i IN 1 .. cardinality(names) LOOP
-        CONTINUE WHEN outcomes[slots[reactors[i]]] <> 0;
+        slot := slots[reactors[i]];
+        CONTINUE WHEN outcomes[slot] <> 0;
         WHILE holders[first_held] < reactors[i] LOOP
             first_held := first_held + 1;
         END LOOP;
@@ -73,14 +92,32 @@ BEGIN
             held := held + 1;
         END LOOP;
         IF holders[held] = reactors[i] THEN
-            IF effects[i] & 2 <> 0 THEN
-                removed := removed || held;
-                deltas[i] := -1;
-            END IF;
-        ELSIF effects[i] & 1 <> 0 THEN
-            added := added || i;
-            deltas[i] := 1;
+            CONTINUE WHEN effects[i] & 2 = 0;
+            n := n + 1;
+            removed := removed || held;
+            made_deltas[n] := -1;
+            made_times[n] := held_times[held];
+        ELSE
+            CONTINUE WHEN effects[i] & 1 = 0;
+            n := n + 1;
+            added := added || n;
+            made_deltas[n] := 1;
+            made_times[n] := coalesce(times[i], clock_timestamp());
         END IF;
+        made_ids[n] := ids[slot];
+        made_members[n] := members[reactors[i]];
+        made_names[n] := names[i];
+
+        IF names[i] <> ALL (met_names) THEN
+            met_names := met_names || names[i];
+        END IF;
+        cell := slot * width + array_position(met_names, names[i]) - 1;
+        IF cells[cell] IS NULL THEN
+            cells[cell] := coalesce((new_counts[slot] ->> names[i])::bigint, 0);
+            touched := touched || cell;
+        END IF;
+        made_counts[n] := cells[cell] + made_deltas[n];
+        cells[cell] := made_counts[n];
     END LOOP;
 
     IF removed IS NOT NULL THEN
@@ -92,19 +129,17 @@ BEGIN
     END IF;
     IF added IS NOT NULL THEN
         INSERT INTO likelock.other_reactions (kind, target_id, reaction, member_id, reacted_at)
-        SELECT target_kind, ids[slots[reactors[a]]], names[a], members[reactors[a]], coalesce(times[a], clock_timestamp())
-        FROM unnest(added) AS a;
+        SELECT target_kind, made_ids[a], made_names[a], made_members[a], made_times[a] FROM unnest(added) AS a;
         GET DIAGNOSTICS written = ROW_COUNT;
         PERFORM likelock.check_written(written, cardinality(added));
     END IF;
 
-    FOR total IN
-        SELECT slots[reactor] AS slot, name, sum(delta) AS delta
-        FROM unnest(reactors, names, deltas) AS asked(reactor, name, delta) WHERE delta <> 0 GROUP BY 1, 2
-    LOOP
-        new_counts[total.slot] := new_counts[total.slot] || jsonb_build_object(
-            total.name, coalesce((new_counts[total.slot] ->> total.name)::bigint, 0) + total.delta);
+    FOREACH cell IN ARRAY touched LOOP
+        new_counts[cell / width] := new_counts[cell / width] || jsonb_build_object(met_names[cell % width + 1], cells[cell]);
     END LOOP;
+    IF n > 0 THEN
+        PERFORM likelock.record_changes(target_kind, cause, made_ids, made_members, made_names, made_deltas, made_times, made_counts);
+    END IF;
 END
 $$;
 -- +goose StatementEnd
@@ -116,42 +151,54 @@ DECLARE
     likes_template constant text := $template$
 
 -- The part of a batch that goes to {kind}_likes. See apply_boards for the
--- arguments. new_likes is by how much each target's count moves.
+-- arguments. It adds to new_likes, the targets' counts, what it has changed.
 --
 -- A like is looked up as "the first at or after this key". Given plain equality,
 -- the planner may take the index by time, and then reads every like of the post.
 CREATE FUNCTION likelock.apply_{kind}_likes(
-    ids text[], outcomes int[], slots int[], members text[], effects int[], times timestamptz[],
-    OUT liked boolean[], OUT new_likes bigint[])
+    cause text, ids text[], outcomes int[], slots int[], members text[], effects int[], times timestamptz[],
+    OUT liked boolean[], INOUT new_likes bigint[])
 LANGUAGE plpgsql AS $$
 DECLARE
     like_rows    tid[];
+    like_times   timestamptz[];
     added        int[];
     removed      tid[];
     removed_keys text[];
     written      bigint;
-BEGIN
-    SELECT array_agg((
-        SELECT CASE WHEN {kind}_id = ids[asked.slot] THEN ctid END FROM likelock.{kind}_likes
-        WHERE (member_id, {kind}_id) >= (asked.member, ids[asked.slot]) AND member_id <= asked.member
-        ORDER BY member_id, {kind}_id LIMIT 1))
-    INTO like_rows
-    FROM unnest(slots, members) AS asked(slot, member);
 
-    liked := '{}';
-    new_likes := array_fill(0, ARRAY[cardinality(ids)]);
+    -- What really changes, as record_changes takes it.
+    n            int := 0;
+    made_ids     text[];
+    made_members text[];
+    made_deltas  int[];
+    made_times   timestamptz[];
+    made_counts  bigint[];
+BEGIN
+    SELECT array_agg(stored.ctid), array_agg(stored.liked_at), coalesce(array_agg((stored.id = ids[asked.slot]) IS TRUE), '{}')
+    INTO like_rows, like_times, liked
+    FROM unnest(slots, members) AS asked(slot, member) LEFT JOIN LATERAL (
+        SELECT {kind}_id AS id, liked_at, ctid FROM likelock.{kind}_likes
+        WHERE (member_id, {kind}_id) >= (asked.member, ids[asked.slot]) AND member_id <= asked.member
+        ORDER BY member_id, {kind}_id LIMIT 1) AS stored ON true;
+
     FOR i IN 1 .. cardinality(members) LOOP
-        liked[i] := like_rows[i] IS NOT NULL;
-        IF outcomes[slots[i]] <> 0 THEN
-            CONTINUE;
-        ELSIF NOT liked[i] AND effects[i] & 1 <> 0 THEN
-            added := added || i;
-            new_likes[slots[i]] := new_likes[slots[i]] + 1;
-        ELSIF liked[i] AND effects[i] & 2 <> 0 THEN
+        CONTINUE WHEN outcomes[slots[i]] <> 0 OR effects[i] & (1 + liked[i]::int) = 0;
+        n := n + 1;
+        made_ids[n] := ids[slots[i]];
+        made_members[n] := members[i];
+        IF liked[i] THEN
             removed := removed || like_rows[i];
             removed_keys := removed_keys || (ids[slots[i]] || E'\t' || members[i]);
-            new_likes[slots[i]] := new_likes[slots[i]] - 1;
+            made_deltas[n] := -1;
+            made_times[n] := like_times[i];
+        ELSE
+            added := added || n;
+            made_deltas[n] := 1;
+            made_times[n] := coalesce(times[i], clock_timestamp());
         END IF;
+        made_counts[n] := new_likes[slots[i]] + made_deltas[n];
+        new_likes[slots[i]] := made_counts[n];
     END LOOP;
 
     IF removed IS NOT NULL THEN
@@ -162,9 +209,12 @@ BEGIN
     END IF;
     IF added IS NOT NULL THEN
         INSERT INTO likelock.{kind}_likes ({kind}_id, member_id, liked_at)
-        SELECT ids[slots[a]], members[a], coalesce(times[a], clock_timestamp()) FROM unnest(added) AS a;
+        SELECT made_ids[a], made_members[a], made_times[a] FROM unnest(added) AS a;
         GET DIAGNOSTICS written = ROW_COUNT;
         PERFORM likelock.check_written(written, cardinality(added));
+    END IF;
+    IF n > 0 THEN
+        PERFORM likelock.record_changes('{kind}', cause, made_ids, made_members, NULL, made_deltas, made_times, made_counts);
     END IF;
 END
 $$;
@@ -177,7 +227,7 @@ CREATE OR REPLACE FUNCTION likelock.write_{kind}s(
 LANGUAGE plpgsql AS $$
 BEGIN
     SELECT a.outcomes, a.likes, a.views, a.parents, a.liked INTO outcomes, likes, views, parents, liked
-    FROM likelock.apply_{kind}s(server_epoch, new_version, '{kind}', 0, 'infinity', false,
+    FROM likelock.apply_{kind}s(server_epoch, new_version, '{kind}', 'member', 0, 'infinity', false,
         ids, new_views, '{}', slots, members, effects, times, '{}', '{}', '{}', '{}') AS a;
 END
 $$;
@@ -213,7 +263,7 @@ END
 $$;
 
 -- Applies one batch to targets of one kind, never waiting for a target's row, and
--- returns how things stood before it.
+-- returns how things stood before it. cause is for the change feed.
 --
 -- ids, new_views and expected have an element for each target. A target is
 -- written only if it is in its expected state, unless that is empty or missing.
@@ -230,7 +280,7 @@ $$;
 -- An outcome is 0 if the target was written, 1 if someone else holds it, 2 if it
 -- does not exist, and 3 if it is in another state than expected.
 CREATE FUNCTION likelock.apply_{table}(
-    server_epoch bigint, new_version bigint, target_kind text, kinds_seen bigint, bans_seen timestamptz, detailed boolean,
+    server_epoch bigint, new_version bigint, target_kind text, cause text, kinds_seen bigint, bans_seen timestamptz, detailed boolean,
     ids text[], new_views bigint[], expected text[],
     slots int[], members text[], effects int[], times timestamptz[],
     reactors int[], names text[], name_effects int[], name_times timestamptz[],
@@ -243,6 +293,8 @@ DECLARE
     new_counts  jsonb[];
     changed     tid[];
     changed_ids text[];
+    viewed_ids  text[];
+    viewed      bigint[];
     revision    record;
     written     bigint;
 BEGIN
@@ -281,11 +333,12 @@ BEGIN
         END IF;
     END IF;
 
+    new_likes := likes;
     {apply_likes}
     new_counts := old_counts;
     IF detailed OR cardinality(names) > 0 THEN
         SELECT * INTO new_counts, mine FROM likelock.apply_reactions(
-            target_kind, ids, outcomes, slots, members, reactors, names, name_effects, name_times, old_counts);
+            target_kind, cause, ids, outcomes, slots, members, reactors, names, name_effects, name_times, old_counts);
     END IF;
     IF detailed THEN
         SELECT array_agg(coalesce((
@@ -295,11 +348,18 @@ BEGIN
     END IF;
 
     FOR i IN 1 .. cardinality(ids) LOOP
-        IF outcomes[i] = 0 AND (new_likes[i] <> 0 OR new_views[i] <> 0 OR new_version <> 0 OR new_counts[i] <> old_counts[i]) THEN
+        IF outcomes[i] = 0 AND (new_likes[i] <> likes[i] OR new_views[i] <> 0 OR new_version <> 0 OR new_counts[i] <> old_counts[i]) THEN
             changed := changed || target_rows[i];
             changed_ids := changed_ids || ids[i];
+            IF new_views[i] <> 0 THEN
+                viewed_ids := viewed_ids || ids[i];
+                viewed := viewed || new_views[i];
+            END IF;
         END IF;
     END LOOP;
+    IF viewed IS NOT NULL THEN
+        PERFORM likelock.record_views(target_kind, viewed_ids, viewed, clock_timestamp());
+    END IF;
     IF changed IS NOT NULL THEN
         UPDATE likelock.{table}
         SET (view_count, counts {like_columns}) = (
@@ -318,9 +378,9 @@ $template$;
         'liked', $$SELECT {kind}_id = asked.id FROM likelock.{kind}_likes
             WHERE (member_id, {kind}_id) >= (asked.member, asked.id) AND member_id <= asked.member
             ORDER BY member_id, {kind}_id LIMIT 1$$,
-        'apply_likes', 'SELECT * INTO liked, new_likes FROM likelock.apply_{kind}_likes(ids, outcomes, slots, members, effects, times);',
+        'apply_likes', 'SELECT * INTO liked, new_likes FROM likelock.apply_{kind}_likes(cause, ids, outcomes, slots, members, effects, times, likes);',
         'like_columns', ', like_count, version',
-        'like_values', ', like_count + new_likes[slot], coalesce(nullif(new_version, 0), version)');
+        'like_values', ', like_count + new_likes[slot] - likes[slot], coalesce(nullif(new_version, 0), version)');
     without_likes constant jsonb := jsonb_build_object(
         'table', 'other_targets', 'of_kind', 'kind = target_kind AND', 'like_count', '0::bigint', 'version', '0::bigint',
         'liked', 'false', 'apply_likes', '', 'like_columns', '', 'like_values', '');

@@ -1,0 +1,41 @@
+package app
+
+import (
+	"context"
+
+	"github.com/likelock/likelock/handler"
+	feedrepo "github.com/likelock/likelock/repository/feed"
+	"github.com/likelock/likelock/repository/pg"
+	scorerepo "github.com/likelock/likelock/repository/score"
+	webhookrepo "github.com/likelock/likelock/repository/webhook"
+	"github.com/likelock/likelock/service/feed"
+	"github.com/likelock/likelock/service/score"
+	"github.com/likelock/likelock/service/webhook"
+)
+
+// Webhooks is the flags that push the change feed to the application.
+type Webhooks struct {
+	WebhookURL    []string `name:"webhook-url" placeholder:"URL" help:"Where to post every change. It turns the change feed on. Repeatable."`
+	WebhookSecret []string `placeholder:"SECRET" help:"Signs the webhooks, as whsec_ and base64. Repeat it to rotate secrets."`
+}
+
+// startChanges starts the parts that follow what has been committed: the change feed, its webhooks and the scores.
+func (s *Server) startChanges(ctx context.Context, services *handler.Services, db *pg.DB, rules rules, config *Config, monitor monitor) error {
+	services.Feed = feed.Start(feedrepo.New(db), feed.Config{LockWait: config.LockWait, Upgraded: rules.checkUpgraded, Stopping: s.done}, s.log)
+	s.onStop(services.Feed.Stop)
+
+	scores := scorerepo.New(db)
+	keeper := score.StartKeeper(scores, rules.checkUpgraded, monitor.onScores, s.log)
+	s.onStop(keeper.Stop)
+	services.Scores = score.NewReader(scores, rules.kinds)
+
+	receivers, err := webhook.ParseReceivers(config.WebhookURL, config.WebhookSecret)
+	if err != nil || len(receivers) == 0 {
+		return err
+	}
+	sender, err := webhook.Start(ctx, webhookrepo.New(db), services.Feed, receivers, monitor.webhooks, s.log)
+	if err == nil {
+		s.onStop(sender.Stop)
+	}
+	return err
+}

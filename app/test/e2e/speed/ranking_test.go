@@ -1,0 +1,100 @@
+package speed_test
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/test/apptest"
+	"github.com/likelock/likelock/app/tools/hammer"
+)
+
+var rankedTargets = flag.Int("targets", million, "how many boards BenchmarkRankings ranks, with ten likes each on average")
+
+// BenchmarkRankings times rankings on a tenth of the data and on all of it. The
+// likes are stored as an earlier release left them, and the server works out their buckets.
+func BenchmarkRankings(b *testing.B) {
+	for b.Loop() {
+		small, large := rankingP99(b, *rankedTargets/10), rankingP99(b, *rankedTargets)
+		b.ReportMetric(hammer.Millis(small), "ms/p99-of-a-tenth")
+		b.ReportMetric(hammer.Millis(large), "ms/p99")
+	}
+}
+
+func rankingP99(b *testing.B, boards int) time.Duration {
+	stores := newStores(b)
+	server, db := apptest.Serve(b, stores), stores.DB(b)
+	defer server.Stop()
+	// A board has 1 to 19 likes, from the 40 hours after it was posted. Half are tagged common, 1 in 50 some, and 1 in 5,000 rare.
+	db.MustExec(fmt.Sprintf(`
+		INSERT INTO likelock.boards (id, like_count) SELECT lpad(n::text, 7, '0'), 1 + n %% 19 FROM generate_series(0, %[1]d - 1) n;
+		INSERT INTO likelock.target_labels (kind, id, tags)
+		SELECT 'board', lpad(n::text, 7, '0'), ARRAY[CASE WHEN n %% 5000 = 0 THEN 'rare' WHEN n %% 50 = 0 THEN 'some' ELSE 'common' END]
+		FROM generate_series(0, %[1]d - 1, 2) n;
+		INSERT INTO likelock.board_likes (board_id, member_id, liked_at)
+		SELECT id, id || chr(96 + i), now() - make_interval(secs => id::int * (90 * 86400.0 / %[1]d) + (like_count - i) * 7500)
+		FROM likelock.boards, generate_series(1, like_count::int) i ORDER BY id, i;
+		ANALYZE; UPDATE likelock.score_rebuild SET kind = '', id = '', run = run + 1`, boards))
+	b.Logf("%d boards: their buckets took %.0f s without pauses", boards, timed(func() { awaitScores(b, db) }))
+	db.MustExec(`ANALYZE`)
+
+	var all []time.Duration
+	for _, tag := range []string{"", "common", "some", "rare"} {
+		var took []time.Duration
+		for i := range 250 {
+			window := []string{"1h", "24h", "7d", "30d", "all"}[i%5]
+			began := time.Now()
+			ranked := apptest.ReadAll[any](server.Client, "/api/v1/rankings/targets?window="+window+"&tag="+tag)
+			took = append(took, time.Since(began))
+			require.True(b, len(ranked) == 10 || window != "all", "%d targets with the tag %q", len(ranked), tag)
+		}
+		slices.Sort(took)
+		b.Logf("  tag %q: median %s, slowest %s", tag, took[len(took)/2], took[len(took)-1])
+		all = append(all, took...)
+	}
+	return slices.Sorted(slices.Values(all))[len(all)*99/100]
+}
+
+// awaitScores waits until the server has no work left on the scores, and cuts its pauses short.
+func awaitScores(b *testing.B, db *sqlx.DB) {
+	require.Eventually(b, func() (done bool) {
+		return db.Get(&done, `
+			WITH hurry AS (UPDATE likelock.score_turn SET due_at = now())
+			SELECT kind IS NULL AND NOT EXISTS (SELECT FROM likelock.score_queue) FROM likelock.score_rebuild`) == nil && done
+	}, time.Hour, 20*time.Millisecond)
+}
+
+// BenchmarkBytesOfADay sends a million likes, dated over one day, to 10,000 boards, and reports what each table has grown by.
+func BenchmarkBytesOfADay(b *testing.B) {
+	for b.Loop() {
+		stores := newStores(b)
+		server, db := apptest.Serve(b, stores), stores.DB(b)
+		server.Do(http.MethodPut, "/api/v1/changes", `{"retention":"7d"}`).Expect(http.StatusNoContent)
+		db.MustExec(`INSERT INTO likelock.boards (id) SELECT generate_series(0, 9999)`)
+		apptest.Concurrently(million/1000, 2, func(batch int) apptest.Reply {
+			at, writes := time.Now().Add(-time.Duration(1000-batch)*86*time.Second).Format(time.RFC3339), make([]map[string]string, 1000)
+			for i := range writes {
+				n := batch*1000 + i
+				writes[i] = map[string]string{"action": "react", "target": "board:" + strconv.Itoa(n*7919%10_000), "member_id": strconv.Itoa(million + n), "at": at}
+			}
+			return server.Do(http.MethodPost, "/api/v1/batch", map[string]any{"writes": writes}).Expect(http.StatusOK)
+		})
+		awaitScores(b, db)
+		var likes int
+		require.NoError(b, db.Get(&likes, `SELECT sum(total) FROM likelock.scores`))
+		require.Equal(b, million, likes)
+		for _, table := range []string{"board_likes", "changes", "score_buckets", "scores"} {
+			var bytes float64
+			db.MustExec(`VACUUM FULL likelock.` + table)
+			require.NoError(b, db.Get(&bytes, `SELECT pg_total_relation_size('likelock.`+table+`')`))
+			b.ReportMetric(bytes/million, "MB/"+table)
+		}
+	}
+}

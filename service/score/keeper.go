@@ -1,0 +1,91 @@
+package score
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	scorerepo "github.com/likelock/likelock/repository/score"
+	"github.com/likelock/likelock/service/background"
+	"github.com/likelock/likelock/service/model"
+)
+
+const (
+	// tick is how often each server looks for work.
+	tick = 250 * time.Millisecond
+	// After a turn that has caught up, all servers pause for pauseFactor times as long as it took, up to
+	// maxPause. A quiet site's rankings are so fresh, and a busy one's cost a small share of one core.
+	pauseFactor = 50
+	maxPause    = 6 * time.Second
+)
+
+// Keeper keeps the buckets and the scores up to date, in turns with the other servers.
+type Keeper struct {
+	store    *scorerepo.Store
+	upgraded func(context.Context) error
+	report   func(lag time.Duration, rebuilding bool)
+	loop     *background.Group
+}
+
+// StartKeeper works in the background until Stop. It leaves the stored reactions
+// without buckets while upgraded gives an error, since an old server changes them unseen.
+// report, unless nil, is told how far behind the scores are.
+func StartKeeper(store *scorerepo.Store, upgraded func(context.Context) error, report func(lag time.Duration, rebuilding bool), log *slog.Logger) *Keeper {
+	k := &Keeper{store: store, upgraded: upgraded, report: report, loop: background.NewGroup()}
+	failures := &background.FailureLog{
+		Log: log, Level: slog.LevelWarn, Failed: "rankings and statistics cannot be kept up to date", Recovered: "rankings and statistics are kept up to date again",
+	}
+	k.loop.Every(tick, func(ctx context.Context) {
+		more, err := true, error(nil)
+		for more && err == nil {
+			more, err = k.step(ctx)
+		}
+		failures.Report(ctx, err)
+	})
+	return k
+}
+
+// Stop ends the background work.
+func (k *Keeper) Stop() { k.loop.Stop() }
+
+// step takes a turn if there is work and one is due. more says that the next should follow at once.
+func (k *Keeper) step(ctx context.Context) (more bool, err error) {
+	backlog, err := k.store.Backlog(ctx)
+	if err != nil {
+		return false, err
+	}
+	if k.report != nil {
+		k.report(backlog.Now.Sub(backlog.Since), backlog.Rebuilding)
+	}
+	if backlog.Due && backlog.Rebuilding {
+		if err := k.upgraded(ctx); model.Refused(err) {
+			backlog.Rebuilding = false
+		} else if err != nil {
+			return false, err
+		}
+	}
+	if !backlog.Due || (!backlog.Queued && !backlog.Aged() && !backlog.Rebuilding) {
+		return false, nil
+	}
+	err = k.store.TakeTurn(ctx, func(ctx context.Context, turn *scorerepo.Turn) (pause time.Duration, err error) {
+		began, rebuilding := time.Now(), false
+		if more, err = turn.Fold(ctx); err == nil && backlog.Aged() {
+			var aging bool
+			aging, err = turn.Age(ctx)
+			more = more || aging
+		}
+		// A rebuild reads the whole queue, so it waits until that is short.
+		if err == nil && !more && backlog.Rebuilding {
+			rebuilding, err = turn.Rebuild(ctx)
+		}
+		switch took := time.Since(began); {
+		case more:
+			return 0, err
+		case rebuilding: // It may last hours, and so leaves PostgreSQL alone for half of the time.
+			return min(took, maxPause), err
+		default:
+			return min(pauseFactor*took, maxPause), err
+		}
+	})
+	return more, err
+}

@@ -1,0 +1,135 @@
+// Package score serves the rankings of targets, their days and what members have
+// received, and keeps the buckets behind those up to date.
+//
+// It needs PostgreSQL alone.
+//
+// It is not for other programs to import.
+package score
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	scorerepo "github.com/likelock/likelock/repository/score"
+	"github.com/likelock/likelock/service/kinds"
+	"github.com/likelock/likelock/service/model"
+)
+
+// The sizes of a ranking and of a target's statistics.
+const (
+	DefaultLimit = 10
+	DefaultDays  = 30
+	MaxDays      = scorerepo.MaxDays
+)
+
+const views = string(model.ByViews)
+
+// Reader answers the routes.
+type Reader struct {
+	store *scorerepo.Store
+	kinds *kinds.Registry
+}
+
+// NewReader returns a reader of store.
+func NewReader(store *scorerepo.Store, kinds *kinds.Registry) *Reader {
+	return &Reader{store: store, kinds: kinds}
+}
+
+// Query asks for a ranking. By is a reaction or "views", and Tag may be empty.
+type Query struct {
+	Kind            model.Kind
+	By, Window, Tag string
+	Limit           int
+}
+
+// Top ranks targets, highest first.
+func (r *Reader) Top(ctx context.Context, caller model.Caller, q Query) ([]model.Ranked, error) {
+	windows := scorerepo.Windows()
+	window := slices.IndexFunc(windows, func(w scorerepo.Window) bool { return w.Name == q.Window })
+	if window < 0 {
+		return nil, model.Invalidf("window must be 1h, 24h, 7d, 30d or all, not %.40q", q.Window)
+	}
+	err := model.CheckKind(string(q.Kind))
+	if q.By != views {
+		err = cmp.Or(err, model.CheckReaction("reaction", q.By))
+	}
+	if q.Tag != "" {
+		err = cmp.Or(err, model.CheckID("tag", q.Tag))
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The kinds are read afresh, since a reaction may have been deleted and added again as private.
+	spec, err := r.kinds.GetFresh(ctx, q.Kind, "")
+	if err != nil {
+		return nil, err
+	}
+	if q.By != views {
+		reaction, err := spec.Reaction(q.By)
+		if err != nil {
+			return nil, err
+		}
+		if reaction.Private && !caller.Backend {
+			return nil, model.Refusef(model.Forbidden, "the reaction %s is private, so only the API key may rank by it", q.By)
+		}
+	}
+	return r.store.Top(ctx, scorerepo.Ranking{Kind: q.Kind, By: q.By, Window: windows[window], Tag: q.Tag, Limit: q.Limit})
+}
+
+// Days gives the last n days of a target of the kind spec, oldest first.
+func (r *Reader) Days(ctx context.Context, spec *model.KindSpec, id string, n int) ([]model.Day, error) {
+	counts, today, err := r.store.Days(ctx, model.Target{Kind: spec.Kind, ID: id}, n)
+	if err != nil {
+		return nil, err
+	}
+	days := make([]model.Day, n)
+	for i := range days {
+		days[i] = model.Day{Day: today.AddDate(0, 0, i+1-n).Format(time.DateOnly), Reactions: map[string]int64{}}
+		for _, reaction := range spec.Reactions {
+			days[i].Reactions[reaction.Name] = 0
+		}
+	}
+	for _, count := range counts {
+		day := &days[n-1-count.Ago]
+		if _, defined := day.Reactions[count.Name]; defined {
+			day.Reactions[count.Name] = count.Count
+		} else if count.Name == views {
+			day.Views = count.Count
+		}
+	}
+	return days, nil
+}
+
+// Received sums the targets that the caller's member owns, of one kind unless that is empty.
+// Its reactions are those of that kind, or else of the kinds of those targets, as far as the caller may see them.
+func (r *Reader) Received(ctx context.Context, caller model.Caller, kind model.Kind) (model.Received, error) {
+	received := model.Received{Reactions: map[string]int64{}}
+	sums, err := r.store.Owned(ctx, caller.Member, kind, caller.Backend)
+	if err != nil {
+		return received, err
+	}
+	// The kinds are read after the counts, so that they know of every private reaction among those.
+	specs, err := r.kinds.List(ctx)
+	if err == nil && kind != "" {
+		_, err = r.kinds.Get(ctx, kind, "")
+	}
+	counts := map[model.Kind]map[string]int64{kind: {}}
+	for _, sum := range sums {
+		if counts[sum.Kind] == nil {
+			counts[sum.Kind] = map[string]int64{}
+		}
+		counts[sum.Kind][sum.Name] = sum.Count
+	}
+	for _, spec := range specs {
+		own := counts[spec.Kind]
+		received.Targets, received.Views = received.Targets+own[""], received.Views+own[views]
+		for _, reaction := range spec.Reactions {
+			if own != nil && (caller.Backend || !reaction.Private) {
+				received.Reactions[reaction.Name] += own[reaction.Name]
+			}
+		}
+	}
+	return received, err
+}
