@@ -60,6 +60,7 @@ func TestAFrozenMasterStopsOnlyItsOwnBoards(t *testing.T) {
 		}
 		require.NotEmpty(t, own)
 		require.NotEmpty(t, others)
+		hasSite := len(stacktest.RedisClient(t, node).Keys(t.Context(), "*{site}*").Val()) > 0
 
 		node.Freeze()
 		var (
@@ -96,7 +97,13 @@ func TestAFrozenMasterStopsOnlyItsOwnBoards(t *testing.T) {
 		server.Get("/readyz").Expect(http.StatusOK)
 		server.Await(`level=WARN.*` + node.Addr())
 
-		assert.Zero(t, apptest.Serve(t, stores, "--like-mode=buffered").Stop().Status, "a server starts beside the frozen master")
+		if hasSite {
+			refusal := stores.Command(t, "serve", "--like-mode=buffered", "--api-key=k", "--listen="+stacktest.Port(t).Addr())
+			assert.Equal(t, 1, refusal.Status, "a buffered server cannot check whose prefix this is")
+			assert.Contains(t, refusal.Stderr, "Redis")
+		} else {
+			assert.Zero(t, apptest.Serve(t, stores, "--like-mode=buffered").Stop().Status, "a server starts beside the frozen master")
+		}
 
 		node.Thaw()
 		awaitUp("1")
