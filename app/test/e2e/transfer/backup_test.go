@@ -89,7 +89,7 @@ func TestABackupHoldsWhatWasPendingAndComesBackTheSame(t *testing.T) {
 		server.Do("POST", "/api/v1/searches", map[string]string{"keyword": `50% \ off`}).Expect(200)
 		server.Do("PUT", "/api/v1/searches/blocklist?keyword=spam", nil).Expect(204)
 		backup := run(t, stores, "export")
-		assert.Contains(t, backup, `{"type":"end","records":8}`)
+		assert.Contains(t, backup, `{"type":"end","records":9}`)
 
 		empty, piped := apptest.NewStores(t), apptest.Build(t)
 		piped.Env, piped.Stdin = empty.Env(), strings.NewReader(backup)
