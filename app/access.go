@@ -13,8 +13,11 @@ import (
 	"time"
 	"unicode"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/handler/token"
+	"github.com/likelock/likelock/handler/visitor"
 	guardrepo "github.com/likelock/likelock/repository/guard"
 	"github.com/likelock/likelock/service/guard"
 )
@@ -39,7 +42,8 @@ type Access struct {
 	Public         []string `placeholder:"MARK" help:"What anyone may do with no credential: reads, views, searches."`
 	TargetRankings string   `default:"backend" enum:"backend,members,public" help:"Who may read the rankings of targets: backend, members or public."`
 	CORSOrigin     []string `name:"cors-origin" placeholder:"ORIGIN" help:"Site whose pages may call, as https://example.com, or * for all."`
-	TrustedProxy   []string `placeholder:"CIDR" help:"Address or network of a proxy whose X-Forwarded-For is believed."`
+	TrustedProxy   []string `placeholder:"CIDR" help:"Address or network of a proxy whose --address-header is believed."`
+	AddressHeader  string   `default:"X-Forwarded-For" placeholder:"NAME" help:"Header in which a trusted proxy gives the visitor's address (${default}), such as X-Real-IP."`
 	RateLimit      string   `default:"600/1m" help:"Requests per token member or anonymous address, over all servers, or off."`
 	ViewRateLimit  string   `placeholder:"RATE" help:"The same for views, which do not count against --rate-limit (five times that)."`
 }
@@ -68,6 +72,12 @@ func (a *Access) parseAccess() (rules accessRules, err error) {
 	}
 	if rules.proxies, err = parseEach(a.TrustedProxy, parseProxy); err != nil {
 		return rules, err
+	}
+	switch {
+	case !httpguts.ValidHeaderFieldName(a.AddressHeader):
+		return rules, fmt.Errorf("--address-header must be the name of one header, like X-Real-IP, not %q", a.AddressHeader)
+	case len(rules.proxies) == 0 && !strings.EqualFold(a.AddressHeader, "X-Forwarded-For"):
+		return rules, errors.New("--address-header needs --trusted-proxy, since anyone else could make the header up")
 	}
 	if rules.rate, err = parseRate("--rate-limit", a.RateLimit); err != nil {
 		return rules, err
@@ -162,12 +172,19 @@ func parseRate(flag, text string) (guard.Rate, error) {
 }
 
 // startAccess starts what admits callers.
-func (s *Server) startAccess(config *Config, store *guardrepo.Store, breaker *guard.Breaker) (handler.AccessRules, error) {
+func (s *Server) startAccess(config *Config, store *guardrepo.Store, breaker *guard.Breaker, monitor monitor) (handler.AccessRules, error) {
 	rules, err := config.parseAccess()
 	if err != nil {
 		return handler.AccessRules{}, err
 	}
-	access := handler.AccessRules{APIKeys: config.APIKey, TargetRankings: config.TargetRankings, Public: config.Public, Origins: rules.origins, TrustedProxies: rules.proxies}
+	var onRobot func(verdict string)
+	if monitor.metrics != nil {
+		onRobot = monitor.metrics.RobotHook()
+	}
+	access := handler.AccessRules{
+		APIKeys: config.APIKey, TargetRankings: config.TargetRankings, Public: config.Public, Origins: rules.origins,
+		Addresses: visitor.NewAddresses(rules.proxies, config.AddressHeader, s.log), Robots: visitor.NewRobots(onRobot, s.log),
+	}
 	if slices.ContainsFunc(rules.proxies, func(network netip.Prefix) bool { return network.Bits() == 0 }) {
 		s.log.Warn("--trusted-proxy covers every address, so a client can claim any address and get round the limits")
 	}

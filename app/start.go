@@ -81,7 +81,7 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 
 	monitor.serve(breaker, flushes)
 	api := handler.Config{LockWait: config.LockWait, Stopping: s.done, OnReply: monitor.onReply}
-	if api.AccessRules, err = s.startAccess(&config, guards, breaker); err != nil {
+	if api.AccessRules, err = s.startAccess(&config, guards, breaker, monitor); err != nil {
 		return err
 	}
 	for _, option := range options {

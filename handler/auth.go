@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,11 +13,12 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/likelock/likelock/handler/token"
+	"github.com/likelock/likelock/handler/visitor"
 	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/model"
 )
 
-// AccessRules says who may call. The zero value admits nobody.
+// AccessRules says who may call.
 type AccessRules struct {
 	APIKeys []string
 	// Tokens is nil if none are accepted.
@@ -28,8 +28,10 @@ type AccessRules struct {
 	// TargetRankings is "members" or "public" if others than the backend may read the rankings of targets.
 	TargetRankings string
 	// Origins are the sites whose pages may call, as browsers spell them, or "*".
-	Origins        []string
-	TrustedProxies []netip.Prefix
+	Origins []string
+	// Addresses finds where a request comes from, and Robots whether a person made it.
+	Addresses *visitor.Addresses
+	Robots    *visitor.Robots
 	// Limiter is nil if there is no rate limit.
 	Limiter *guard.Limiter
 	// ViewLimiter is the same for views, which have an allowance of their own.
@@ -76,7 +78,7 @@ func (a *AccessRules) allow(access access, body bodyLimit) gin.HandlerFunc {
 					return err
 				}
 			}
-			call.caller.Address = clientAddress(c.Request, a.TrustedProxies)
+			call.caller.Address = a.Addresses.Of(c.Request, !call.hasToken())
 			if access != accessPerWrite {
 				if _, err := a.limit(c, call, access, 1); err != nil {
 					return err
@@ -85,6 +87,7 @@ func (a *AccessRules) allow(access access, body bodyLimit) gin.HandlerFunc {
 			if access == accessBackend {
 				return forbidden("this route needs the API key; a member's token is not enough")
 			}
+			call.caller.Automated = (access == accessViews || access == accessSearches) && a.Robots.Sent(c.Request)
 		}
 		if err := call.read(c, body); err != nil {
 			return err

@@ -115,6 +115,11 @@ func (b batchRoutes) admit(c *gin.Context, call *call, writes []*batch.Write) {
 			w.Result.Err = forbidden("only the API key may date a reaction")
 		}
 	}
+	if views := byAccess[accessViews]; len(views) > 0 && !call.caller.Backend && b.access.Robots.Sent(c.Request) {
+		for _, w := range views {
+			w.Caller.Automated = true
+		}
+	}
 	for access, writes := range byAccess {
 		allowed, refusal := b.access.limit(c, call, access, len(writes))
 		for _, w := range writes[allowed:] {

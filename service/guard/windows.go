@@ -64,11 +64,15 @@ func WindowFor(caller model.Caller, length time.Duration) time.Duration {
 // Once calls write, unless caller has been counted for subject within length,
 // and says whether it did. A length of 0 means that the operator set none. If
 // write certainly applied nothing, the window is closed again before Once
-// returns, so that the caller's retry counts.
+// returns, so that the caller's retry counts. An automated caller is never counted,
+// and opens no window, so the visit that follows a prefetch counts.
 //
 // If Redis cannot tell whether this is a repeat, Once does not call write, and
 // fails with ErrUnavailable.
 func (w *Windows) Once(ctx context.Context, caller model.Caller, subject string, length time.Duration, write func() error) (called bool, err error) {
+	if caller.Automated {
+		return false, nil
+	}
 	if length = WindowFor(caller, length); length == 0 {
 		return true, write()
 	}

@@ -8,6 +8,8 @@ type Caller struct {
 	Member string
 	// Address is the IPv4 address or IPv6 /64 of a caller without the API key.
 	Address string
+	// Automated marks a view or a search, without the API key, that a crawler or a browser's prefetch sent.
+	Automated bool
 }
 
 // Sees says whether a target in this state exists for c.
@@ -16,6 +18,7 @@ func (c Caller) Sees(m Moderation) bool { return c.Backend || m != Hidden }
 // Identity returns the key under which per-caller quotas count c. It drops a member's address,
 // so that the member has one quota at every address.
 func (c Caller) Identity() Caller {
+	c.Automated = false
 	if c.Member != "" {
 		c.Address = ""
 	}

@@ -26,6 +26,8 @@ func TestAMistakenFlagStopsTheStartWithOneLine(t *testing.T) {
 		key + "--cors-origin=https://*.site.test":    "wildcard",
 		key + "--cors-origin=https://bücher.test":    "xn--",
 		key + "--trusted-proxy=nginx":                "--trusted-proxy must be an IP address",
+		key + "--address-header=X-Real-IP":           "needs --trusted-proxy",
+		key + "--address-header=X-Real-IP:":          "the name of one header",
 		key + "--jwt-audience-claim=azp":             "needs --jwt-audience",
 		key + "--jwt-member-claim=uid":               "needs --jwt-secret",
 		key + "--jwt-member-claim=":                  "may not be empty",
