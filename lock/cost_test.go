@@ -42,6 +42,34 @@ func TestHandOverWithinAProcessIsOneRoundTripForAllWhoShare(t *testing.T) {
 	require.EqualValues(t, 2, spy.commands.Load())
 }
 
+func TestNextAcquireDoesNotWaitForASharedRelease(t *testing.T) {
+	r := newFixture(t)
+	locker, spy := r.spiedLocker(lock.WithSharedHold())
+	locker.WithoutStallCheck()
+	sent, deliver, delivered := make(chan struct{}), make(chan struct{}), make(chan error)
+	spy.intercept(func(verb string, send func() error) error {
+		if verb != "release" {
+			return send()
+		}
+		close(sent)
+		<-deliver
+		err := send()
+		delivered <- err
+		return err
+	})
+	require.NoError(t, take(t, locker, "k").Release())
+	receive(t, sent)
+	held := take(t, locker, "k", lock.WithFailFast())
+	spy.intercept(nil)
+
+	// The release arrives after the try that overtook it, and must leave the new hold alone.
+	close(deliver)
+	require.NoError(t, receive(t, delivered))
+	requireBusy(t, r.locker(), "k")
+	require.NoError(t, held.Release())
+	r.awaitEmpty()
+}
+
 // burst locks 200 keys at once.
 func burst(t *testing.T, locker *lock.Locker) []error {
 	errs := make([]error, 200)

@@ -30,3 +30,6 @@ func (lr *Locker) WithoutPolling() *Locker {
 	lr.store.poll = time.Hour
 	return lr
 }
+
+// WithoutStallCheck has a new Locker never give up on a batch in flight.
+func (lr *Locker) WithoutStallCheck() { lr.store.nodes[0].stalledAfter = time.Hour }

@@ -183,7 +183,7 @@ func (h *hold) end(confirm bool) (awaitRedis func() error) {
 		return func() error { return lr.store.release(h.claim) }
 	}
 	lr.background.Add(1)
-	lr.store.startRelease(h.claim, func(error) { lr.background.Done() }) // if it fails, the lease expires
+	lr.store.startRelease(h.claim, true, func(error) { lr.background.Done() }) // if it fails, the lease expires
 	return nil
 }
 

@@ -27,12 +27,13 @@ type node struct {
 	lockerID        string
 	client          redis.UniversalClient
 	cluster         *redis.ClusterClient // nil unless client is one
+	stalledAfter    time.Duration
 	pipeline        pipeline
 	masterPipelines sync.Map // on a Cluster, a *pipeline for each master's address
 }
 
 func newNode(lockerID string, client redis.UniversalClient) *node {
-	n := &node{lockerID: lockerID, client: client}
+	n := &node{lockerID: lockerID, client: client, stalledAfter: stalledAfter}
 	n.cluster, _ = client.(*redis.ClusterClient)
 	n.pipeline.node = n
 	_, oneServer := client.(*redis.Client)

@@ -24,19 +24,29 @@ var errBacklog = errors.New("too many commands are waiting to be sent")
 
 // A pipeline batches the calls to one Redis server. A call that finds it idle is sent at once.
 // Calls that arrive while a batch is in flight are sent together in the next. A sender is a
-// goroutine that sends batches, and normally there is one.
+// goroutine that sends batches, and normally only one has a batch in flight.
+//
+// The exception is a batch of nothing but background calls, which holds back no other sort of
+// call. A lone caller's next try would otherwise wait a round trip for its last release.
 type pipeline struct {
 	node *node
 	// merge puts many calls in one run of the script, which costs Redis half as much. It
 	// is off where keys may be on different servers.
 	merge atomic.Bool
 
-	mu         sync.Mutex
-	queued     []call
-	senders    int
-	lastSent   time.Time
-	timerSet   bool          // a timer will call dispatch
-	idleSender chan struct{} // closed to wake the idle sender; nil if there is none
+	mu       sync.Mutex
+	queued   []call
+	awaited  bool    // some queued call is not a background call
+	latest   *flight // the batch that was sent last, or nil if it has been answered
+	senders  int
+	idle     []chan *flight // one for each parked sender, which stops if it gets nil
+	timerSet bool           // a timer will call dispatch
+}
+
+// A flight is a sender's turn to send one batch.
+type flight struct {
+	began      time.Time
+	background bool
 }
 
 func (p *pipeline) add(c call) {
@@ -48,27 +58,33 @@ func (p *pipeline) add(c call) {
 		c.answer(reply{err: errBacklog})
 		return
 	}
-	p.queued = append(p.queued, c)
+	p.queued, p.awaited = append(p.queued, c), p.awaited || !c.background
 	p.dispatch(now)
+}
+
+// due reports whether the queued calls should be sent now.
+func (p *pipeline) due(now time.Time) bool {
+	return len(p.queued) > 0 && (p.latest == nil || p.latest.background && p.awaited || now.Sub(p.latest.began) > p.node.stalledAfter)
 }
 
 // dispatch wakes or starts a sender if the queued calls need one. If they should wait for the
 // batch in flight, it sets a timer to check again.
 func (p *pipeline) dispatch(now time.Time) {
-	switch {
-	case p.idleSender != nil:
-		close(p.idleSender)
-		p.idleSender, p.lastSent = nil, now
-	case len(p.queued) == 0:
-	case p.senders == 0 || p.senders < maxSenders && now.Sub(p.lastSent) > stalledAfter:
+	switch due := p.due(now); {
+	case due && len(p.idle) > 0:
+		p.latest = &flight{began: now}
+		p.idle[len(p.idle)-1] <- p.latest
+		p.idle = p.idle[:len(p.idle)-1]
+	case due && p.senders < maxSenders:
 		p.senders++
-		p.lastSent = now
-		go p.runSender()
-	default:
+		p.latest = &flight{began: now}
+		go p.runSender(p.latest)
+	case len(p.queued) > 0:
 		p.dispatchLater()
 	}
 }
 
+// dispatchLater sets the timer, which also stops the senders that are parked by then.
 func (p *pipeline) dispatchLater() {
 	if p.timerSet {
 		return
@@ -81,18 +97,11 @@ func (p *pipeline) dispatchLater() {
 		p.timerSet = false
 		p.dropExpired(now)
 		p.dispatch(now)
+		for _, wake := range p.idle {
+			wake <- nil
+		}
+		p.senders, p.idle = p.senders-len(p.idle), nil
 	})
-}
-
-// waitIdle parks the last sender until the next dispatch. A new goroutine would have to grow
-// its stack for go-redis again, which is a good part of an uncontended lock's time.
-func (p *pipeline) waitIdle() {
-	wake := make(chan struct{})
-	p.idleSender = wake
-	p.dispatchLater()
-	p.mu.Unlock()
-	<-wake
-	p.mu.Lock()
 }
 
 // dropExpired fails the queued calls whose deadline has passed, so that a Redis that comes
@@ -104,32 +113,39 @@ func (p *pipeline) dropExpired(now time.Time) {
 	}
 }
 
-func (p *pipeline) runSender() {
-	for batch := p.nextBatch(); batch != nil; batch = p.nextBatch() {
-		p.send(batch)
+func (p *pipeline) runSender(f *flight) {
+	for wake := make(chan *flight, 1); f != nil; f = <-wake {
+		p.send(p.take(f))
+		p.land(f, wake)
 	}
 }
 
-// nextBatch returns the calls to send next, or nil when the sender should stop.
-func (p *pipeline) nextBatch() []call {
+// take removes the batch of f from the queue.
+func (p *pipeline) take(f *flight) []call {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.queued) == 0 && p.senders == 1 {
-		p.waitIdle()
-	}
-	now := time.Now()
-	p.dropExpired(now)
-	if len(p.queued) == 0 {
-		p.queued = nil
-		if p.senders--; p.senders > 0 {
-			p.lastSent = time.Time{} // the other senders are stalled, so the next call must not wait for them
-		}
-		return nil
-	}
+	p.dropExpired(time.Now())
 	n := min(len(p.queued), maxBatch)
 	batch := p.queued[:n:n]
-	p.queued, p.lastSent = p.queued[n:], now
+	f.background = !p.awaited
+	if p.queued = p.queued[n:]; len(p.queued) == 0 {
+		p.queued, p.awaited = nil, false
+	}
 	return batch
+}
+
+// land ends f and parks its sender, which gets the next batch at once if one is due. Parking
+// saves a new goroutine from growing its stack for go-redis, which is a good part of an
+// uncontended lock's time.
+func (p *pipeline) land(f *flight, wake chan *flight) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.latest == f {
+		p.latest = nil
+	}
+	p.idle = append(p.idle, wake)
+	p.dispatch(time.Now())
+	p.dispatchLater()
 }
 
 func (p *pipeline) send(batch []call) {

@@ -52,6 +52,8 @@ type call struct {
 	*request
 	deadline time.Time
 	answer   func(reply)
+	// background says that no caller waits for the answer, and that later calls may overtake it.
+	background bool
 }
 
 type reply struct {

@@ -103,10 +103,12 @@ func (s *store) renew(c claim, lease, timeout time.Duration) error {
 // startRelease removes whatever the claim's attempt has in Redis: the lock, or its entry in
 // the queue. It calls done, which must not block, once the outcome is known. It does not use
 // redsync's Unlock, which blocks, and so would cost two goroutines even when nobody waits.
-func (s *store) startRelease(c claim, done func(error)) {
+func (s *store) startRelease(c claim, background bool, done func(error)) {
 	c.replicas = 0 // a release that is lost in a failover only makes others wait
 	v := s.newVote(request{claim: c, verb: "release"})
-	release := call{request: &v.request, deadline: time.Now().Add(tryTimeout), answer: func(got reply) {
+	// A try replaces its Locker's older hold, so it may overtake the release. Only a read hold stays.
+	background = background && c.mode != modeRead
+	release := call{request: &v.request, background: background, deadline: time.Now().Add(tryTimeout), answer: func(got reply) {
 		if v.count(got) {
 			done(v.holdError(got.err))
 		}
@@ -118,7 +120,7 @@ func (s *store) startRelease(c claim, done func(error)) {
 
 func (s *store) release(c claim) error {
 	outcome := make(chan error, 1)
-	s.startRelease(c, func(err error) { outcome <- err })
+	s.startRelease(c, false, func(err error) { outcome <- err })
 	timer := time.NewTimer(tryTimeout + stallGrace)
 	defer timer.Stop()
 	select {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 
+	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -26,18 +26,19 @@ type batch struct {
 	changes        []*model.Change
 }
 
-// write sends the call in one round trip with the statements in before.
-func (b batch) write(ctx context.Context, conn *sqlx.Conn, before string) error {
+// write makes the call through send, after the statements in settings, and gives each change its result.
+func (b batch) write(ctx context.Context, send func(context.Context, pg.Call) error, settings string) error {
 	var (
 		outcomes, likes, views                pq.Int64Array
 		parents, states, counts, labels, mine pq.StringArray
 		liked                                 pq.BoolArray
 	)
-	query, err := b.query(before)
+	function, err := b.function()
 	if err != nil {
 		return err
 	}
-	if err := conn.QueryRowContext(ctx, query).Scan(&outcomes, &likes, &views, &parents, &states, &counts, &labels, &liked, &mine); err != nil {
+	into := []any{&outcomes, &likes, &views, &parents, &states, &counts, &labels, &liked, &mine}
+	if err := send(ctx, pg.Call{Settings: settings, Function: function, Into: into}); err != nil {
 		return err
 	}
 	member := 0
@@ -60,9 +61,8 @@ func (b batch) write(ctx context.Context, conn *sqlx.Conn, before string) error 
 	return nil
 }
 
-// query spells out the call with quoted literals. Only a query without
-// parameters can share its round trip with other statements.
-func (b batch) query(before string) (string, error) {
+// function spells out the call with quoted literals.
+func (b batch) function() (string, error) {
 	total, detailed, seen := 0, false, b.changes[0].Seen
 	for _, change := range b.changes {
 		total, detailed = total+len(change.Members), detailed || change.Detailed
@@ -96,8 +96,8 @@ func (b batch) query(before string) (string, error) {
 	}
 
 	var query strings.Builder
-	fmt.Fprintf(&query, forKind(b.kind, `%sSELECT * FROM likelock.apply_{targets}(%d,%d,{'kind'},'%s',%d,'%s',%t`),
-		before, b.epoch, b.version, cmp.Or(b.cause, model.ByMember), seen.Kinds, bansSeen, detailed)
+	fmt.Fprintf(&query, forKind(b.kind, `likelock.apply_{targets}(%d,%d,{'kind'},'%s',%d,'%s',%t`),
+		b.epoch, b.version, cmp.Or(b.cause, model.ByMember), seen.Kinds, bansSeen, detailed)
 	for _, array := range []driver.Valuer{ids, views, expected, slots, members, effects, times, reactors, names, others, nameTimes} {
 		value, err := array.Value()
 		if err != nil {

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 
+	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -15,15 +15,12 @@ import (
 // like's row that another program holds. All of the batch would wait with it.
 const briefWaits = "SET LOCAL lock_timeout=20;"
 
-// Write commits changes to different targets in one transaction of two round
-// trips. It never waits for a target: one that is held gets ErrBusy, one that
+// Write commits changes to different targets in one transaction and one round
+// trip. It never waits for a target: one that is held gets ErrBusy, one that
 // does not exist ErrMissing, and the rest are applied. If PostgreSQL refuses
 // some part of the batch, all changes get ErrRolledBack.
 func (s *Store) Write(ctx context.Context, kind model.Kind, changes []*model.Change) {
-	err := s.db.Writes.TransactInline(ctx, func(ctx context.Context, conn *sqlx.Conn, begin string) error {
-		return batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, conn, begin+briefWaits)
-	})
-	failAll(changes, err)
+	failAll(changes, batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, s.db.Writes.Commit, briefWaits))
 }
 
 // WriteSlow is Write after creating the targets that ask for it, which may wait
@@ -39,7 +36,7 @@ func (s *Store) WriteSlow(ctx context.Context, kind model.Kind, changes []*model
 		if prepared = err == nil; !prepared {
 			return err
 		}
-		return batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, tx.conn, briefWaits)
+		return batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, tx.call, briefWaits)
 	})
 	if !prepared && errors.Is(err, model.ErrBusy) {
 		model.Fail(changes, err) // It is a target that is held, and no single write is at fault.
@@ -65,10 +62,12 @@ func failAll(changes []*model.Change, err error) {
 // Write applies changes as part of the transaction. It also gives their targets
 // version, unless that is 0.
 func (tx *Tx) Write(ctx context.Context, kind model.Kind, changes []*model.Change, version int64) error {
-	return batch{kind: kind, epoch: tx.epoch, version: version, changes: changes}.write(ctx, tx.conn, "")
+	return batch{kind: kind, epoch: tx.epoch, version: version, changes: changes}.write(ctx, tx.call, "")
 }
 
 // Erase is Write for the changes of an erasure.
 func (tx *Tx) Erase(ctx context.Context, kind model.Kind, changes []*model.Change) error {
-	return batch{kind: kind, cause: model.ByErasure, epoch: tx.epoch, changes: changes}.write(ctx, tx.conn, "")
+	return batch{kind: kind, cause: model.ByErasure, epoch: tx.epoch, changes: changes}.write(ctx, tx.call, "")
 }
+
+func (tx *Tx) call(ctx context.Context, call pg.Call) error { return call.In(ctx, tx.conn) }

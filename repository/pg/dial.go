@@ -2,9 +2,17 @@ package pg
 
 import (
 	"context"
+	"errors"
 	"net"
+	"sync/atomic"
+	"syscall"
 	"time"
 )
+
+// trustedIdle is how long a connection may be idle and still count as alive. A firewall can
+// forget a connection without closing it, but not so soon. It is longer than the time between
+// two heartbeats, which keep one connection of a quiet server in use.
+const trustedIdle = 2 * time.Second
 
 // dialer makes connections that fail when the peer has been silent too long.
 // lib/pq does not turn a context into a socket deadline, so without it a dead
@@ -13,24 +21,28 @@ type dialer struct {
 	silence time.Duration
 	// life, unless it is nil, closes the connections when it ends.
 	life context.Context
+	// latest is the connection that was made last.
+	latest atomic.Pointer[watchedConn]
 }
 
-func (d dialer) Dial(network, address string) (net.Conn, error) {
+func (d *dialer) Dial(network, address string) (net.Conn, error) {
 	return d.DialContext(context.Background(), network, address)
 }
 
-func (d dialer) DialTimeout(network, address string, timeout time.Duration) (net.Conn, error) {
+func (d *dialer) DialTimeout(network, address string, timeout time.Duration) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	return d.DialContext(ctx, network, address)
 }
 
-func (d dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+func (d *dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := dialFor(ctx, d.life, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return &watchedConn{Conn: conn, silence: d.silence}, nil
+	watched := &watchedConn{Conn: conn, silence: d.silence}
+	d.latest.Store(watched)
+	return watched, nil
 }
 
 type watchedConn struct {
@@ -38,6 +50,22 @@ type watchedConn struct {
 	silence time.Duration
 	// fixed is set while lib/pq has a deadline of its own, for the handshake.
 	fixed bool
+	// lastWrite is when the last exchange began.
+	lastWrite time.Time
+}
+
+// seemsAlive says whether the connection, which is idle, was used a moment ago, and the peer has
+// neither closed it nor sent anything since. PostgreSQL sends a FATAL before it ends a session.
+func (c *watchedConn) seemsAlive() (alive bool) {
+	socket, ok := c.Conn.(syscall.Conn)
+	if !ok || time.Since(c.lastWrite) > trustedIdle {
+		return false
+	}
+	raw, err := socket.SyscallConn()
+	return err == nil && raw.Control(func(fd uintptr) {
+		_, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+		alive = errors.Is(err, syscall.EAGAIN)
+	}) == nil && alive
 }
 
 func (c *watchedConn) SetDeadline(t time.Time) error {
@@ -53,8 +81,8 @@ func (c *watchedConn) Read(p []byte) (int, error) {
 }
 
 func (c *watchedConn) Write(p []byte) (int, error) {
-	if !c.fixed {
-		_ = c.SetWriteDeadline(time.Now().Add(c.silence)) // Fails only if Write will.
+	if c.lastWrite = time.Now(); !c.fixed {
+		_ = c.SetWriteDeadline(c.lastWrite.Add(c.silence)) // Fails only if Write will.
 	}
 	return c.Conn.Write(p)
 }

@@ -78,8 +78,9 @@ func (h *hosts) retire(old *generation) {
 
 // connector opens the sessions of one pool.
 type connector struct {
-	hosts  *hosts
-	dialer dialer
+	hosts *hosts
+	// silence is how long PostgreSQL may leave a read or write of a session unanswered.
+	silence time.Duration
 }
 
 func (c connector) Driver() driver.Driver { return pq.Driver{} }
@@ -117,7 +118,7 @@ func (c connector) firstToAccept(ctx context.Context, first int) (*session, int,
 	attempts, decided := make(chan attempt), make(chan struct{})
 	defer close(decided)
 	try := func(host int) {
-		s, err := openSession(ctx, c.hosts.configs[host], c.dialer)
+		s, err := openSession(ctx, c.hosts.configs[host], &dialer{silence: c.silence, life: c.hosts.standbyLife})
 		select {
 		case attempts <- attempt{s, host, err}:
 		case <-decided:

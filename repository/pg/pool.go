@@ -20,15 +20,21 @@ type Pool struct {
 	size int
 	// limit bounds each statement, and lease the idle time within a transaction.
 	limit, lease time.Duration
+	// begin starts a transaction with those limits.
+	begin string
 }
 
 func newPool(hosts *hosts, size int, limit, lease time.Duration) *Pool {
 	// The extra second lets a timeout or a cancel request end the statement first.
-	db := sqlx.NewDb(sql.OpenDB(connector{hosts, dialer{silence: limit + time.Second, life: hosts.standbyLife}}), "postgres")
+	db := sqlx.NewDb(sql.OpenDB(connector{hosts, limit + time.Second}), "postgres")
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
 	db.SetConnMaxIdleTime(time.Minute)
-	return &Pool{db: db, size: size, limit: limit, lease: lease}
+	db.SetConnMaxLifetime(time.Hour) // A session's reading of PostgreSQL's clock drifts.
+	// The limits are SET LOCAL because a pooler gives the session to others afterwards.
+	begin := fmt.Sprintf("BEGIN ISOLATION LEVEL READ COMMITTED;"+
+		"SET LOCAL statement_timeout=%d;SET LOCAL idle_in_transaction_session_timeout=%d;", limit.Milliseconds(), lease.Milliseconds())
+	return &Pool{db: db, size: size, limit: limit, lease: lease, begin: begin}
 }
 
 // ConnFunc is work on one connection.
@@ -60,56 +66,6 @@ func Select[T any](ctx context.Context, p Querier, query string, args ...any) ([
 	return rows, err
 }
 
-// transact runs fn, which sends its own BEGIN, and commits. It may run fn
-// twice, if the first run was certainly rolled back. Only a COMMIT that was
-// neither confirmed nor refused is ErrOutcomeUnknown.
-func (p *Pool) transact(ctx context.Context, fn ConnFunc) error {
-	return p.use(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
-		// A caller that goes away must not make the outcome unknown.
-		finish := context.WithoutCancel(ctx)
-		err := fn(ctx, conn)
-		if err == nil {
-			return p.commit(finish, conn)
-		}
-		if !broken(err) {
-			if _, err := conn.ExecContext(finish, `ROLLBACK`); err != nil {
-				discard(conn)
-			}
-		}
-		return err
-	})
-}
-
-// commit ends a transaction, and returns nil only if it is as durable as PostgreSQL is set to make it.
-//
-// A COMMIT waits for a synchronous standby without end. statement_timeout does
-// not apply, and the backend would not notice a closed connection. Only a cancel
-// request frees it, which lib/pq sends when the context ends. PostgreSQL then
-// reports success with a warning, although a failover would lose the transaction.
-func (p *Pool) commit(ctx context.Context, conn *sqlx.Conn) error {
-	ctx, cancel := context.WithTimeout(ctx, p.limit)
-	defer cancel()
-	s := sessionOf(conn)
-	// Someone else may cancel the wait too, so the warning must get through.
-	_, err := conn.ExecContext(ctx, `SET LOCAL client_min_messages=warning;COMMIT`)
-	switch {
-	case s != nil && s.unreplicated.Load():
-		err = errors.New("the synchronous standby did not confirm it")
-	case ctx.Err() != nil:
-		err = fmt.Errorf("no answer within %s", p.limit)
-	case err == nil:
-		return nil
-	case refused(err):
-		if pq.As(err, "25P02") != nil { // The transaction had failed before, and is still open.
-			discard(conn)
-		}
-		return err
-	}
-	discard(conn)
-	// Only the text is kept, so that nothing takes this for an error that allows another try.
-	return fmt.Errorf("%w: PostgreSQL: commit: %s", model.ErrOutcomeUnknown, err.Error())
-}
-
 // use runs fn on a connection. If that turns out to have died while it was idle,
 // as all do when PostgreSQL restarts, or to have become read-only, fn runs again
 // on a new one.
@@ -139,11 +95,7 @@ func (p *Pool) try(ctx context.Context, fn ConnFunc) error {
 
 	err = fn(ctx, conn)
 	if broken(err) {
-		discard(conn)
-		// The idle connections have most likely gone the same way, and a
-		// silent one takes seconds to find out.
-		p.db.SetMaxIdleConns(0)
-		p.db.SetMaxIdleConns(p.size)
+		p.discardWithIdle(conn)
 		return fmt.Errorf("%w: %w", errBroken, err)
 	}
 	refusal := pq.As(err)
@@ -161,6 +113,14 @@ func (p *Pool) try(ctx context.Context, fn ConnFunc) error {
 		s.hosts.diskFull.Store(&now)
 	}
 	return classify(err)
+}
+
+// discardWithIdle also closes the idle connections. They have most likely gone
+// the same way as conn, and a silent one takes seconds to find out.
+func (p *Pool) discardWithIdle(conn *sqlx.Conn) {
+	discard(conn)
+	p.db.SetMaxIdleConns(0)
+	p.db.SetMaxIdleConns(p.size)
 }
 
 // sessionOf is nil if conn has been closed.

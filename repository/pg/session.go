@@ -26,15 +26,18 @@ type driverConn interface {
 // session is one connection. It tells its pool when it should be replaced.
 type session struct {
 	driverConn
+	socket     *watchedConn
 	hosts      *hosts
 	generation *generation
 	// readOnlySince is when the session was opened, if it could not write then.
 	readOnlySince time.Time
+	// clock is what PostgreSQL's clock showed shortly before clockRead.
+	clock, clockRead time.Time
 	// unreplicated is set when a COMMIT's wait for a synchronous standby was cancelled.
 	unreplicated atomic.Bool
 }
 
-func openSession(ctx context.Context, config pq.Config, dialer dialer) (*session, error) {
+func openSession(ctx context.Context, config pq.Config, dialer *dialer) (*session, error) {
 	connector, err := pq.NewConnectorConfig(config)
 	if err != nil {
 		return nil, err
@@ -48,29 +51,40 @@ func openSession(ctx context.Context, config pq.Config, dialer dialer) (*session
 	if !ok {
 		return nil, errors.Join(fmt.Errorf("%T lacks a method of database/sql/driver", conn), conn.Close())
 	}
-	s := &session{driverConn: full}
+	s := &session{driverConn: full, socket: dialer.latest.Load()}
 	pq.SetNoticeHandler(conn, func(notice *pq.Error) {
 		// The warning has no code of its own, and its text may be translated.
 		if notice.Routine == "SyncRepWaitForLSN" {
 			s.unreplicated.Store(true)
 		}
 	})
-
-	// The count of rows is the answer.
-	result, err := s.ExecContext(context.WithoutCancel(ctx), `SELECT WHERE current_setting('transaction_read_only')::boolean`, nil)
-	var readOnly int64
-	if err == nil {
-		readOnly, err = result.RowsAffected()
-	}
-	if err != nil {
+	if err := s.inspect(context.WithoutCancel(ctx)); err != nil {
 		_ = s.Close()
 		return nil, err
 	}
-	if readOnly > 0 {
-		s.readOnlySince = time.Now()
-	}
 	return s, nil
 }
+
+// inspect asks PostgreSQL whether the session can write, and for the time.
+func (s *session) inspect(ctx context.Context) error {
+	rows, err := s.QueryContext(ctx, `
+		SELECT current_setting('transaction_read_only')::boolean, (extract(epoch FROM clock_timestamp()) * 1e6)::bigint`, nil)
+	if err != nil {
+		return err
+	}
+	row := make([]driver.Value, 2)
+	if err := errors.Join(rows.Next(row), rows.Close()); err != nil {
+		return err
+	}
+	s.clock, s.clockRead = time.UnixMicro(row[1].(int64)), time.Now()
+	if row[0].(bool) {
+		s.readOnlySince = s.clockRead
+	}
+	return nil
+}
+
+// clockAt is a time that PostgreSQL's clock has reached by t. The two machines' clocks need not agree.
+func (s *session) clockAt(t time.Time) time.Time { return s.clock.Add(t.Sub(s.clockRead)) }
 
 // stale says whether a new session might reach a better server than this one.
 // A read-only session may be with a former primary. If it only ever reads, no

@@ -27,11 +27,7 @@ func (p *Pool) Transact(ctx context.Context, fn ConnFunc) error {
 // TransactInline is Transact for work that saves a round trip by sending begin
 // in front of its own first statement. It sets no limit on a wait for a row.
 func (p *Pool) TransactInline(ctx context.Context, fn func(ctx context.Context, conn *sqlx.Conn, begin string) error) error {
-	// The limits are SET LOCAL because a pooler gives the session to others afterwards.
-	begin := fmt.Sprintf("BEGIN ISOLATION LEVEL READ COMMITTED;"+
-		"SET LOCAL statement_timeout=%d;SET LOCAL idle_in_transaction_session_timeout=%d;",
-		p.limit.Milliseconds(), p.lease.Milliseconds())
-	return p.transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error { return fn(ctx, conn, begin) })
+	return p.transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error { return fn(ctx, conn, p.begin) })
 }
 
 // TransactLong runs fn once, in a transaction on a connection of its own whose

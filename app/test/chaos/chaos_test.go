@@ -63,24 +63,20 @@ func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
 	t.Parallel()
 	expectCaught(t, commitCut, apptest.Edit{
 		File: "repository/likes/write.go",
-		Old: `	err := s.db.Writes.TransactInline(ctx, func(ctx context.Context, conn *sqlx.Conn, begin string) error {
-		return batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, conn, begin+briefWaits)
-	})`,
-		New: `	written := make(chan error, 1)
-	go func() {
-		first := true
-		err := s.db.Writes.TransactInline(ctx, func(ctx context.Context, conn *sqlx.Conn, begin string) error {
-			err := batch{kind: kind, epoch: s.epoch, changes: changes}.write(ctx, conn, begin+briefWaits)
-			if first = err != nil; !first {
-				written <- nil
-			}
-			return err
-		})
-		if first {
-			written <- err
-		}
-	}()
-	err := <-written`,
+		Old:  "s.db.Writes.Commit",
+		New: `func(ctx context.Context, call pg.Call) error {
+		written := make(chan error, 2)
+		go func() {
+			written <- s.transact(ctx, s.db.Writes, func(ctx context.Context, tx *Tx) error {
+				err := tx.call(ctx, call)
+				if err == nil {
+					written <- nil
+				}
+				return err
+			})
+		}()
+		return <-written
+	}`,
 	})
 }
 
