@@ -42,6 +42,7 @@ type Config struct {
 
 	ViewWindow   Window `default:"off" placeholder:"DURATION" help:"Count a member's views of a board once in this time (${default}). Callers without the API key are held to 1h where it is off."`
 	SearchWindow Window `default:"off" placeholder:"DURATION" help:"The same for a member's searches for a keyword (${default})."`
+	Retention
 }
 
 // UsageError is a mistake in the flags, as opposed to a failure of the work.
@@ -59,6 +60,9 @@ func (c *Config) check() error {
 		return err
 	}
 	if _, err := c.parseStandby(); err != nil {
+		return err
+	}
+	if err := c.checkRetention(); err != nil {
 		return err
 	}
 	if _, err := c.parseAccess(); err != nil {

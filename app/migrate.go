@@ -2,20 +2,28 @@ package app
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
+	indexesrepo "github.com/likelock/likelock/repository/indexes"
 	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/service/indexes"
 )
 
 // commandLease is how long a command that stalls keeps the rows that it has locked.
 const commandLease = 3 * time.Second
 
 // Migrate brings the database's schema up to date, and returns how many migrations that took.
-func Migrate(ctx context.Context, databaseURL string) (int, error) {
+// It then builds the indexes that are missing.
+func Migrate(ctx context.Context, databaseURL string, log *slog.Logger) (int, error) {
 	db, err := pg.Open(ctx, databaseURL, commandLease)
 	if err != nil {
 		return 0, err
 	}
 	defer db.Close()
-	return db.Migrate(ctx)
+	applied, err := db.Migrate(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return applied, indexes.BuildAll(ctx, indexesrepo.New(db), log)
 }

@@ -42,6 +42,9 @@ type monitor struct {
 	webhooks webhook.Hooks
 	// serve starts to answer scrapes.
 	serve func(*guard.Breaker, *flush.Scheduler)
+
+	onIndexesMissing  func(indexes int)
+	onKeywordsRemoved func(keywords int64)
 }
 
 // rewound counts n findings that PostgreSQL has gone back in time.
@@ -67,5 +70,6 @@ func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.K
 			s.serve(listener, m.Handler(breaker, flushes), HTTP{MaxConnections: metricsConnections, IdleTimeout: metricsIdleTimeout}, 0, nil)
 			s.log.Info("serving metrics", "addr", listener.Addr().String())
 		},
+		onIndexesMissing: m.IndexHook(), onKeywordsRemoved: m.RetentionHook(),
 	}, nil
 }

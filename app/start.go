@@ -8,6 +8,7 @@ import (
 	"github.com/likelock/likelock/lock"
 	banrepo "github.com/likelock/likelock/repository/ban"
 	guardrepo "github.com/likelock/likelock/repository/guard"
+	indexesrepo "github.com/likelock/likelock/repository/indexes"
 	kindsrepo "github.com/likelock/likelock/repository/kinds"
 	liverepo "github.com/likelock/likelock/repository/live"
 	moderepo "github.com/likelock/likelock/repository/mode"
@@ -17,6 +18,7 @@ import (
 	"github.com/likelock/likelock/service/batch"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/indexes"
 	"github.com/likelock/likelock/service/kinds"
 	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/live"
@@ -56,6 +58,8 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 		return err
 	}
 
+	s.onStop(indexes.Start(ctx, indexesrepo.New(db), monitor.onIndexesMissing, s.log).Stop)
+
 	guards := guardrepo.New(redis)
 	windows := guard.StartWindows(guards, breaker)
 	s.onStop(windows.Stop)
@@ -78,6 +82,7 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	if err := s.startChanges(ctx, &services, db, rules, &config, monitor); err != nil {
 		return err
 	}
+	s.startRetention(config.Retention, data.searches, monitor)
 
 	monitor.serve(breaker, flushes)
 	api := handler.Config{LockWait: config.LockWait, Stopping: s.done, OnReply: monitor.onReply}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 
 	"github.com/likelock/likelock/app"
 )
@@ -13,8 +14,8 @@ type migrateCommand struct {
 	RedisURL string `name:"redis-url" hidden:""`
 }
 
-func (c *migrateCommand) Run(ctx context.Context) error {
-	applied, err := app.Migrate(ctx, c.DatabaseURL)
+func (c *migrateCommand) Run(ctx context.Context, log *slog.Logger) error {
+	applied, err := app.Migrate(ctx, c.DatabaseURL, log)
 	if err != nil {
 		return err
 	}

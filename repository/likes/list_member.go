@@ -2,76 +2,97 @@ package likes
 
 import (
 	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/lib/pq"
 
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/service/model"
 )
 
+// byIndex goes before a query that has no parameters, and leaves the planner no choice but
+// to read an index in order. It takes each member for an average one, and would
+// otherwise sort all that a very active one has.
+const byIndex = pg.ByIndex + ";"
+
 // ReactionFilter picks some of a member's reactions. An empty field picks all.
 type ReactionFilter struct {
-	Kind     model.Kind
+	Kinds    []model.Kind
 	Reaction string
 	// WithHidden includes those to hidden targets.
 	WithHidden bool
 }
 
-// SortKey orders a member's reactions that have the same time.
-func SortKey(row model.LikeRow) string { return string(row.Kind) + " " + row.Reaction + " " + row.ID }
-
-// MemberReactions lists a member's reactions to targets of any kind, newest first. after.ID is a SortKey.
-func (s *Store) MemberReactions(ctx context.Context, member string, filter ReactionFilter, after model.Position, limit int) ([]model.LikeRow, error) {
-	// OFFSET 0 sorts first, so that only the targets of about one page are looked up.
-	return pg.Select[model.LikeRow](ctx, s.lists, `
-		SELECT kind, id, reaction, liked_at FROM (
-			SELECT kind, target_id AS id, reaction, reacted_at AS liked_at, key
-			FROM (
-				SELECT kind, target_id, reaction, reacted_at FROM likelock.other_reactions WHERE member_id = $1
-				UNION ALL
-				SELECT 'board', board_id, 'like', liked_at FROM likelock.board_likes WHERE member_id = $1
-				UNION ALL
-				SELECT 'comment', comment_id, 'like', liked_at FROM likelock.comment_likes WHERE member_id = $1
-			) AS reactions, concat_ws(' ', kind, reaction, target_id) AS key
-			WHERE $2 IN ('', kind) AND $3 IN ('', reaction) AND (reacted_at, key COLLATE "C") < ($4::timestamptz, $5)
-			ORDER BY reacted_at DESC, key COLLATE "C" DESC OFFSET 0) AS mine
-		WHERE $7 OR `+notHidden+` LIMIT $6`,
-		member, string(filter.Kind), filter.Reaction, timeOf(after), after.ID, limit, filter.WithHidden)
+// condition is on k, a row of kind_reactions.
+func (f ReactionFilter) condition() string {
+	condition := pq.QuoteLiteral(f.Reaction) + " IN ('', k.name)"
+	if len(f.Kinds) == 0 {
+		return condition
+	}
+	names := make([]string, len(f.Kinds))
+	for i, kind := range f.Kinds {
+		names[i] = pq.QuoteLiteral(string(kind))
+	}
+	return condition + " AND k.kind IN (" + strings.Join(names, ",") + ")"
 }
 
-// notHidden is a condition on the kind and id of a row of mine. Like the rest of
-// this package it uses none of the views, which an operator who swaps a table may drop.
-const notHidden = `CASE mine.kind
+// MemberReactions lists a member's reactions, by time, kind, reaction and id, all falling.
+// It starts after the given row, or with the newest if that has no time and no id.
+//
+// It reads up to a page of each reaction of each kind, from the indexes of package
+// repository/indexes, and merges those. Until the indexes are built, it sorts all of the member's.
+func (s *Store) MemberReactions(ctx context.Context, member string, filter ReactionFilter, after model.LikeRow, limit int) ([]model.LikeRow, error) {
+	at := "timestamptz 'infinity'"
+	if after.ID != "" || !after.At.IsZero() {
+		at = "timestamptz '" + after.At.UTC().Format(time.RFC3339Nano) + "'"
+	}
+	// Of the rows that have after's time, a lower kind or reaction has all to come, and a higher one none.
+	bound := fmt.Sprintf(`(CASE WHEN (k.kind, k.name) < (%[1]s, %[2]s) THEN %[3]s + interval '1 microsecond' ELSE %[3]s END,
+		CASE WHEN (k.kind, k.name) = (%[1]s, %[2]s) THEN %[4]s ELSE '' END)`,
+		pq.QuoteLiteral(string(after.Kind)), pq.QuoteLiteral(after.Reaction), at, pq.QuoteLiteral(after.ID))
+
+	// The comparison with -infinity is the condition of the index. OFFSET 0 puts the
+	// order first, so that only the targets of about one page are looked up.
+	newest := func(table, id, at, match string) string {
+		return fmt.Sprintf(`
+			SELECT k.kind, k.name AS reaction, mine.* FROM likelock.kind_reactions AS k, LATERAL (
+				SELECT * FROM (
+					SELECT %[2]s AS id, %[3]s AS liked_at FROM likelock.%[1]s AS r
+					WHERE member_id = %[5]s AND %[4]s AND %[3]s > '-infinity' AND (%[3]s, %[2]s) < %[6]s
+					ORDER BY %[3]s DESC, %[2]s DESC OFFSET 0) AS mine
+				WHERE %[7]t OR `+notHidden+` LIMIT %[8]d) AS mine
+			WHERE %[9]s`, table, id, at, match, pq.QuoteLiteral(member), bound, filter.WithHidden, limit, filter.condition())
+	}
+	parts := []string{newest("other_reactions", "target_id", "reacted_at", "r.kind = k.kind AND r.reaction = k.name")}
+	for _, kind := range model.BuiltInKinds() {
+		parts = append(parts, newest(string(kind)+"_likes", string(kind)+"_id", "liked_at", forKind(kind, "k.kind = {'kind'} AND k.name = 'like'")))
+	}
+	return pg.Select[model.LikeRow](ctx, s.lists, fmt.Sprintf(`%s %s
+		ORDER BY liked_at DESC, kind DESC, reaction DESC, id DESC LIMIT %d`, byIndex, strings.Join(parts, " UNION ALL "), limit))
+}
+
+// notHidden is a condition on the target k.kind and mine.id. Like the rest of this
+// package it uses none of the views, which an operator who swaps a table may drop.
+const notHidden = `CASE k.kind
 	WHEN 'board' THEN (SELECT state FROM likelock.boards WHERE id = mine.id)
 	WHEN 'comment' THEN (SELECT state FROM likelock.comments WHERE id = mine.id)
-	ELSE (SELECT state FROM likelock.other_targets WHERE kind = mine.kind AND id = mine.id) END IS DISTINCT FROM 'hidden'`
+	ELSE (SELECT state FROM likelock.other_targets WHERE kind = k.kind AND id = mine.id) END IS DISTINCT FROM 'hidden'`
 
 // OtherReactions lists up to limit of a member's other reactions, by kind and id, starting with the target from.
 func (s *Store) OtherReactions(ctx context.Context, member string, from model.Target, limit int) ([]model.LikeRow, error) {
-	return pg.Select[model.LikeRow](ctx, s.db.Reads, `
+	return pg.Select[model.LikeRow](ctx, s.db.Reads, fmt.Sprintf(byIndex+`
 		SELECT kind, target_id AS id, reaction FROM likelock.other_reactions
-		WHERE member_id = $1 AND (member_id, kind, target_id) >= ($1, $2, $3) ORDER BY kind, target_id, reaction LIMIT $4`,
-		member, string(from.Kind), from.ID, limit)
-}
-
-// MemberLikes lists the targets of the given kinds that a member likes, newest first.
-func (s *Store) MemberLikes(ctx context.Context, member string, kinds []model.Kind, withHidden bool, after model.Position, limit int) ([]model.LikeRow, error) {
-	wanted := make([]string, len(kinds))
-	for i, kind := range kinds {
-		wanted[i] = string(kind)
-	}
-	return pg.Select[model.LikeRow](ctx, s.lists, `
-		SELECT kind, id, liked_at FROM (SELECT * FROM (
-			SELECT 0 AS kind_index, 'board' AS kind, board_id AS id, liked_at FROM likelock.board_likes WHERE member_id = $1
-			UNION ALL
-			SELECT 1, 'comment', comment_id, liked_at FROM likelock.comment_likes WHERE member_id = $1) AS likes
-		WHERE kind = ANY ($2) AND (liked_at, kind_index, id) < ($3::timestamptz, $4, $5)
-		ORDER BY liked_at DESC, kind_index DESC, id DESC OFFSET 0) AS mine
-		WHERE $7 OR `+notHidden+` LIMIT $6`,
-		member, wanted, timeOf(after), int64(after.Kind), after.ID, limit, withHidden)
+		WHERE member_id = %s AND (kind, target_id) >= (%s, %s) ORDER BY kind, target_id, reaction LIMIT %d`,
+		pq.QuoteLiteral(member), pq.QuoteLiteral(string(from.Kind)), pq.QuoteLiteral(from.ID), limit))
 }
 
 // LikedIDs lists the targets that a member likes, by id.
 func (s *Store) LikedIDs(ctx context.Context, kind model.Kind, member, after string, limit int) ([]string, error) {
-	return pg.Select[string](ctx, s.db.Reads, forKind(kind, `
+	// Ordering by the member too rules out the index by time, which also starts with the target's id.
+	return pg.Select[string](ctx, s.db.Reads, fmt.Sprintf(forKind(kind, byIndex+`
 		SELECT {kind}_id FROM likelock.{kind}_likes
-		WHERE member_id = $1 AND (member_id, {kind}_id) > ($1, $2) ORDER BY {kind}_id LIMIT $3`), member, after, limit)
+		WHERE (member_id, {kind}_id) > (%[1]s, %[2]s) AND member_id <= %[1]s ORDER BY member_id, {kind}_id LIMIT %[3]d`),
+		pq.QuoteLiteral(member), pq.QuoteLiteral(after), limit))
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 	"github.com/pressly/goose/v3"
 
@@ -19,6 +20,8 @@ const (
 	migrationLock = 0x6c696b656c6f636b
 	// migrationLimit bounds each statement of a migration, and the wait for another server's.
 	migrationLimit = time.Hour
+	// migrationLockPause comes between two tries for the migrations' lock.
+	migrationLockPause = 200 * time.Millisecond
 	// A migration that cannot get a table's lock is tried again after tableLockPause, for up to tableLockLimit.
 	tableLockPause = 500 * time.Millisecond
 	tableLockLimit = 5 * time.Minute
@@ -26,38 +29,35 @@ const (
 
 // Migrate brings the schema up to date, and returns how many migrations that
 // took. Any number of servers may call it at once.
-func (db *DB) Migrate(ctx context.Context) (int, error) {
-	applied, err := db.migrate(ctx)
+func (db *DB) Migrate(ctx context.Context) (applied int, err error) {
+	// goose's own lock belongs to a session, which a pooler does not keep, and
+	// would not cover the schema that goose's table lives in.
+	err = model.RetryBusy(migrationLimit, func() error {
+		err := db.Exclusively(ctx, migrationLock, migrationLimit, func(db *sqlx.DB) (err error) {
+			applied, err = migrate(ctx, db)
+			return err
+		})
+		if errors.Is(err, model.ErrBusy) {
+			time.Sleep(migrationLockPause)
+		}
+		return err
+	})
+	if errors.Is(err, model.ErrWaitedTooLong) {
+		err = fmt.Errorf("another process has been migrating for %s", migrationLimit)
+	}
 	if err != nil {
 		return 0, fmt.Errorf("migrate: %w", err)
 	}
 	return applied, nil
 }
 
-func (db *DB) migrate(ctx context.Context) (int, error) {
-	pool := newPool(db.hosts, 2, migrationLimit, migrationLimit)
-	defer pool.db.Close()
-
-	// goose's own lock belongs to a session, which a pooler does not keep, and
-	// would not cover the schema that goose's table lives in. So a transaction
-	// on a second connection holds the lock.
-	guard, err := pool.db.BeginTx(ctx, nil)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = guard.Rollback() }() // It changed nothing.
-	if _, err := guard.ExecContext(ctx, fmt.Sprintf(`
-		SET LOCAL idle_in_transaction_session_timeout = %d;
-		SELECT pg_advisory_xact_lock(%d)`, migrationLimit.Milliseconds(), migrationLock)); err != nil {
-		return 0, err
-	}
-
+func migrate(ctx context.Context, db *sqlx.DB) (int, error) {
 	// IF NOT EXISTS would need the right to create schemas, even when it does.
-	if _, err := pool.db.ExecContext(ctx, `
+	if _, err := db.ExecContext(ctx, `
 		DO $$ BEGIN IF to_regnamespace('likelock') IS NULL THEN CREATE SCHEMA likelock; END IF; END $$`); err != nil {
 		return 0, err
 	}
-	provider, err := goose.NewProvider(goose.DialectPostgres, pool.db.DB, migrations.Files,
+	provider, err := goose.NewProvider(goose.DialectPostgres, db.DB, migrations.Files,
 		goose.WithTableName("likelock.migrations"), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return 0, err

@@ -2,7 +2,6 @@ package search
 
 import (
 	"context"
-	"slices"
 
 	"github.com/likelock/likelock/repository/redisx"
 	"github.com/likelock/likelock/service/model"
@@ -10,8 +9,8 @@ import (
 
 // Ranked is a keyword and its searches in some window.
 type Ranked struct {
-	Keyword string
-	Count   int64
+	Keyword string `db:"keyword"`
+	Count   int64  `db:"count"`
 }
 
 // The ranking is in order already, so a read costs only what it returns.
@@ -25,8 +24,7 @@ return {'built', unpack(redis.call('ZRANGE', rankings[tonumber(ARGV[1])], 0, ARG
 // Ranking is the top of a window's ranking. It fails with ErrNotLoaded if that has
 // not been built since Redis started or lost its data.
 func (r *Redis) Ranking(ctx context.Context, window Window, limit int) ([]Ranked, error) {
-	windows := Windows()
-	fields, err := r.ask(ctx, rankingScript, slices.Index(windows[:], window)+1, window.Name, limit-1)
+	fields, err := r.ask(ctx, rankingScript, window.position(), window.Name, limit-1)
 	if err != nil {
 		return nil, err
 	}
@@ -61,9 +59,11 @@ func (r *Redis) BlockedKeywords(ctx context.Context) ([]string, error) {
 //	ARGV    the turn, and 1 to drop the head of the queue; then for each keyword:
 //	        itself, its count in that head, 1 if it is blocked, its total in each window
 //	result  "ok", or nothing if the turn has passed
-var installScript = newScript("flags=allow-oom", `
+var installScript = newScript("flags=allow-oom", cutoffFunctions()+`
 if ARGV[1] ~= log .. '/' .. turn then return {} end
 next_turn()
+local cutoffs = {}
+for w in ipairs(rankings) do cutoffs[w] = raise_cutoff(w) end
 
 local function changes(add, remove, key)
 	return {add = {add, key}, remove = {remove, key}}
@@ -91,7 +91,10 @@ for _, change in ipairs({counts, blocks, unpack(scores)}) do
 	if #change.remove > 2 then redis.call(unpack(change.remove)) end
 	if #change.add > 2 then redis.call(unpack(change.add)) end
 end
-for _, ranking in ipairs(rankings) do redis.call('ZREMRANGEBYRANK', ranking, ranking_size, -1) end
+for w, ranking in ipairs(rankings) do
+	redis.call('ZREMRANGEBYRANK', ranking, ranking_size, -1)
+	if cutoffs[w] and not is_complete(w, cutoffs[w]) then redis.call('HSET', built, names[w], 'incomplete') end
+end
 if ARGV[2] == '1' then
 	local name = string.match(redis.call('LPOP', queue) or '', '^[^\n]*\n[^\n]*') or ''
 	redis.call('HSET', state, 'flushed', name, 'backlog', math.max(backlog - #keywords, 0))
@@ -121,22 +124,4 @@ func (r *Redis) install(ctx context.Context, turn string, totals []Totals, flush
 	}
 	fields, err := r.ask(ctx, installScript, args...)
 	return len(fields) > 0, err
-}
-
-// The log changes if Redis loses its data, and with it what was built so far.
-//
-//	ARGV  the log; then a window's name and its stamp, for each
-var markBuiltScript = newScript("flags=allow-oom", `
-if ARGV[1] == log then redis.call('HSET', built, unpack(ARGV, 2)) end
-return {}`)
-
-// MarkBuilt records, by window name, what the rankings were built from. It
-// does nothing if Redis has begun another log since the building began.
-func (r *Redis) MarkBuilt(ctx context.Context, log Log, stamps map[string]string) error {
-	args := []any{log.ID}
-	for name, stamp := range stamps {
-		args = append(args, name, stamp)
-	}
-	_, err := r.ask(ctx, markBuiltScript, args...)
-	return err
 }

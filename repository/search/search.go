@@ -30,7 +30,7 @@ func NewRedis(client *redisx.Client) *Redis {
 	r := &Redis{client: client}
 	for _, name := range []string{
 		"state",     // a hash of the log's id, its turn, its size and what was flushed last
-		"built",     // a hash of what each ranking was built from
+		"built",     // a hash of what each ranking was built from, and its cutoff
 		"open",      // a hash of the open batch's counts, by keyword
 		"queue",     // a list of the closed batches
 		"unflushed", // a hash of the sum of all batches, by keyword

@@ -37,8 +37,8 @@ func (p *Postgres) Save(ctx context.Context, batch *Batch) error {
 		), batch AS (
 			SELECT keyword, count FROM first_time, unnest($3::text[], $4::bigint[]) AS batch(keyword, count)
 		), totals AS (
-			INSERT INTO likelock.searches AS old SELECT * FROM batch
-			ON CONFLICT (keyword) DO UPDATE SET count = old.count + excluded.count
+			INSERT INTO likelock.searches AS old (keyword, count) SELECT * FROM batch
+			ON CONFLICT (keyword) DO UPDATE SET count = old.count + excluded.count, searched_on = DEFAULT
 		)
 		INSERT INTO likelock.search_buckets AS old
 		SELECT keyword, minutes, starts_at, count
@@ -91,8 +91,8 @@ func (p *Postgres) Totals(ctx context.Context, keywords []string, now time.Time)
 }
 
 // TopKeywords lists the keywords that belong in a window's ranking as of now.
-// It reads all of the window: an index on the counts would slow every flush.
-func (p *Postgres) TopKeywords(ctx context.Context, window Window, now time.Time) ([]string, error) {
+// Those of all time come from an index. For another window it reads all of that window's buckets.
+func (p *Postgres) TopKeywords(ctx context.Context, window Window, now time.Time) ([]Ranked, error) {
 	counts, args := `likelock.searches`, []any{RankingSize}
 	if !window.AllTime() {
 		counts = `(
@@ -100,8 +100,8 @@ func (p *Postgres) TopKeywords(ctx context.Context, window Window, now time.Time
 			WHERE minutes = $2 AND starts_at >= $3 GROUP BY keyword)`
 		args = append(args, window.minutes(), window.Start(now))
 	}
-	return pg.Select[string](ctx, p.db.Jobs, `
-		SELECT keyword FROM `+counts+` AS counts
+	return pg.Select[Ranked](ctx, p.db.Jobs, `
+		SELECT keyword, count FROM `+counts+` AS counts
 		WHERE NOT EXISTS (SELECT FROM likelock.search_blocklist WHERE keyword = counts.keyword)
 		ORDER BY count DESC, keyword LIMIT $1`, args...)
 }

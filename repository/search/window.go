@@ -1,6 +1,9 @@
 package search
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Window is the stretch of time that a ranking covers.
 type Window struct {
@@ -9,16 +12,28 @@ type Window struct {
 	length time.Duration
 	// grain is the size of the window's buckets, and so the step by which it rolls.
 	grain time.Duration
+	// Delay is how long after each step the ranking is brought up to date. Each
+	// window has another, so that their work never falls on the same moment.
+	Delay time.Duration
 }
 
 // Windows lists the rankings, shortest first.
 func Windows() [4]Window {
 	return [...]Window{
-		{"1h", time.Hour, time.Minute},
-		{"24h", 24 * time.Hour, time.Hour},
-		{"7d", 7 * 24 * time.Hour, time.Hour},
-		{"all", 0, time.Hour},
+		{"1h", time.Hour, time.Minute, 0},
+		{"24h", 24 * time.Hour, time.Hour, 5 * time.Second},
+		{"7d", 7 * 24 * time.Hour, time.Hour, 10 * time.Second},
+		{"all", 0, time.Hour, 30*time.Minute + 30*time.Second},
 	}
+}
+
+// AllTime is the window that no search leaves.
+func AllTime() Window { return Windows()[3] }
+
+// position is the window's place among a script's rankings, from 1.
+func (w Window) position() int {
+	windows := Windows()
+	return slices.Index(windows[:], w) + 1
 }
 
 // AllTime says whether no search ever leaves the window.

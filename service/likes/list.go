@@ -54,12 +54,14 @@ func (l *Lister) Targets(ctx context.Context, kind model.Kind, board string, ord
 
 // MemberLikes lists what the caller's member likes, among the given kinds, newest first.
 func (l *Lister) MemberLikes(ctx context.Context, caller model.Caller, kinds []model.Kind, paging model.Paging) (model.Page[model.LikeRow], error) {
+	filter, builtIn := likesrepo.ReactionFilter{Kinds: kinds, Reaction: model.LikeName, WithHidden: caller.Backend}, model.BuiltInKinds()
 	return model.Paginate(paging, "member likes",
 		func(after model.Position, limit int) ([]model.LikeRow, error) {
-			return l.store.MemberLikes(ctx, caller.Member, kinds, caller.Backend, after, limit)
+			last := model.LikeRow{At: after.At, Kind: builtIn[min(int(after.Kind), len(builtIn)-1)], Reaction: model.LikeName, ID: after.ID}
+			return l.store.MemberReactions(ctx, caller.Member, filter, last, limit)
 		},
 		func(last model.LikeRow) model.Position {
-			return model.Position{At: last.At.UTC(), Kind: uint8(slices.Index(model.BuiltInKinds(), last.Kind)), ID: last.ID}
+			return model.Position{At: last.At.UTC(), Kind: uint8(slices.Index(builtIn, last.Kind)), ID: last.ID}
 		})
 }
 

@@ -3,6 +3,7 @@ package likes
 import (
 	"context"
 	"slices"
+	"strings"
 
 	likesrepo "github.com/likelock/likelock/repository/likes"
 	"github.com/likelock/likelock/service/model"
@@ -93,12 +94,18 @@ func (l *Lister) MemberReactions(ctx context.Context, caller model.Caller, kind 
 	if err != nil {
 		return page, err
 	}
-	filter := likesrepo.ReactionFilter{Kind: kind, Reaction: reaction, WithHidden: caller.Backend}
+	filter := likesrepo.ReactionFilter{Reaction: reaction, WithHidden: caller.Backend}
+	if kind != "" {
+		filter.Kinds = []model.Kind{kind}
+	}
 	return model.Paginate(paging, "member reactions",
 		func(after model.Position, limit int) ([]model.LikeRow, error) {
-			return l.store.MemberReactions(ctx, caller.Member, filter, after, limit)
+			kind, rest, _ := strings.Cut(after.ID, " ")
+			last := model.LikeRow{At: after.At, Kind: model.Kind(kind)}
+			last.Reaction, last.ID, _ = strings.Cut(rest, " ")
+			return l.store.MemberReactions(ctx, caller.Member, filter, last, limit)
 		},
 		func(last model.LikeRow) model.Position {
-			return model.Position{At: last.At.UTC(), ID: likesrepo.SortKey(last)}
+			return model.Position{At: last.At.UTC(), ID: string(last.Kind) + " " + last.Reaction + " " + last.ID}
 		})
 }

@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -64,107 +63,20 @@ func (r *Rankings) Top(ctx context.Context, window searchrepo.Window, limit int)
 		if !errors.Is(err, model.ErrNotLoaded) {
 			return ranking, err
 		}
-		if err := r.build(ctx); err != nil {
+		if err := r.build(ctx, searchrepo.AllTime(), window); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// stale gives a new stamp, by name, to each window that needs building.
-// A stamp changes with each grain, and when the tables are written by other means.
-func (r *Rankings) stale(ctx context.Context) (searchrepo.Log, map[string]string, error) {
-	log, err := r.redis.ReadLog(ctx, "")
-	if err != nil {
-		return log, nil, err
-	}
-	revision, err := r.db.Revision(ctx)
-	stamps := map[string]string{}
-	for _, window := range searchrepo.Windows() {
-		if stamp := window.Start(log.Now).Format(time.RFC3339) + " " + revision; stamp != log.Built[window.Name] {
-			stamps[window.Name] = stamp
-		}
-	}
-	return log, stamps, err
-}
-
-// build brings the stale rankings up to date, in place and a batch at a time.
-func (r *Rankings) build(ctx context.Context) error {
-	// After a loss of Redis every reader comes here, and one does the work.
-	if err := r.building.Acquire(ctx, 1); err != nil {
-		return model.Unavailable(fmt.Errorf("the rankings are being rebuilt: %w", err))
-	}
-	defer r.building.Release(1)
-
-	log, stamps, err := r.stale(ctx)
-	if err != nil || len(stamps) == 0 {
-		return err
-	}
-	var keywords []string
-	for _, window := range searchrepo.Windows() {
-		if stamps[window.Name] != "" {
-			some, err := r.candidates(ctx, window, log.Now)
-			if err != nil {
-				return err
-			}
-			keywords = append(keywords, some...)
-		}
-	}
-	// Those in Redis go first. Their scores may be too high, and would push out the others.
-	ranked, err := r.rankedKeywords(ctx, stamps)
-	if err != nil {
-		return err
-	}
-	if err := r.flusher.rerank(ctx, distinct(append(ranked, keywords...))); err != nil {
-		return err
-	}
-	return r.redis.MarkBuilt(ctx, log, stamps)
-}
-
-// candidates lists the keywords that PostgreSQL would put in a ranking. The
-// blocklist is built along with the ranking of all time.
-func (r *Rankings) candidates(ctx context.Context, window searchrepo.Window, now time.Time) ([]string, error) {
-	top, err := r.db.TopKeywords(ctx, window, now)
-	if err != nil || !window.AllTime() {
-		return top, err
-	}
-	blocked, err := r.db.WholeBlocklist(ctx)
-	if err != nil {
-		return nil, err
-	}
-	copied, err := r.redis.BlockedKeywords(ctx)
-	return slices.Concat(top, blocked, copied), err
-}
-
-func (r *Rankings) rankedKeywords(ctx context.Context, stamps map[string]string) (keywords []string, err error) {
-	for _, window := range searchrepo.Windows() {
-		if stamps[window.Name] != "" {
-			some, err := r.redis.RankedKeywords(ctx, window)
-			if err != nil {
-				return nil, err
-			}
-			keywords = append(keywords, some...)
-		}
-	}
-	return keywords, nil
-}
-
-// distinct keeps the first of each keyword.
-func distinct(keywords []string) []string {
-	seen := make(map[string]bool, len(keywords))
-	return slices.DeleteFunc(keywords, func(keyword string) bool {
-		repeat := seen[keyword]
-		seen[keyword] = true
-		return repeat
-	})
-}
-
 // update rolls the windows, and keeps the backlog short whatever the flush interval.
 func (r *Rankings) update(ctx context.Context) error {
-	log, stamps, err := r.stale(ctx)
-	if err == nil && needsEarlyFlush(log) {
+	now, err := r.look(ctx)
+	if err == nil && needsEarlyFlush(now.Log) {
 		err = r.flusher.Flush(ctx)
 	}
-	if err != nil || len(stamps) == 0 {
+	windows := searchrepo.Windows()
+	if err != nil || !slices.ContainsFunc(windows[:], now.isStale) {
 		return err
 	}
 	// The lock only saves servers from repeating each other's work.
@@ -175,8 +87,8 @@ func (r *Rankings) update(ctx context.Context) error {
 	if err == nil {
 		defer func() { _ = held.Release() }() // Losing it did no harm.
 	}
-	if err := r.build(ctx); err != nil {
+	if err := r.build(ctx, searchrepo.AllTime(), windows[0], windows[1], windows[2]); err != nil {
 		return err
 	}
-	return retryBusy(ctx, func(ctx context.Context) error { return r.db.Prune(ctx, log.Now) })
+	return retryBusy(ctx, func(ctx context.Context) error { return r.db.Prune(ctx, now.Now) })
 }

@@ -1,0 +1,57 @@
+// Package large_test tests what keeps large tables quick: indexes that are built beside
+// the writes, deletes in steps, and work that does not grow with the tables.
+package large_test
+
+import (
+	"os"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/app/test/apptest"
+	"github.com/likelock/likelock/app/test/stacktest"
+)
+
+func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+
+func await[T any](t *testing.T, want T, get func() T) {
+	t.Helper()
+	require.EventuallyWithT(t, func(t *assert.CollectT) { assert.Equal(t, want, get()) }, apptest.Patience, 10*time.Millisecond)
+}
+
+// number is the result of a query, or -1 if it fails.
+func number(db *sqlx.DB, query string, args ...any) int {
+	n := -1
+	_ = db.Get(&n, query, args...) // The caller's comparison fails.
+	return n
+}
+
+// monitored starts a server, and also gives a function that reads one of its metrics.
+func monitored(t *testing.T, stores apptest.Stores, flags ...string) (*apptest.Server, func(name string) string) {
+	t.Helper()
+	addr := stacktest.Port(t).Addr()
+	server, scraper := apptest.Serve(t, stores, append(flags, "--metrics-listen", addr)...), apptest.NewClient(t, "http://"+addr)
+	return server, func(name string) string {
+		found := regexp.MustCompile(`\n` + name + ` (\S+)`).FindSubmatch(scraper.Get("/metrics").Body)
+		return string(append(found, nil, nil)[1])
+	}
+}
+
+func migrate(t *testing.T, stores apptest.Stores) {
+	t.Helper()
+	result := stores.Command(t, "migrate")
+	require.Zero(t, result.Status, result.Stderr)
+}
+
+// holdSnapshot keeps a snapshot open, as pg_dump does, until release is called.
+func holdSnapshot(t *testing.T, db *sqlx.DB) (release func()) {
+	tx := db.MustBegin()
+	tx.MustExec(`SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1`)
+	release = func() { _ = tx.Rollback() }
+	t.Cleanup(release)
+	return release
+}
