@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"fmt"
 
 	moderepo "github.com/likelock/likelock/repository/mode"
 	"github.com/likelock/likelock/repository/pg"
@@ -44,6 +45,7 @@ func (s *Server) join(ctx context.Context, db *pg.DB, redis *redisx.Client, brea
 	if data.lagging, err = s.startReplica(ctx, db, config.Replica, membership.Server, monitor); err != nil {
 		return storage{}, err
 	}
+	data.identity = func() string { return fmt.Sprintf("%s epoch=%d", lease.Database(), membership.Mode.Epoch) }
 	s.onStop(lease.Follow("searches", data.searches.Reconcile).Stop)
 	if data.buffer == nil {
 		return data, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/likelock/likelock/repository/redisx"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/relay"
 	"github.com/likelock/likelock/service/webhook"
 )
 
@@ -31,6 +32,7 @@ func (m *Monitoring) checkMonitoring() error {
 // monitor is what each layer reports to. While metrics are off its hooks are nil, and cost nothing.
 type monitor struct {
 	lockHooks lock.Hooks
+	relay     relay.Hooks
 	onBatch   func(size int)
 	onReply   func(handler.Outcome)
 	onDrop    func(connlimit.Limit)
@@ -66,6 +68,7 @@ func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.K
 	return monitor{
 		lockHooks: m.LockHooks(keys.FlushLock(), keys.RankingLock()), onBatch: m.OnBatch, onReply: m.OnReply, onDrop: m.DropHook(),
 		onRewind: m.RewindHook(), onStale: m.StaleHook(), onScores: m.ScoresHook(), webhooks: m.WebhookHooks(), metrics: m,
+		relay: m.RelayHooks(),
 		serve: func(breaker *guard.Breaker, flushes *flush.Scheduler) {
 			s.serve(listener, m.Handler(breaker, flushes), HTTP{MaxConnections: metricsConnections, IdleTimeout: metricsIdleTimeout}, 0, nil)
 			s.log.Info("serving metrics", "addr", listener.Addr().String())

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/likelock/likelock/handler"
@@ -14,6 +15,7 @@ import (
 	moderepo "github.com/likelock/likelock/repository/mode"
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/redisx"
+	relayrepo "github.com/likelock/likelock/repository/relay"
 	"github.com/likelock/likelock/service/ban"
 	"github.com/likelock/likelock/service/batch"
 	"github.com/likelock/likelock/service/flush"
@@ -24,13 +26,14 @@ import (
 	"github.com/likelock/likelock/service/live"
 	"github.com/likelock/likelock/service/mode"
 	"github.com/likelock/likelock/service/ready"
+	"github.com/likelock/likelock/service/relay"
 	"github.com/likelock/likelock/service/search"
 )
 
 // start builds the parts, each from those before it. They stop in the reverse order:
 //
 //  1. The HTTP servers finish the requests in flight.
-//  2. The writer answers the writes that wait, and the background loops end.
+//  2. The relay and the writer answer the writes that wait, and the background loops end.
 //  3. A last flush saves what is pending in Redis.
 //  4. The server leaves the mode, releases its locks, and closes its connections.
 func (s *Server) start(ctx context.Context, stores Stores, config Config, options []Option) error {
@@ -75,7 +78,13 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 		Keys: redis.Keys, OnBatch: monitor.onBatch,
 	})
 	services.Locker = locker
-	services.Batches = batch.New(services.Writer, services.Views, locker, config.LockWait)
+	services.Relay = relay.Start(relay.Config{
+		Writer: services.Writer, Kinds: rules.kinds, Bans: rules.bans, Locker: locker, Channels: relayrepo.New(redis),
+		LockLease: config.LockLease, Hooks: monitor.relay,
+		Scope: func() string { return fmt.Sprintf("%s auto-create=%t", data.identity(), config.AutoCreate) },
+	}, s.log)
+	s.onStop(services.Relay.Stop)
+	services.Batches = batch.New(services.Writer, services.Views, services.Relay, locker, config.LockWait)
 	services.Searches = search.New(data.searches, breaker, windows, time.Duration(config.SearchWindow))
 	services.Rankings = search.StartRankings(data.searches, breaker, locker, redis.Keys.RankingLock(), s.log)
 	s.onStop(services.Rankings.Stop)

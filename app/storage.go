@@ -29,6 +29,8 @@ type storage struct {
 	buffer *buffer.Buffer
 	// searches is nil for a command that was given no Redis.
 	searches *search.Flusher
+	// identity names the database and the epoch of the mode. It is nil for a command.
+	identity func() string
 }
 
 // newStorage builds those parts for the mode in force. redis may be nil if that is durable.

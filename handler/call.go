@@ -16,6 +16,7 @@ import (
 
 	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/relay"
 	"github.com/likelock/likelock/service/search"
 )
 
@@ -60,6 +61,9 @@ type call struct {
 	anyKind  bool
 	keyword  search.Keyword
 	write    likes.Request
+	// turn takes the write through its lock, and lockErr is why the last try for that failed.
+	turn    relay.Turn
+	lockErr error
 }
 
 func (call *call) hasToken() bool { return !call.tokenExpires.IsZero() }

@@ -21,6 +21,7 @@ import (
 	"github.com/likelock/likelock/service/kinds"
 	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/live"
+	"github.com/likelock/likelock/service/relay"
 	"github.com/likelock/likelock/service/score"
 	"github.com/likelock/likelock/service/search"
 )
@@ -29,6 +30,7 @@ import (
 type Services struct {
 	Locker  *lock.Locker
 	Writer  *likes.Writer
+	Relay   *relay.Relay
 	Views   *likes.Views
 	Reader  *likes.Reader
 	Targets *likes.Targets

@@ -23,7 +23,7 @@ func route(engine *gin.Engine, s Services, config Config) {
 	}
 	var (
 		targets  = targetRoutes{s.Targets, s.Reader}
-		writes   = writeRoutes{s.Writer, s.Views}
+		writes   = writeRoutes{s.Writer, s.Views, s.Relay}
 		lists    = listRoutes{s.Lister}
 		members  = memberRoutes{s.Lister, s.Eraser}
 		kinds    = kindRoutes{s.Kinds, s.KindEditor}

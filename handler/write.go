@@ -12,12 +12,14 @@ import (
 	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/relay"
 )
 
-// writeRoutes is the steps of a reaction or a view. Package likes makes their decisions.
+// writeRoutes is the steps of a reaction or a view. Packages likes and relay make their decisions.
 type writeRoutes struct {
 	writer *likes.Writer
 	views  *likes.Views
+	relay  *relay.Relay
 }
 
 // effect makes the request a write with this effect on the route's reaction. A view has Keep.
@@ -65,29 +67,42 @@ func (w writeRoutes) admit(c *gin.Context) {
 	c.Next()
 }
 
-// locked is the lock middleware. It runs the rest of a route under its target's redsync mutex.
+// locked is the lock middleware. It runs the rest of a route under its target's redsync mutex,
+// unless the server that holds that mutex has made the write.
 func (w writeRoutes) locked(locker *lock.Locker) gin.HandlerFunc {
-	underLock := ginlock.New(locker, ginlock.Config{
-		Key:     func(c *gin.Context) (string, error) { return w.writer.LockKey(&callOf(c).write) },
-		Options: w.writer.LockOptions(),
-		OnError: func(c *gin.Context, err error) (proceed bool) {
-			if err = w.writer.LockFailed(&callOf(c).write, err); err != nil {
-				fail(c, err)
-			}
-			return err == nil
-		},
-	})
-	return func(c *gin.Context) {
-		if w.writer.NeedsLock(&callOf(c).write) {
-			underLock(c)
-		}
+	underLock := func(more ...lock.Option) gin.HandlerFunc {
+		return ginlock.New(locker, ginlock.Config{
+			Key:     func(c *gin.Context) (string, error) { return callOf(c).turn.LockKey(), nil },
+			Options: w.relay.LockOptions(more...),
+			OnError: func(c *gin.Context, err error) (proceed bool) {
+				callOf(c).lockErr = err
+				return true // The turn decides what follows.
+			},
+		})
 	}
+	usual := underLock()
+	return step(func(c *gin.Context, call *call) error {
+		call.turn = w.relay.Begin(&call.write)
+		defer call.turn.End()
+		err := call.turn.Await(call.ctx, func(more ...lock.Option) error {
+			if call.lockErr = nil; len(more) == 0 {
+				usual(c)
+			} else {
+				underLock(more...)(c)
+			}
+			return call.lockErr
+		}, &call.write)
+		if err == nil {
+			c.Next() // It does nothing if the rest of the route has run under the lock.
+		}
+		return err
+	})
 }
 
 // write makes the last step of a route, which answers with what respond makes of the result.
 func (w writeRoutes) write(respond func(*gin.Context, *call, *commit.Result)) gin.HandlerFunc {
 	return step(func(c *gin.Context, call *call) error {
-		w.writer.Write(call.ctx, &call.write)
+		call.turn.Write(call.ctx, &call.write)
 		result := &call.write.Result
 		if result.Err == nil {
 			respond(c, call, result)

@@ -95,6 +95,9 @@ func (a *attempt) tryOnce(head *Lock) bool {
 	sent := time.Now()
 	result := lr.store.try(c, since, a.backoff)
 	a.reportRelease(result.release)
+	if head.onBlocked != nil && errors.Is(result.err, ErrTimeout) {
+		head.onBlocked(head.name, func(err error) { lr.dismiss(c.key, err) })
+	}
 	q.shard.mu.Lock()
 
 	if result.err == nil {

@@ -72,6 +72,19 @@ func (q *localQueue) leave(l *Lock) {
 	}
 }
 
+// dismiss fails the callers that wait for key and have a handler from WithBlockedHandler.
+func (lr *Locker) dismiss(key string, err error) {
+	if err == nil {
+		panic("lock: dismiss needs an error") // The acquire would succeed without the lock.
+	}
+	s := lr.shardOf(key)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if q := s.queues[key]; q != nil {
+		q.failWaiters(err, func(w *Lock) bool { return w.onBlocked != nil })
+	}
+}
+
 // failWaiters removes the waiters that match, and makes their acquires return err.
 func (q *localQueue) failWaiters(err error, match func(*Lock) bool) {
 	q.waiters = slices.DeleteFunc(q.waiters, func(w *Lock) bool {

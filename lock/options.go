@@ -50,6 +50,7 @@ type config struct {
 	fixedLease bool
 	failFast   bool
 	hooks      Hooks
+	onBlocked  func(key string, dismiss func(error))
 
 	// These belong to the Locker. An option that sets one also sets lockerOnly, so that an
 	// acquire can refuse that option.
@@ -118,6 +119,17 @@ func WithFailFast() Option {
 // WithHooks sets the hooks, in place of any set before.
 func WithHooks(hooks Hooks) Option {
 	return func(c *config) { c.hooks = hooks }
+}
+
+// WithBlockedHandler has fn called whenever Redis answers that someone else has the lock, if
+// this caller is first in its Locker's line: at once, and then at each poll. fn must return
+// quickly. It is for callers that have another way to get their work done.
+//
+// dismiss may be called then or at any later time. It ends the wait of all the Locker's callers
+// that have this option and then wait for the key. Their acquires return its argument, which
+// may not be nil.
+func WithBlockedHandler(fn func(key string, dismiss func(error))) Option {
+	return func(c *config) { c.onBlocked = fn }
 }
 
 // WithPrefix puts prefix before every Redis key and channel of a Locker, so that its Redis

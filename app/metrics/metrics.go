@@ -23,6 +23,7 @@ import (
 	"github.com/likelock/likelock/lock"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/relay"
 )
 
 const maxScrapes = 4
@@ -126,6 +127,7 @@ func (m *Metrics) OnBatch(size int) { m.batches.Observe(float64(size)) }
 func (m *Metrics) LockHooks(except ...string) lock.Hooks {
 	waits := m.add.NewHistogramVec(seconds("likelock_lock_wait_seconds", "Time that a write waited for its target's lock."), []string{"result"})
 	acquired, timedOut, failed := waits.WithLabelValues("acquired"), waits.WithLabelValues("timeout"), waits.WithLabelValues("failed")
+	relayed := waits.WithLabelValues("relayed")
 	holds := m.add.NewHistogram(seconds("likelock_lock_hold_seconds", "Time that a write held its target's lock."))
 	lost := m.add.NewCounter(prometheus.CounterOpts{Name: "likelock_locks_lost_total", Help: "Writes whose lock was lost while they held it."})
 	return lock.Hooks{
@@ -136,6 +138,8 @@ func (m *Metrics) LockHooks(except ...string) lock.Hooks {
 				acquired.Observe(waited.Seconds())
 			case errors.Is(err, lock.ErrTimeout):
 				timedOut.Observe(waited.Seconds())
+			case errors.Is(err, relay.ErrOffered):
+				relayed.Observe(waited.Seconds())
 			default:
 				failed.Observe(waited.Seconds())
 			}

@@ -5,25 +5,16 @@ package live
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/likelock/likelock/repository/redisx"
 	"github.com/likelock/likelock/service/model"
 )
 
-const (
-	// publishLimit bounds the sending of one message.
-	publishLimit = time.Second
-	// pingAfter is how long a subscription may be silent before it is tested with
-	// a PING, and then how long the answer may take.
-	pingAfter = 5 * time.Second
-)
+// publishLimit bounds the sending of one message.
+const publishLimit = time.Second
 
 // Channel carries messages of one line for each target: its kind, a tab and its
 // id. Neither can hold a control character.
@@ -52,25 +43,7 @@ func (c *Channel) Publish(ctx context.Context, targets []model.Target) error {
 // Listen calls subscribed once Redis has confirmed the subscription, and then
 // receive for each message. It returns when ctx ends or the subscription fails.
 func (c *Channel) Listen(ctx context.Context, subscribed func(), receive func([]model.Target)) error {
-	sub := c.redis.Subscribe(ctx, c.redis.Keys.Written())
-	defer sub.Close()
-	defer context.AfterFunc(ctx, func() { _ = sub.Close() })() // Nothing else interrupts ReceiveTimeout.
-
-	for pinged := false; ; {
-		event, err := sub.ReceiveTimeout(ctx, pingAfter)
-		if pinged = !pinged && errors.Is(err, os.ErrDeadlineExceeded); pinged {
-			err = sub.Ping(ctx)
-		}
-		if err != nil {
-			return fmt.Errorf("subscribe to %s: %w", c.redis.Keys.Written(), err)
-		}
-		switch event := event.(type) {
-		case *redis.Subscription:
-			subscribed()
-		case *redis.Message:
-			receive(parseTargets(event.Payload))
-		}
-	}
+	return c.redis.Listen(ctx, subscribed, func(message string) { receive(parseTargets(message)) }, c.redis.Keys.Written())
 }
 
 func parseTargets(message string) (targets []model.Target) {

@@ -39,6 +39,11 @@ func (Keys) Lock(target model.Target) string {
 // Written is the channel on which servers name the targets that they have written to.
 func (k Keys) Written() string { return k.Prefix + ":written" }
 
+// Relay is the channel on which the server of this name hears from the others, or with the name
+// "all" the one on which they all listen. The number is the version of the messages. The hash
+// tag keeps publishers and subscribers on one node of a Cluster.
+func (k Keys) Relay(server string) string { return k.Prefix + ":{relay}:1:" + server }
+
 // FlushLock is the mutex that keeps servers from flushing the same changes.
 func (Keys) FlushLock() string { return "lock:{flush}" }
 

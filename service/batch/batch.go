@@ -14,6 +14,7 @@ import (
 	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/relay"
 )
 
 // limit bounds one call. Writes whose turn has not come by then are not applied.
@@ -30,13 +31,14 @@ type Write struct {
 type Service struct {
 	writer   *likes.Writer
 	views    *likes.Views
+	relay    *relay.Relay
 	locker   *lock.Locker
 	lockWait time.Duration
 }
 
 // New returns a service in which a write waits for its target for up to lockWait.
-func New(writer *likes.Writer, views *likes.Views, locker *lock.Locker, lockWait time.Duration) *Service {
-	return &Service{writer: writer, views: views, locker: locker, lockWait: lockWait}
+func New(writer *likes.Writer, views *likes.Views, relay *relay.Relay, locker *lock.Locker, lockWait time.Duration) *Service {
+	return &Service{writer: writer, views: views, relay: relay, locker: locker, lockWait: lockWait}
 }
 
 // Apply applies the writes that have no error yet. Those for one target go in
@@ -123,26 +125,20 @@ func (s *Service) write(ctx context.Context, run []*likes.Request) {
 	if len(run) == 0 {
 		return
 	}
-	if first := run[0]; s.writer.NeedsLock(first) {
-		if held, err := s.lock(ctx, first); err == nil {
-			defer func() { _ = held.Release() }() // The counts do not rest on the lock.
-		} else if err := s.writer.LockFailed(first, err); err != nil {
-			likes.FailAll(run, err)
-			return
-		}
-		for _, r := range run {
-			r.Deadline = first.Deadline
-		}
+	turn := s.relay.Begin(run[0])
+	defer turn.End()
+	var held *lock.Lock
+	if err := turn.Await(ctx, func(more ...lock.Option) (err error) {
+		held, err = s.locker.Acquire(ctx, turn.LockKey(), s.relay.LockOptions(more...)...)
+		return err
+	}, run...); err != nil {
+		likes.FailAll(run, err)
+		return
 	}
-	s.writer.Write(ctx, run...)
-}
-
-func (s *Service) lock(ctx context.Context, r *likes.Request) (*lock.Lock, error) {
-	key, err := s.writer.LockKey(r)
-	if err != nil {
-		return nil, err
+	if held != nil {
+		defer func() { _ = held.Release() }() // The counts do not rest on the lock.
 	}
-	return s.locker.Acquire(ctx, key, s.writer.LockOptions()...)
+	turn.Write(ctx, run...)
 }
 
 func requests(writes []*Write) []*likes.Request {

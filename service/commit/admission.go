@@ -18,32 +18,38 @@ type Admission struct {
 }
 
 // Enter admits a write to target, or refuses it at once. Leave must follow a nil result.
-func (a *Admission) Enter(target model.Target) error {
+func (a *Admission) Enter(target model.Target) error { return a.EnterAll(target, 1) }
+
+// EnterAll admits n writes to target, or none. LeaveAll must follow a nil result.
+func (a *Admission) EnterAll(target model.Target, n int) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	waiting := a.byTarget[target]
 	switch {
-	case waiting >= MaxWaitingWrites/2:
+	case waiting+n > MaxWaitingWrites/2:
 		return model.Overloadedf("this server already holds %d waiting writes for this %s, the limit",
 			MaxWaitingWrites/2, target.Kind)
-	case a.total >= MaxWaitingWrites:
+	case a.total+n > MaxWaitingWrites:
 		return model.Overloadedf("this server already holds %d waiting writes, the limit", MaxWaitingWrites)
 	}
 	if a.byTarget == nil {
 		a.byTarget = map[model.Target]int{}
 	}
-	a.total++
-	a.byTarget[target] = waiting + 1
+	a.total += n
+	a.byTarget[target] = waiting + n
 	return nil
 }
 
 // Leave ends a write that Enter admitted.
-func (a *Admission) Leave(target model.Target) {
+func (a *Admission) Leave(target model.Target) { a.LeaveAll(target, 1) }
+
+// LeaveAll ends the n writes that EnterAll admitted.
+func (a *Admission) LeaveAll(target model.Target, n int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.total--
-	if waiting := a.byTarget[target]; waiting > 1 {
-		a.byTarget[target] = waiting - 1
+	a.total -= n
+	if waiting := a.byTarget[target]; waiting > n {
+		a.byTarget[target] = waiting - n
 	} else {
 		delete(a.byTarget, target)
 	}

@@ -59,6 +59,7 @@ type Stores struct {
 
 // Writer applies reactions and views. Its caller takes each through three steps:
 // it enters Admission, takes the target's lock as lock.go describes, and calls Write.
+// Package relay may have another server take the last two.
 type Writer struct {
 	Admission commit.Admission
 

@@ -166,5 +166,12 @@ func (l *Lease) Follow(what string, reconcile func(ctx context.Context, incarnat
 	return following
 }
 
+// Database names this server's database, as it was a moment ago. Servers that give the same
+// name write to the same one.
+func (l *Lease) Database() string {
+	identity := l.identity.Load()
+	return identity.Site + " " + identity.Incarnation
+}
+
 // Stop ends the renewals. It leaves the lease to run out, since other servers may share it.
 func (l *Lease) Stop() { l.renewing.Stop() }

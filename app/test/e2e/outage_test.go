@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"net/http"
+	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,19 +42,33 @@ func TestLikesFlowWithoutRedisAndUseTheLockWhenItIsBack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			const each = 300
+			const each, clients = 300, 20
 			stores, redis := breakableRedis(t)
 			s := newSuite(t, durable, stores)
 			targets := []apptest.Target{s.create("board"), s.create("comment")}
 
-			replies := apptest.Concurrently(each, 20, func(i int) [2]int {
+			var unknown atomic.Int64
+			replies := apptest.Concurrently(each, clients, func(i int) (states [2]apptest.LikeState) {
 				if i == each/4 {
 					assert.NoError(t, outage.begin(redis))
 				}
-				return [2]int{s.server(i).Like(targets[0], member(i)).LikeCount, s.server(i).Like(targets[1], member(i)).LikeCount}
+				for n, target := range targets {
+					reply := s.server(i).As(member(i)).Do("PUT", target.Path("/like"), nil)
+					if reply.Status == http.StatusGatewayTimeout { // It was on its way to the other server.
+						unknown.Add(1)
+						s.server(i).Like(target, member(i))
+						continue
+					}
+					states[n] = apptest.JSON[apptest.LikeState](reply.Expect(http.StatusOK))
+					assert.True(t, states[n].Changed)
+				}
+				return states
 			})
+			assert.LessOrEqual(t, int(unknown.Load()), clients, "only the likes that were under way may fail")
 			for i, target := range targets {
-				expectEachCountOnce(t, pluck(replies, func(counts [2]int) int { return counts[i] }))
+				counts := pluck(replies, func(states [2]apptest.LikeState) int { return states[i].LikeCount })
+				counts = slices.DeleteFunc(slices.Sorted(slices.Values(counts)), func(count int) bool { return count == 0 })
+				assert.Len(t, slices.Compact(slices.Clone(counts)), len(counts), "two replies have the same count")
 				s.expectLikes(target, each)
 			}
 			assert.Equal(t, 1, s.two.View(targets[0]).ViewCount)
