@@ -44,7 +44,7 @@ func TestEveryFieldOfARequestAndItsResultIsCarried(t *testing.T) {
 		At: time.Unix(1700000000, 123456789), Extent: likes.Everything, Deadline: time.Now(),
 	}
 	requireAllSet(t, request, "Result")
-	requireAllSet(t, request.Caller, "Address") // Only limits use it, and the sender has applied those.
+	requireAllSet(t, request.Caller, "Address", "Automated") // Only limits and windows use them, and the sender has applied those.
 	senders := &model.KindSpec{Kind: "photo", Revision: 1}
 	m := overTheWire(t, message{From: "a", Calls: []call{newCall([]*likes.Request{&request}, time.Second, senders)}})
 	require.NoError(t, m.check())
