@@ -79,9 +79,8 @@ func (c *Config) check() error {
 			return errors.New("--api-key may not be empty or hold a space")
 		}
 	}
-	// Braces would choose the Cluster slot of every key.
-	if c.RedisPrefix == "" || strings.ContainsAny(c.RedisPrefix, "{}") {
-		return fmt.Errorf("--redis-prefix may not be empty or hold braces: %q", c.RedisPrefix)
+	if err := checkRedisPrefix(c.RedisPrefix); err != nil {
+		return err
 	}
 	for _, d := range []struct {
 		flag               string
@@ -95,6 +94,14 @@ func (c *Config) check() error {
 		if d.value < d.least || d.value > d.most {
 			return fmt.Errorf("--%s must be from %s to %s, not %s", d.flag, d.least, d.most, d.value)
 		}
+	}
+	return nil
+}
+
+func checkRedisPrefix(prefix string) error {
+	// Braces would choose the Cluster slot of every key.
+	if prefix == "" || strings.ContainsAny(prefix, "{}") {
+		return fmt.Errorf("--redis-prefix may not be empty or hold braces: %q", prefix)
 	}
 	return nil
 }

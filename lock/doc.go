@@ -1,8 +1,12 @@
 // Package lock is a distributed lock on Redis, built on redsync and go-redis.
 //
-// It has wake-up by pub/sub, a first-come-first-served queue, renewal, a context that ends
-// when the lock may have been lost, re-entry, fencing tokens, read locks and several keys at
-// once. It works on one Redis, Sentinel, Cluster and a Redlock quorum.
+// Re-entry goes by context. Goroutines that share a holder's context all re-enter its lock,
+// so they do not exclude each other. Start one with [WithoutLocks] if it must wait its turn.
+//
+// The lock has wake-up by pub/sub, a first-come-first-served queue, renewal, a context that
+// ends when it may have been lost, fencing tokens, read locks and several keys at once. It works
+// on one Redis, Sentinel, Cluster and a Redlock quorum. [WithPermits] makes it a semaphore, and
+// [Locker.Lead] elects a leader with it.
 //
 // A lease can run out under a paused process, and a failover can forget a lock. Where
 // two holders at once would do harm, have the guarded store check [Lock.NextToken].
@@ -13,8 +17,8 @@
 // if a majority agreed and more than a tenth of the lease is left. One Redis is a majority of
 // one. None of redsync's own commands reaches Redis, and its retries and Unlock are not used.
 //
-// This package's script, script.lua, makes every change in Redis: it takes, renews and
-// releases the lock, keeps the queue and the readers, hands the lock over and issues tokens.
+// This package's script, script.lua, takes, renews and releases the lock, keeps the queue and
+// the readers, hands the lock over and issues tokens. inspect.lua reads it, and frees it by force.
 // Releases and tokens do not pass through redsync, nor does a hand-over that a waiter learns
 // of by pub/sub on one Redis. The lock is a string key with an expiry, as redsync's is, so it
 // excludes a stock redsync mutex of the same name and is excluded by one.
@@ -39,7 +43,7 @@
 // uses the hold has a [Lock]. Requests go from store.go to all nodes (vote.go), and are
 // batched for each server (pipeline.go).
 //
-// Every try has an id made of the Locker's random id and a number that only grows. A
+// Every try has an id made of the Locker's own id and a number that only grows. A
 // try replaces whatever its Locker has in Redis under a lower number, and gives way to a
 // higher one. So a command that is repeated or late cannot undo a newer one, and
 // releasing and asking again is a single command.

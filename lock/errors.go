@@ -31,6 +31,7 @@ var (
 
 	errNoKey        = errors.New("lock: the key is missing or empty")
 	errLockerOption = errors.New("lock: WithPrefix and WithWakeErrorHandler are options of New, not of an acquire")
+	errNoPermits    = fmt.Errorf("lock: the nodes of a quorum cannot agree on a semaphore's holders: %w", errors.ErrUnsupported)
 	errReleased     = fmt.Errorf("%w: it has been released", ErrLost)
 	errUpgrade      = errors.New("lock: the context holds this key in a weaker mode, and would wait for itself")
 )

@@ -25,7 +25,7 @@ type hold struct {
 	maxHoldEnd   time.Time     // when WithMaxHold or WithFixedLease ends the hold, or zero
 	lostAt       time.Time     // when the hold counts as lost, unless it is renewed
 	expiry       time.Time     // Redis keeps the lock at least until then
-	lastLease    bool          // the lease reaches maxHoldEnd, so it is not renewed
+	lastLease    bool          // the lease reaches maxHoldEnd, so it is checked and not renewed
 	renewing     bool
 	lost         error
 	ended        bool
@@ -63,9 +63,15 @@ func (h *hold) extend(sent time.Time, lease time.Duration) time.Duration {
 	h.lostAt = h.expiry.Add(-lease / 10)
 	h.lastLease = !h.maxHoldEnd.IsZero() && !h.expiry.Before(h.maxHoldEnd)
 	if h.lastLease {
-		return time.Until(h.lostAt)
+		return h.untilNextCheck()
 	}
 	return time.Until(sent.Add(lease / 3))
+}
+
+// untilNextCheck keeps the pace of renewals during a lease that is not renewed. Its holders
+// would otherwise not hear of a forced release.
+func (h *hold) untilNextCheck() time.Duration {
+	return min(h.lease/3, time.Until(h.lostAt))
 }
 
 func (h *hold) onTimer() {
@@ -82,10 +88,10 @@ func (h *hold) onTimer() {
 		// Set the timer before renewing, so that the holders hear of a loss on time even if
 		// Redis never answers.
 		h.timer.Reset(time.Until(h.lostAt))
-		if !h.renewing && !h.lastLease {
+		if !h.renewing {
 			h.renewing = true
-			currentLease := h.currentLease
-			lr.background.Go(func() { h.renew(currentLease) })
+			currentLease, checkOnly := h.currentLease, h.lastLease
+			lr.background.Go(func() { h.renew(currentLease, checkOnly) })
 		}
 	case left > 0:
 		h.timer.Reset(left)
@@ -96,24 +102,28 @@ func (h *hold) onTimer() {
 	reportLost(notify, cause)
 }
 
-// renew sends one renewal. Its timeout is short enough that the current lease leaves time for
-// another if this one is never answered.
-func (h *hold) renew(currentLease time.Duration) {
-	sent, lease := time.Now(), h.lease
-	if !h.maxHoldEnd.IsZero() {
+// renew sends one renewal, or one check. Its timeout is short enough that the current lease
+// leaves time for another if this one is never answered.
+func (h *hold) renew(currentLease time.Duration, checkOnly bool) {
+	verb, sent, lease := "renew", time.Now(), h.lease
+	if checkOnly {
+		verb = "check"
+	} else if !h.maxHoldEnd.IsZero() {
 		lease = max(min(lease, h.maxHoldEnd.Sub(sent)), time.Millisecond)
 	}
-	err := h.queue.locker.store.renew(h.claim, lease, min(tryTimeout, currentLease/4))
+	err := h.queue.locker.store.confirm(verb, h.claim, lease, min(tryTimeout, currentLease/4))
 
 	var notify []*Lock
 	h.queue.shard.mu.Lock()
 	h.renewing = false
 	switch {
 	case h.ended || h.lost != nil:
-	case err == nil:
-		h.timer.Reset(h.extend(sent, lease))
 	case errors.Is(err, ErrLost):
 		notify = h.markLost(err)
+	case checkOnly:
+		h.timer.Reset(h.untilNextCheck())
+	case err == nil:
+		h.timer.Reset(h.extend(sent, lease))
 	default:
 		h.timer.Reset(min(currentLease/20, pollInterval, time.Until(h.lostAt)))
 	}

@@ -1,7 +1,10 @@
 package lock
 
 import (
+	"crypto/rand"
 	"fmt"
+	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,6 +15,13 @@ const (
 	tokenKey          = "lock:token"
 	clusterSlots      = 16384
 )
+
+// newLockerID returns the name that a Locker has in Redis, and in its channel. The host and the
+// process are there for whoever inspects a lock. The script needs a name without spaces.
+func newLockerID() string {
+	host, _ := os.Hostname() // The random part alone keeps Lockers apart.
+	return fmt.Sprintf("%s/%d/%.16s", url.PathEscape(host), os.Getpid(), rand.Text())
+}
 
 // redisKey returns the Redis key of the lock that a caller names key.
 func redisKey(prefix, key string) (string, error) {

@@ -68,7 +68,7 @@ func (q *localQueue) leave(l *Lock) {
 	q.shard.mu.Lock()
 	defer q.shard.mu.Unlock()
 	if l.hold == nil && l.waitErr == nil {
-		q.failWaiters(l.ctx.Err(), func(w *Lock) bool { return w == l })
+		q.failWaiters(l.interrupted(), func(w *Lock) bool { return w == l })
 	}
 }
 
@@ -104,7 +104,7 @@ func (q *localQueue) failWaiters(err error, match func(*Lock) bool) {
 // admit gives h to the first waiter, and to those right behind it that may share h.
 func (q *localQueue) admit(h *hold) {
 	n := 1
-	for h.mode != modeExclusive && n < len(q.waiters) && q.waiters[n].holdSettings == h.holdSettings {
+	for h.mode != modeExclusive && h.permits == 0 && n < len(q.waiters) && q.waiters[n].holdSettings == h.holdSettings {
 		n++
 	}
 	h.holders = make([]*Lock, 0, n)

@@ -14,6 +14,7 @@ type Lock struct {
 	name     string // the key as the caller gave it, without the prefix
 	ctx      lockContext
 	cancel   context.CancelCauseFunc
+	waitCtx  context.Context // ends the wait of a detached hold; for others, ctx does
 	queue    *localQueue
 	outer    *Lock         // the lock that the caller's context carried
 	previous *Lock         // the key before this one, in AcquireAll
@@ -28,25 +29,13 @@ type Lock struct {
 	released  bool
 }
 
-// lockContext carries a lock to the acquires made under it.
-type lockContext struct {
-	context.Context
-	lock *Lock
-}
-
-type innermostLock struct{}
-
-func (c *lockContext) Value(key any) any {
-	if _, ok := key.(innermostLock); ok {
-		return c.lock
-	}
-	return c.Context.Value(key)
-}
-
 // Context returns the context for work under the lock. It ends with the context of the
-// acquire, on Release, and as soon as the lock may have been lost: at the latest when a tenth
-// of the lease is left, whether or not Redis answers. In that case [context.Cause] matches
-// [ErrLost].
+// acquire, unless that had [WithDetachedHold], on Release, and as soon as the lock may have
+// been lost: at the latest when a tenth of the lease is left, whether or not Redis answers. In
+// that case [context.Cause] matches [ErrLost].
+//
+// Every goroutine that has this context re-enters the lock, so those goroutines do not exclude
+// each other. See [WithoutLocks].
 func (l *Lock) Context() context.Context {
 	return &l.ctx
 }
@@ -127,9 +116,9 @@ func (l *Lock) joinOuter(outer *Lock) (stillHeld bool, err error) {
 		return false, nil
 	case h.lost != nil:
 		return true, h.lost
-	case l.ctx.Err() != nil:
-		return true, contextError(&l.ctx)
-	case l.mode < h.mode:
+	case l.interrupted() != nil:
+		return true, l.interrupted()
+	case l.mode < h.mode, l.permits > 0 && h.mode != modeExclusive && l.permits != h.permits:
 		return true, errUpgrade
 	}
 	l.queue, l.reentered = h.queue, true
@@ -157,8 +146,8 @@ func (l *Lock) waitWithHooks(lr *Locker, key string) error {
 }
 
 func (l *Lock) waitInQueue(lr *Locker, key string) error {
-	if l.ctx.Err() != nil {
-		return contextError(&l.ctx)
+	if err := l.interrupted(); err != nil {
+		return err
 	}
 	if err := lr.join(key, l); err != nil || l.ready == nil {
 		return err
@@ -167,11 +156,13 @@ func (l *Lock) waitInQueue(lr *Locker, key string) error {
 	case <-l.ready:
 	case <-l.ctx.Done():
 		l.queue.leave(l)
+	case <-l.waitCtx.Done():
+		l.queue.leave(l)
 	}
-	if l.ctx.Err() == nil {
+	err := l.interrupted()
+	if err == nil {
 		return l.waitErr
 	}
-	err := contextError(&l.ctx)
 	if l.hold != nil {
 		// The lock arrived just as the caller gave up. Release it, or it would be renewed for
 		// ever.

@@ -2,7 +2,6 @@ package lock
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"hash/maphash"
 	"slices"
@@ -50,7 +49,7 @@ func NewQuorum(clients []redis.UniversalClient, opts ...Option) *Locker {
 	if len(clients) == 0 {
 		panic("lock: NewQuorum needs at least one client")
 	}
-	name := rand.Text()
+	name := newLockerID()
 	lr := &Locker{
 		defaults: config{holdSettings: holdSettings{lease: defaultLease}, wait: defaultWait},
 		seed:     maphash.MakeSeed(),
@@ -74,9 +73,20 @@ func NewQuorum(clients []redis.UniversalClient, opts ...Option) *Locker {
 // it is renewed.
 //
 // If ctx comes from the context of a lock that this Locker still holds on key, Acquire
-// re-enters that lock at once, and the key is free when both have been released.
+// re-enters that lock at once, and the key is free when both have been released. That is so
+// on any goroutine: see [WithoutLocks].
 func (lr *Locker) Acquire(ctx context.Context, key string, opts ...Option) (*Lock, error) {
-	return lr.acquire(ctx, key, time.Now(), opts)
+	return lr.acquire(ctx, key, time.Now(), nil, opts)
+}
+
+// TryAcquire is [Locker.Acquire] without a wait, whatever [WithWait] says. If others have the
+// lock, or wait for it, ok is false and there is no error.
+func (lr *Locker) TryAcquire(ctx context.Context, key string, opts ...Option) (held *Lock, ok bool, err error) {
+	held, err = lr.Acquire(ctx, key, append(slices.Clip(opts), WithWait(0))...)
+	if errors.Is(err, ErrTimeout) {
+		return nil, false, nil
+	}
+	return held, err == nil, err
 }
 
 // AcquireAll takes every key within one wait, or none. It takes them in sorted order, so
@@ -89,14 +99,14 @@ func (lr *Locker) AcquireAll(ctx context.Context, keys []string, opts ...Option)
 	start := time.Now()
 	var last *Lock
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-		next, err := lr.acquire(ctx, key, start, opts)
+		next, err := lr.acquire(ctx, key, start, last, opts)
 		if err != nil {
 			if last != nil {
 				_ = last.Release() // err says more, and an unreleased key ends with its lease
 			}
 			return nil, err
 		}
-		next.previous, last, ctx = last, next, next.Context()
+		last = next
 	}
 	return last, nil
 }
@@ -149,20 +159,22 @@ func (lr *Locker) Close() {
 	}
 }
 
-// acquire takes one key, with a wait that began at start.
-func (lr *Locker) acquire(ctx context.Context, key string, start time.Time, opts []Option) (*Lock, error) {
-	l := &Lock{config: lr.defaults, since: start}
+// acquire takes one key, with a wait that began at start. In AcquireAll, previous has the keys
+// taken so far.
+func (lr *Locker) acquire(ctx context.Context, key string, start time.Time, previous *Lock, opts []Option) (*Lock, error) {
+	l := &Lock{config: lr.defaults, since: start, previous: previous}
 	if err := l.apply(opts); err != nil {
 		return nil, err
+	}
+	if l.permits > 0 && len(lr.store.nodes) > 1 {
+		return nil, errNoPermits
 	}
 	l.name = key
 	key, err := redisKey(l.prefix, key)
 	if err != nil {
 		return nil, err
 	}
-	l.outer, _ = ctx.Value(innermostLock{}).(*Lock)
-	l.ctx.lock = l
-	l.ctx.Context, l.cancel = context.WithCancelCause(ctx)
+	l.deriveContext(ctx)
 
 	reentered, err := l.reenter(lr, key)
 	if !reentered {

@@ -2,6 +2,7 @@ package lock
 
 import (
 	"fmt"
+	"math"
 	"time"
 )
 
@@ -10,6 +11,9 @@ const (
 	defaultLease = 3 * time.Second
 	minLease     = 10 * time.Millisecond
 )
+
+// Forever, given to [WithWait], makes an acquire wait for as long as its context lasts.
+const Forever time.Duration = math.MaxInt64
 
 // An Option changes how a lock is taken. Those given to [New] are the defaults of every
 // acquire, and those given to an acquire are applied after them.
@@ -38,6 +42,7 @@ const (
 // holdSettings are the settings that callers must have in common to share one hold.
 type holdSettings struct {
 	mode     mode
+	permits  int // above zero, a read hold has one caller, and waits until there are fewer holds than this
 	replicas int
 	lease    time.Duration
 	maxHold  time.Duration
@@ -49,6 +54,8 @@ type config struct {
 	spin       time.Duration
 	fixedLease bool
 	failFast   bool
+	detached   bool
+	invalid    error // an option was given a value that it refuses
 	hooks      Hooks
 	onBlocked  func(key string, dismiss func(error))
 
@@ -59,9 +66,9 @@ type config struct {
 	lockerOnly  bool
 }
 
-// WithWait sets how long an acquire waits for the lock: 5 s by default. Zero tries once.
-// However short the wait, a first try is given its second to be answered, as is a release
-// that is already on its way.
+// WithWait sets how long an acquire waits for the lock: 5 s by default. Zero tries once,
+// and [Forever] leaves the limit to the context. However short the wait, a first try is given
+// its second to be answered, as is a release that is already on its way.
 func WithWait(d time.Duration) Option {
 	return func(c *config) { c.wait = d }
 }
@@ -89,13 +96,34 @@ func WithMaxHold(d time.Duration) Option {
 // are kept out, but those admitted run at the same time, so something else must order
 // their work. Release does not wait for Redis.
 func WithSharedHold() Option {
-	return func(c *config) { c.mode = modeShared }
+	return func(c *config) { c.mode, c.permits = modeShared, 0 }
 }
 
 // WithRead takes the read side of the lock. Readers in any process hold it together.
 // They queue behind a writer that came first, so writers do not starve.
 func WithRead() Option {
-	return func(c *config) { c.mode = modeRead }
+	return func(c *config) { c.mode, c.permits = modeRead, 0 }
+}
+
+// WithPermits makes the key a semaphore: at most n callers, of all processes together, hold it
+// at once. Each has a lease of its own, so the permit of a holder that dies comes back. Give
+// every acquire of the key the same n: each waits until there are fewer holders than its own.
+//
+// On a quorum of several nodes the acquire fails with [errors.ErrUnsupported], because more
+// than n callers could each get a majority.
+func WithPermits(n int) Option {
+	return func(c *config) {
+		c.mode, c.permits = modeRead, n
+		if n < 1 {
+			c.invalid = fmt.Errorf("lock: a semaphore needs at least one permit, not %d", n)
+		}
+	}
+}
+
+// WithDetachedHold lets the context of the acquire end only the wait. The lock's context keeps
+// its values, but not its deadline or cancellation, and ends only on Release or a loss.
+func WithDetachedHold() Option {
+	return func(c *config) { c.detached = true }
 }
 
 // WithSpin has a waiter ask Redis at this interval, 250 ms at most, and not subscribe.
@@ -161,6 +189,9 @@ func (c *config) apply(opts []Option) error {
 	}
 	if c.lockerOnly {
 		return errLockerOption
+	}
+	if c.invalid != nil {
+		return c.invalid
 	}
 	if c.wait < 0 || c.spin < 0 || c.maxHold < 0 || c.replicas < 0 {
 		return fmt.Errorf("lock: a setting is negative: wait %v, spin %v, longest hold %v, replicas %d",

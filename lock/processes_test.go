@@ -42,13 +42,24 @@ func runJob(job string) error {
 	locker := lock.New(client, lock.WithWait(4*testTimeout))
 	defer locker.Close()
 
+	// hold tells the test that it has begun. The key alone would not: it exists before the
+	// acquire has returned, and a pause in between is no pause of a holder.
+	hold := func(held context.Context) error {
+		if err := client.Incr(ctx, "begun").Err(); err != nil {
+			return err
+		}
+		<-held.Done()
+		return client.Incr(ctx, "ended").Err()
+	}
 	var opts []lock.Option
 	switch job {
+	case "lead":
+		return locker.Lead(ctx, "k", hold, lock.WithLease(lease))
+	case "permit":
+		opts = append(opts, lock.WithPermits(2))
+		fallthrough
 	case "hold":
-		err := locker.Do(ctx, "k", func(ctx context.Context) error {
-			<-ctx.Done()
-			return nil
-		}, lock.WithLease(time.Second))
+		err := locker.Do(ctx, "k", hold, append(opts, lock.WithLease(lease))...)
 		if errors.Is(err, lock.ErrLost) {
 			return nil
 		}
@@ -105,21 +116,32 @@ func TestFourProcessesWithoutTheLockLoseIncrements(t *testing.T) {
 	require.Less(t, newFixture(t).totalAfter("unlocked"), 8000)
 }
 
-func (r *fixture) spawnHolder() *stack.Process {
-	holder := r.spawn("hold")
-	eventually(r, func() bool { return r.redis.Exists(r.Context(), "k").Val() == 1 })
+// spawnHolder returns once the process runs under the lock. It must be the test's first.
+func (r *fixture) spawnHolder(job string) *stack.Process {
+	r.Helper()
+	holder := r.spawn(job)
+	r.awaitCount("begun", 1)
 	return holder
+}
+
+// awaitCount waits until so many holds of other processes have "begun" or "ended".
+func (r *fixture) awaitCount(counter string, want int) {
+	r.Helper()
+	eventually(r, func() bool {
+		n, err := r.redis.Get(r.Context(), counter).Int()
+		return err == nil && n == want
+	})
 }
 
 func TestKilledHolderLosesTheLockWhenItsLeaseEnds(t *testing.T) {
 	r := newFixture(t)
-	r.spawnHolder().Kill()
+	r.spawnHolder("hold").Kill()
 	require.NoError(t, take(t, r.locker(), "k").Release())
 }
 
 func TestPausedHolderLearnsOfItsLossAndLeavesItsSuccessorAlone(t *testing.T) {
 	r := newFixture(t)
-	holder := r.spawnHolder()
+	holder := r.spawnHolder("hold")
 	holder.Freeze()
 	successor := take(t, r.locker(), "k")
 

@@ -30,7 +30,11 @@ type request struct {
 
 func (r *request) encode(lockerID string) string {
 	var room [128]byte
-	b := append(append(append(room[:0], r.verb...), ' '), lockerID...)
+	b := append(room[:0], r.verb...)
+	if r.verb == "read" && r.permits > 0 {
+		b = strconv.AppendInt(append(b, '/'), int64(r.permits), 10)
+	}
+	b = append(append(b, ' '), lockerID...)
 	b = strconv.AppendInt(append(b, ':'), r.number, 10)
 	for _, n := range [...]int64{r.amount, r.first, millis(r.entryTTL), r.since, r.age} {
 		b = strconv.AppendInt(append(b, ' '), n, 10)

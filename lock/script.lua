@@ -1,11 +1,12 @@
--- This script makes every change to a lock, for any number of requests in one run. No request
--- undoes a newer one, however often or late it arrives.
+-- This script takes, renews and releases locks, for any number of requests in one run. No
+-- request undoes a newer one, however often or late it arrives.
 --
 -- KEYS, two for each request, and after them the counter if a token is asked for:
 --   the lock, whose value is a writer's id, READERS, or a stock redsync mutex's value
 --   its queue: the waiters and the readers, in MessagePack; absent when there are none
 -- ARGV, one for each request, of these words:
---   verb       write, read, release, renew or token
+--   verb       write, read, release, renew, check or token. "read/N" is a permit of a
+--              semaphore: a read that waits until there are fewer than N readers
 --   id         "<Locker's id>:<number of the try>"
 --   amount     the lease in ms, or the least value of the token
 --   first      the number at which the caller's attempt, its series of tries, began
@@ -104,6 +105,8 @@ local function handle_request(key, queue_key, value, packed_queue, request)
   if verb == 'token' then
     if not held then return 0 end
     return next_token(KEYS[#KEYS], prefix, math.max(micros, amount))
+  elseif verb == 'check' then
+    return held and 3 or 0
   elseif held and verb ~= 'release' then -- a renewal, or a try that is repeated
     held.expires = now + amount
     save()
@@ -152,15 +155,21 @@ local function handle_request(key, queue_key, value, packed_queue, request)
     while at > 1 and (queue[at - 1].rank > rank or queue[at - 1].rank == rank and queue[at - 1].id > id) do
       at = at - 1
     end
+    local permits = tonumber(string.match(verb, '^read/(%d+)$') or '')
     table.insert(queue, at, {
-      id = id, read = verb == 'read', lease = amount, since = since, rank = rank, expires = now + entry_ttl,
-      prefix = prefix ~= '' and prefix or nil,
+      id = id, read = verb ~= 'write', permits = permits, lease = amount, since = since, rank = rank,
+      expires = now + entry_ttl, prefix = prefix ~= '' and prefix or nil,
     })
   end
 
-  -- Hand the lock on: to one writer, or to every reader ahead of the next writer.
+  local function has_room_for(entry)
+    if entry.permits then return #readers < entry.permits end
+    return entry.read or #readers == 0
+  end
+
+  -- Hand the lock on: to one writer, or to the readers at the head of the queue.
   local refused = false
-  while queue[1] and not writer and (queue[1].read or #readers == 0) do
+  while queue[1] and not writer and has_room_for(queue[1]) do
     local head = table.remove(queue, 1)
     local grant = {id = head.id, expires = now + head.lease}
     if head.id ~= id then

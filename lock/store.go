@@ -84,9 +84,10 @@ func (s *store) try(c claim, since time.Time, grace time.Duration) tryResult {
 	return result
 }
 
-// renew returns nil, ErrLost, or ErrUnavailable if it is worth repeating.
-func (s *store) renew(c claim, lease, timeout time.Duration) error {
-	v := s.newVote(request{claim: c, verb: "renew", amount: millis(lease)})
+// confirm asks whether a hold is still in force. The verb "renew" also gives it a new lease, and
+// "check" does not. It returns nil, ErrLost, or ErrUnavailable if it is worth repeating.
+func (s *store) confirm(verb string, c claim, lease, timeout time.Duration) error {
+	v := s.newVote(request{claim: c, verb: verb, amount: millis(lease)})
 	ctx, cancel := context.WithTimeout(v, timeout)
 	defer cancel()
 	renewed, err := s.mutex(c.key, lease).ExtendContext(ctx)

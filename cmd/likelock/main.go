@@ -30,6 +30,7 @@ type commandLine struct {
 	Import  importCommand  `cmd:"" help:"Load likes, boards or comments from CSV, or restore a backup."`
 	Export  exportCommand  `cmd:"" help:"Print a backup of everything stored, as JSON Lines."`
 	Verify  verifyCommand  `cmd:"" help:"Compare each like count with its likes."`
+	Lock    lockCommand    `cmd:"" help:"Look at a target's lock in Redis, or release it."`
 	Hammer  hammerCommand  `cmd:"" help:"Load running servers, and check that their counts are exact."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
