@@ -20,7 +20,7 @@ test: stores ## Run the quick tests: every package and the main behaviours
 	go test $(ARGS) ./...
 
 test-all: ## Run those, the slow ones and the upgrade tests, under the race detector
-	@.ci/install postgres redis pgbouncer chromium cc curl jq
+	@.ci/install postgres redis pgbouncer chromium cc curl jq psql
 	go test -race -tags slow,upgrade -timeout 20m $(ARGS) ./...
 
 test-upgrade: stores ## Check this code against the last release, which it builds from git

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -17,16 +18,22 @@ import (
 
 // Import is the arguments and flags of an import.
 type Import struct {
-	Kind string `arg:"" enum:"board-likes,comment-likes,boards,comments,reactions,targets,backup" help:"What the file holds: ${enum}."`
+	Kind string `arg:"" enum:"board-likes,comment-likes,boards,comments,reactions,targets,searches,backup" help:"What the file holds: ${enum}."`
 	File string `arg:"" help:"A table as CSV, or a backup. - is standard input."`
 	CommandStores
 
-	DryRun     bool     `help:"Only check the file. Needs no database, but given one, also checks the kinds and reactions that the file names."`
-	Column     []string `placeholder:"NAME=HEADER" help:"The file's header for a column, such as member_id=user_id. Repeatable."`
-	Encoding   string   `default:"utf-8" help:"Encoding of a table that has no byte-order mark, such as euc-kr or windows-1252."`
-	Timezone   string   `default:"UTC" help:"Zone of times that name none, such as Asia/Seoul or +09:00."`
-	DateFormat string   `placeholder:"FORMAT" help:"For dates that do not start with the year: DD.MM.YYYY, MM/DD/YYYY, unix or unix-ms."`
-	LiteralIDs bool     `name:"literal-ids" help:"Accept ids that look as if a spreadsheet or script had altered them, such as NULL, 15.0 or 1.23E+17."`
+	DryRun       bool     `help:"Only check the file. Needs no database, but given one, also checks the kinds and reactions that the file names."`
+	Column       []string `placeholder:"NAME=HEADER" help:"The file's header for a column, such as member_id=user_id. Repeatable."`
+	Set          []string `placeholder:"NAME=VALUE" sep:"none" help:"A value for a column that the file lacks, such as kind=photo. Repeatable."`
+	Where        []string `placeholder:"COLUMN=VALUE" sep:"none" help:"Take only the rows with this value, or with COLUMN!=VALUE without it. An empty value matches an empty or NULL cell. Repeatable."`
+	IgnoreColumn []string `placeholder:"HEADER" sep:"none" help:"A column that looks as if it mattered, but does not. Repeatable."`
+	Repeated     string   `default:"highest" enum:"highest,sum" help:"What to make of several counts for one id or keyword: highest or sum."`
+	NoHeader     bool     `help:"The first row is data. The columns are named 1, 2 and so on."`
+	Format       string   `placeholder:"csv|text" help:"text is what psql and MySQL write without CSV: tabs, backslash escapes and no quoting."`
+	Encoding     string   `default:"utf-8" help:"Encoding of a table that has no byte-order mark, such as euc-kr or windows-1252."`
+	Timezone     string   `default:"UTC" help:"Zone of times that name none, such as Asia/Seoul or +09:00."`
+	DateFormat   string   `placeholder:"FORMAT" help:"For dates that do not start with the year: DD.MM.YYYY, MM/DD/YYYY, unix or unix-ms."`
+	LiteralIDs   bool     `name:"literal-ids" help:"Accept ids that look as if a spreadsheet or script had altered them, such as NULL, 15.0 or 1.23E+17."`
 }
 
 // Load checks the whole file and then, unless this is a dry run, stores it.
@@ -108,27 +115,45 @@ func (i *Import) check(ctx context.Context, read fileReader, console Console, th
 func (i *Import) reader(console Console) (fileReader, error) {
 	kind, isTable := transfer.Kinds()[i.Kind]
 	if !isTable {
+		if len(i.Where)+len(i.Set)+len(i.IgnoreColumn) > 0 {
+			return nil, errors.New("--where, --set and --ignore-column are for tables; a backup is restored whole")
+		}
 		return func(file io.Reader) (transfer.Checked, error) { return transfer.ReadBackup(file) }, nil
 	}
 	options, err := i.options()
 	if err != nil {
 		return nil, err
 	}
+	if options.Sum && !kind.HasCounts() {
+		return nil, fmt.Errorf("--repeated sum: %s have no counts to add up", i.Kind)
+	}
 	if err := i.mapColumns(kind.Columns); err != nil {
 		return nil, err
 	}
 	return func(file io.Reader) (transfer.Checked, error) {
 		checked, err := transfer.ReadTable(file, kind, options)
-		if err == nil && len(checked.Absent) > 0 && len(checked.Ignored) > 0 {
-			console.Log.Warn(fmt.Sprintf("the file has no %[1]s column; if another holds it, give --column %[1]s=HEADER", checked.Absent[0]),
-				"ignored", strings.Join(checked.Ignored, ", "))
+		if err != nil {
+			return nil, err
 		}
-		return checked, err
+		for _, warning := range checked.Warnings {
+			console.Log.Warn(warning)
+		}
+		return checked, nil
 	}, nil
 }
 
-func (i *Import) options() (options table.Options, err error) {
-	options.LiteralIDs = i.LiteralIDs
+func (i *Import) options() (options transfer.Options, err error) {
+	options.LiteralIDs, options.NoHeader, options.Ignore, options.Sum = i.LiteralIDs, i.NoHeader, i.IgnoreColumn, i.Repeated == "sum"
+	if options.Format = table.Format(i.Format); !slices.Contains([]table.Format{table.Unstated, table.CSV, table.Text}, options.Format) {
+		return options, fmt.Errorf("--format: %q is not csv or text", i.Format)
+	}
+	for _, text := range i.Where {
+		condition, err := table.ParseCondition(text)
+		if err != nil {
+			return options, fmt.Errorf("--where %q: %w", text, err)
+		}
+		options.Where = append(options.Where, condition)
+	}
 	if options.Encoding, err = table.Encoding(i.Encoding); err != nil {
 		return options, fmt.Errorf("--encoding: %w", err)
 	}
@@ -149,13 +174,30 @@ func (i *Import) mapColumns(columns []table.Column) error {
 	for at, column := range columns {
 		names[at] = column.Name
 	}
-	for _, mapping := range i.Column {
-		name, header, _ := strings.Cut(mapping, "=")
+	find := func(flag, what, pair string) (*table.Column, string, error) {
+		name, value, _ := strings.Cut(pair, "=")
 		at := slices.Index(names, strings.ToLower(strings.TrimSpace(name)))
-		if at < 0 || strings.TrimSpace(header) == "" {
-			return fmt.Errorf("--column %q: want NAME=HEADER, where NAME is one of %s", mapping, strings.Join(names, ", "))
+		if at < 0 || strings.TrimSpace(value) == "" {
+			return nil, "", fmt.Errorf("%s %q: want NAME=%s, where NAME is one of %s", flag, pair, what, strings.Join(names, ", "))
 		}
-		columns[at].Header = header
+		return &columns[at], strings.TrimSpace(value), nil
+	}
+	for _, pair := range i.Column {
+		column, header, err := find("--column", "HEADER", pair)
+		if err != nil {
+			return err
+		}
+		column.Header = header
+	}
+	for _, pair := range i.Set {
+		column, value, err := find("--set", "VALUE", pair)
+		if err != nil {
+			return err
+		}
+		if column.Header != "" || column.Value != "" {
+			return fmt.Errorf("--set %q: %s is already given by --column or --set", pair, column.Name)
+		}
+		column.Value = value
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ type commandLine struct {
 	Dev     devCommand     `cmd:"" help:"Try it: run servers on a private PostgreSQL and Redis."`
 	Serve   serveCommand   `cmd:"" help:"Migrate, then serve until SIGTERM."`
 	Migrate migrateCommand `cmd:"" help:"Bring the database's schema up to date."`
-	Import  importCommand  `cmd:"" help:"Load likes, boards or comments from CSV, or restore a backup."`
+	Import  importCommand  `cmd:"" help:"Load reactions, targets or searches from a table, or restore a backup."`
 	Export  exportCommand  `cmd:"" help:"Print a backup of everything stored, as JSON Lines."`
 	Verify  verifyCommand  `cmd:"" help:"Compare each like count with its likes."`
 	Lock    lockCommand    `cmd:"" help:"Look at a target's lock in Redis, or release it."`

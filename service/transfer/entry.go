@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"iter"
@@ -19,13 +20,15 @@ type entry struct {
 	text string
 	// name is the reaction, or a target's tags between tabs.
 	name string
-	// rank is a reaction's time, or a view count negated. Of several, the least stands.
+	// rank is a reaction's time, or a count negated. Of several, the least stands, unless counts are summed.
 	rank int64
 	line int
 
 	// latest is the greatest rank among the rows of a reaction, and group the reaction's group.
 	latest int64
 	group  string
+	// lower is a count of another of its rows that gave way to a higher one, or 0.
+	lower int64
 }
 
 // lastRank is that of a reaction with no time, which yields to any that has one.
@@ -64,7 +67,7 @@ func (t *Table) entries() iter.Seq2[entry, error] {
 			}
 			switch e := decodeEntry(record); {
 			case e.sameTarget(last) && !t.kind.reactions:
-				if err := last.merge(e, t.kind.relation); err != nil {
+				if err := cmp.Or(last.mergeCount(e, t.sum), last.merge(e, t.kind.relation)); err != nil {
 					yield(e, table.LineError{Line: e.line, Err: err})
 					return
 				}
@@ -82,9 +85,26 @@ func (t *Table) entries() iter.Seq2[entry, error] {
 	}
 }
 
-// merge adds the next row of the same target to e. relation says what their text is to the target.
+// mergeCount takes in the count of the next row of the same target.
+func (e *entry) mergeCount(next entry, sum bool) error {
+	switch both := e.rank != 0 && next.rank != 0; {
+	case !sum:
+		if both && e.rank != next.rank {
+			e.lower = -max(e.rank, next.rank)
+		}
+		e.rank = min(e.rank, next.rank)
+	case both && e.name != "" && e.name != next.name:
+		return fmt.Errorf("%s %q has other tags than in line %d, so its rows may repeat one count; import the tags and the counts to sum from separate files", e.kind, e.id, e.line)
+	case -e.rank-next.rank > maxImported:
+		return fmt.Errorf("the counts of %s %q add up to more than the limit of %d", e.kind, e.id, maxImported)
+	default:
+		e.rank += next.rank
+	}
+	return nil
+}
+
+// merge adds the rest of the next row of the same target to e. relation says what their text is to the target.
 func (e *entry) merge(next entry, relation string) error {
-	e.rank = min(e.rank, next.rank)
 	if e.text == "" { // An empty text sorts first.
 		e.text, e.line = next.text, next.line
 	} else if e.text != next.text {

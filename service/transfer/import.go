@@ -5,8 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/transfer/screen"
 	"github.com/likelock/likelock/service/transfer/spool"
 	"github.com/likelock/likelock/service/transfer/table"
 )
@@ -20,11 +24,14 @@ const (
 
 // Table is a checked table.
 type Table struct {
-	// Absent lists the optional columns that the file lacks, and Ignored those
-	// that it has besides. A name in each may mean a missing --column.
-	Absent, Ignored []string
+	// Warnings tell of what may not be as the user means it.
+	Warnings []string
 
-	kind                 Kind
+	kind Kind
+	sum  bool
+	// ignored has the headers of the columns that were not used.
+	ignored              []string
+	skipped, filtered    int64
 	sorter               *spool.Sorter
 	rows, items, targets int64
 	// uses has the first line that names each kind and reaction.
@@ -38,19 +45,26 @@ type Table struct {
 	superseded int64
 }
 
+// Options say how to read a table.
+type Options struct {
+	table.Options
+	// Sum adds up the counts of several rows about one thing. Otherwise the highest stands.
+	Sum bool
+}
+
 // ReadTable reads and checks a whole file.
-func ReadTable(file io.Reader, kind Kind, options table.Options) (*Table, error) {
-	reader, err := table.Open(file, kind.Columns, options)
+func ReadTable(file io.Reader, kind Kind, options Options) (*Table, error) {
+	reader, err := table.Open(file, kind.Columns, options.Options)
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{kind: kind, sorter: spool.NewSorter(sortMemory), Ignored: reader.Ignored(), uses: map[use]int{}}
-	for i, column := range kind.Columns {
-		if !reader.Has(i) {
-			t.Absent = append(t.Absent, column.Name)
-		}
-	}
-	if err = t.read(reader); err == nil {
+	t := &Table{kind: kind, sum: options.Sum, sorter: spool.NewSorter(sortMemory), uses: map[use]int{}}
+	extras := screen.New(reader, kind.subject(reader))
+	err = t.read(reader, extras)
+	warnings, refusal := extras.Verdict()
+	if err = errors.Join(refusal, err); err == nil {
+		t.Warnings = warnings
+		t.noteUnused(reader, options)
 		err = t.count()
 	}
 	if err != nil {
@@ -60,7 +74,56 @@ func ReadTable(file io.Reader, kind Kind, options table.Options) (*Table, error)
 	return t, nil
 }
 
-func (t *Table) read(reader *table.Reader) error {
+// subject says what every row is taken to be, where the row itself does not.
+func (k Kind) subject(reader *table.Reader) screen.Subject {
+	subject := screen.Subject{Kind: string(k.target), IDHeader: reader.Header(k.id), Reactions: k.reactions}
+	if k.reactions {
+		subject.Reaction = model.LikeName
+	}
+	for i, column := range k.Columns {
+		switch value := strings.ToLower(column.Value); {
+		case column.Name == "kind":
+			subject.Kind = value
+		case column.Name == "reaction" && (value != "" || reader.Header(i) != ""):
+			subject.Reaction = value
+		}
+	}
+	return subject
+}
+
+// noteUnused records the columns and the rows that were passed over.
+func (t *Table) noteUnused(reader *table.Reader, options Options) {
+	t.skipped, t.filtered = reader.Skipped, reader.Filtered
+	if t.rows == 0 && t.filtered > 0 {
+		t.warn("no row meets the conditions of --where")
+	}
+	unexplained := false
+	for _, extra := range reader.Extras() {
+		if !extra.Filtered {
+			t.ignored, unexplained = append(t.ignored, quoteOdd(extra.Header)), unexplained || !extra.Settled
+		}
+	}
+	for i, column := range t.kind.Columns {
+		if unexplained && reader.Header(i) == "" && column.Value == "" && !slices.Contains(options.Ignore, column.Name) {
+			t.warn("the file has no %[1]s column; if one of %[2]s holds it, give --column %[1]s=HEADER", column.Name, strings.Join(t.ignored, ", "))
+			return
+		}
+	}
+}
+
+// quoteOdd quotes a header that would not stay one plain item of a list.
+func quoteOdd(header string) string {
+	if quoted := strconv.Quote(header); len(quoted) > len(header)+2 || strings.ContainsAny(header, ",:") {
+		return quoted
+	}
+	return header
+}
+
+func (t *Table) warn(format string, args ...any) {
+	t.Warnings = append(t.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (t *Table) read(reader *table.Reader, extras *screen.Screen) error {
 	var (
 		faults []error
 		record []byte
@@ -71,14 +134,17 @@ func (t *Table) read(reader *table.Reader) error {
 		} else if err != nil {
 			return errors.Join(append(faults, err)...)
 		}
+		extras.See()
 		e := entry{kind: t.kind.target, line: reader.Line()}
 		err := t.kind.read(reader, &e)
 		if err == nil && t.NamesKinds() {
 			err = t.noteUse(e)
 		}
-		if err != nil {
+		if errors.As(err, new(table.LineError)) {
 			faults = append(faults, err)
 			continue
+		} else if err != nil {
+			return err // Every row would have this fault.
 		}
 		t.rows++
 		record = e.appendTo(record[:0])
@@ -91,7 +157,10 @@ func (t *Table) read(reader *table.Reader) error {
 
 // count also finds the rows that contradict each other.
 func (t *Table) count() error {
-	var last entry
+	var (
+		last, example      entry
+		untimed, differing int64
+	)
 	for e, err := range t.entries() {
 		if err != nil {
 			return err
@@ -99,12 +168,34 @@ func (t *Table) count() error {
 		if t.items++; !e.sameTarget(last) {
 			t.targets, last = t.targets+1, e
 		}
+		if e.rank == lastRank {
+			untimed++
+		}
+		if e.lower > 0 {
+			differing, example = differing+1, cmp.Or(example, e)
+		}
+	}
+	const sumAdvice = "the highest stands, so give --repeated sum if they are parts of one total"
+	if differing > 0 {
+		t.warn("the counts differ between the rows of %d of the %s, as %d and %d do for %q in line %d; %s",
+			differing, t.kind.items, -example.rank, example.lower, example.id, example.line, sumAdvice)
+	} else if t.kind.HasCounts() && t.kind.Columns[len(t.kind.Columns)-1].Value != "" && !t.sum && t.rows > t.items {
+		t.warn("several rows name the same thing, each with the count of --set; %s", sumAdvice)
+	}
+	if untimed > 0 {
+		t.warn("%d of the %s have no time, so they count from now in rankings and statistics, as if they were new; --set %s=2020-01-01 dates a file that has no times",
+			untimed, t.kind.items, t.kind.Columns[len(t.kind.Columns)-1].Name)
 	}
 	return nil
 }
 
-func (t *Table) String() string {
-	summary := fmt.Sprintf("rows: %d, duplicates: %d, %s: %d", t.rows, t.rows-t.items, t.kind.items, t.items)
+// String gives what the table holds. If some of the file was not used, a line before that says what.
+func (t *Table) String() (summary string) {
+	if len(t.ignored) > 0 || t.skipped > 0 || t.filtered > 0 {
+		summary = fmt.Sprintf("skipped: %d, filtered: %d, merged: %d, ignored columns: %s\n",
+			t.skipped, t.filtered, t.rows-t.items, cmp.Or(strings.Join(t.ignored, ", "), "none"))
+	}
+	summary += fmt.Sprintf("rows: %d, duplicates: %d, %s: %d", t.rows, t.rows-t.items, t.kind.items, t.items)
 	if t.kind.reactions {
 		summary += fmt.Sprintf(", %ss: %d", cmp.Or(t.kind.target, model.Kind("target")), t.targets)
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/likelock/likelock/service/transfer/table"
 )
 
-// maxViews is the highest view count that a table may set. A million views a
+// maxImported is the highest count that a table may set. A million views a
 // second would need 250 years to take it past 2^53, where JavaScript loses count.
-const maxViews = 1_000_000_000_000_000
+const maxImported = 1_000_000_000_000_000
 
 // Kind is a kind of table.
 type Kind struct {
@@ -28,6 +28,8 @@ type Kind struct {
 	reactions bool
 	// relation is what an entry's text is to its target, in any other table.
 	relation string
+	// id is the position in Columns of the id that a column of types would qualify.
+	id int
 	// read fills in an entry from the present row.
 	read func(r *table.Reader, e *entry) error
 	// write stores entries of one kind whose targets are locked. They agree in Table.buffered.
@@ -55,12 +57,12 @@ func Kinds() map[string]Kind {
 		},
 		"comments": {
 			Columns: []table.Column{{Name: "id"}, {Name: "board_id", Optional: true}},
-			target:  model.Comment, items: "comments", relation: "on board",
+			target:  model.Comment, items: "comments", relation: "on board", id: 1,
 			read: readBoard, write: writeBoards, summary: changesAs("put on their board"),
 		},
 		"reactions": {
 			Columns: []table.Column{{Name: "kind"}, {Name: "target_id"}, {Name: "member_id"}, {Name: "reaction", Optional: true}, {Name: "reacted_at", Optional: true}},
-			items:   "reactions", reactions: true,
+			items:   "reactions", reactions: true, id: 1,
 			read: readReaction, write: writeReactions,
 			summary: func(w *tableWriter) string {
 				return fmt.Sprintf("new: %d, superseded: %d, conflicts: %d", w.changed, w.superseded, w.conflicts)
@@ -68,13 +70,23 @@ func Kinds() map[string]Kind {
 		},
 		"targets": {
 			Columns: []table.Column{{Name: "kind"}, {Name: "id"}, {Name: "owner", Optional: true}, {Name: "tags", Optional: true}, {Name: "view_count", Optional: true}},
-			items:   "targets", relation: "owned by",
+			items:   "targets", relation: "owned by", id: 1,
 			read: readTarget, write: writeTargets,
 			summary: func(w *tableWriter) string {
 				return fmt.Sprintf("view counts raised: %d, labels changed: %d", w.changed, w.labelled)
 			},
 		},
+		"searches": {
+			Columns: []table.Column{{Name: "keyword"}, {Name: "count"}},
+			target:  keyword, items: "keywords",
+			read: readSearch, summary: changesAs("totals raised"),
+		},
 	}
+}
+
+// HasCounts says whether the rows hold counts, which may be summed.
+func (k Kind) HasCounts() bool {
+	return strings.HasSuffix(k.Columns[len(k.Columns)-1].Name, "count")
 }
 
 func changesAs(name string) func(*tableWriter) string {
@@ -137,7 +149,7 @@ func (e *entry) readTime(r *table.Reader, column int) error {
 
 // readCount ranks the highest count first.
 func (e *entry) readCount(r *table.Reader, column int) error {
-	views, err := r.Count(column, maxViews)
+	views, err := r.Count(column, maxImported)
 	e.rank = -views
 	return err
 }

@@ -21,7 +21,11 @@ func (t *Table) Write(ctx context.Context, store Store, progress Progress) (stri
 		return "", fmt.Errorf("nothing was imported:\n%w", err)
 	}
 	w := &tableWriter{Table: t, store: store, progress: progress}
-	if err := w.writeAll(ctx); err != nil {
+	write := w.writeAll
+	if t.kind.target == keyword {
+		write = w.writeSearches
+	}
+	if err := write(ctx); err != nil {
 		return "", fmt.Errorf("stopped after %d of %d %s; run the same import again to finish it: %w", w.done, t.items, t.kind.items, err)
 	}
 	return t.kind.summary(w), nil

@@ -1,14 +1,17 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/width"
 
 	"github.com/likelock/likelock/service/model"
 )
@@ -22,34 +25,28 @@ func garbledError(text string) error {
 	return fmt.Errorf("%.60q is not valid UTF-8, or not in the encoding given; %s", text, encodingAdvice)
 }
 
-// nulls are how database tools write a missing value.
-var nulls = []string{"NULL", `\N`, "(null)", "[NULL]", "<null>", "#N/A"}
-
-// totals are how spreadsheets label a row that adds up the others.
-var totals = []string{"Total", "Totals", "Grand Total", "Sum", "Summe", "Ergebnis", "Gesamtergebnis", "합계", "총합계"}
-
-func isNull(cell string) bool { return spelledAs(cell, nulls) }
-
-func spelledAs(cell string, words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return len(cell) == len(word) && strings.EqualFold(cell, word) })
-}
-
-func (r *Reader) cell(column int) string {
-	if at := r.header.positions[column]; at >= 0 && at < len(r.row) {
+// At gives the present row's cell at a place in the file.
+func (r *Reader) At(at int) string {
+	if at >= 0 && at < len(r.row) {
 		return r.row[at]
 	}
 	return ""
 }
 
+func (r *Reader) cell(column int) string {
+	return cmp.Or(r.columns[column].Value, r.At(r.header.positions[column]))
+}
+
+// fault gives a LineError, unless the value at fault is the same for every row.
 func (r *Reader) fault(column int, err error) error {
 	if err == nil {
 		return nil
 	}
+	if r.columns[column].Value != "" {
+		return fmt.Errorf("--set %s: %w", r.columns[column].Name, err)
+	}
 	return LineError{r.line, fmt.Errorf("%s: %w", r.columns[column].Name, err)}
 }
-
-// mangled is a whole number as a spreadsheet shows it, or a spreadsheet's error.
-var mangled = regexp.MustCompile(`^(-?\d+([.,]\d+)?[Ee]\+\d+|\d+[.,]00?|\d{1,3}(,\d{3})+|#(REF!|VALUE!|NAME\?|#+))$`)
 
 // absent says whether an optional column has no value in this row.
 func (r *Reader) absent(column int) bool {
@@ -63,6 +60,9 @@ func (r *Reader) ID(column int, what string) (string, error) {
 	if r.absent(column) {
 		return "", nil
 	}
+	if id == "" {
+		return "", r.fault(column, fmt.Errorf("the %s id is empty; %s", what, r.leaveOut(column)))
+	}
 	if garbled(id) {
 		return "", r.fault(column, garbledError(id))
 	}
@@ -72,40 +72,41 @@ func (r *Reader) ID(column int, what string) (string, error) {
 	return id, r.fault(column, model.CheckID(what, id))
 }
 
-// doubt says why id is more likely a tool's work than the application's.
-func (r *Reader) doubt(column int, id string) string {
+// Keyword reads free text, and gives the spelling that normalize gives it.
+// People do search for "null" and "total", so only a tool's spelling of those is refused.
+func (r *Reader) Keyword(column int, normalize func(string) (string, error)) (string, error) {
+	cell := r.cell(column)
+	first, _ := utf8.DecodeRuneInString(cell)
+	doubted := !r.options.LiteralIDs && !unicode.IsLower(first)
+	const advice = "(if it really is the keyword, give --literal-ids)"
 	switch {
-	case column == 0 && spelledAs(id, totals):
-		return "looks like a row of totals; remove it"
-	case isNull(id):
-		return "stands for a missing value; remove the row"
-	case strings.ContainsAny(id, ".,+#") && mangled.MatchString(id):
-		return "is a number that a spreadsheet has reformatted; save the column as text, from the original"
-	case strings.HasPrefix(id, `="`):
-		return "is a spreadsheet formula; save its value"
-	case r.header.separator == '\t' && strings.Contains(id, `\\`):
-		return "has a backslash that COPY or mysql may have doubled; save the table as CSV"
-	case r.header.width == 1 && strings.Contains(id, ";"):
-		return "looks like several cells under a header of one"
+	case cell == "":
+		return "", r.fault(column, errors.New("the keyword is empty; "+r.leaveOut(column)))
+	case garbled(cell):
+		return "", r.fault(column, garbledError(cell))
+	case doubted && isNull(cell):
+		return "", r.fault(column, fmt.Errorf("%q stands for a missing value; %s %s", cell, r.leaveOut(column), advice))
+	case doubted && spelledAs(cell, totals):
+		return "", r.fault(column, fmt.Errorf("%q looks like a row of totals; remove it %s", cell, advice))
 	}
-	return ""
+	keyword, err := normalize(cell)
+	return keyword, r.fault(column, err)
 }
 
 // Time reads a time, which is zero if the row has none.
 func (r *Reader) Time(column int) (time.Time, error) {
 	cell := r.cell(column)
-	// MySQL has a date of zeros for none.
-	if cell == "" || isNull(cell) || strings.HasPrefix(cell, "0000-00-00") {
+	if Missing(cell) {
 		return time.Time{}, nil
 	}
 	at, err := r.options.Dates.Parse(cell)
 	return at, r.fault(column, err)
 }
 
-// Count reads a whole number from 0 to most, which is 0 if the row has none.
+// Count reads a whole number from 0 to most, which is 0 if an optional column has none.
 func (r *Reader) Count(column int, most int64) (int64, error) {
 	cell := r.cell(column)
-	if cell == "" || isNull(cell) {
+	if r.columns[column].Optional && (cell == "" || isNull(cell)) {
 		return 0, nil
 	}
 	n, err := parseCount(cell, r.header.separator)
@@ -119,12 +120,24 @@ var (
 	// The grouped forms come first, or 1,000 would be 1 with three decimals.
 	wholeNumber = regexp.MustCompile(`^\+?(\d{1,3}(?:,\d{3})+|\d{1,3}(?:\.\d{3})+|\d{1,3}(?:[\p{Zs}'’]\d{3})+|\d+)(?:[.,]0+)?$`)
 	oneMark     = regexp.MustCompile(`^\+?\d{1,3}([.,])\d{3}$`)
+	scientific  = regexp.MustCompile(`^(\d)(?:[.,](\d+))?([Ee])\+(\d\d?)$`)
 	nonDigits   = regexp.MustCompile(`\D`)
 )
 
 func parseCount(cell string, separator rune) (int64, error) {
 	if n, err := strconv.ParseInt(cell, 10, 64); err == nil && n >= 0 {
 		return n, nil
+	}
+	cell = width.Fold.String(cell)
+	if p := scientific.FindStringSubmatch(cell); p != nil {
+		// A spreadsheet rounds to the digits that it shows. R writes 1e+05 only for exactly that.
+		exponent, _ := strconv.Atoi(p[4])
+		if len(p[2]) < exponent && (p[2] != "" || p[3] == "E") {
+			return 0, fmt.Errorf("%.60q may have been rounded; save the column with all of its digits", cell)
+		}
+		if digits := strings.TrimRight(p[2], "0"); len(digits) <= exponent {
+			return strconv.ParseInt(p[1]+digits+strings.Repeat("0", exponent-len(digits)), 10, 64)
+		}
 	}
 	// Spreadsheets separate with semicolons where the comma is the decimal mark.
 	if mark := oneMark.FindStringSubmatch(cell); mark != nil && (mark[1] == ".") != (separator == ';') {

@@ -11,10 +11,10 @@ import (
 	_ "time/tzdata" // The binary must know zones on a machine that has no list of them.
 )
 
-// The years that a like may be from. Others are placeholders or misread numbers.
+// A time before firstYear, or more than maxAhead from now, is a placeholder or has been misread.
 const (
-	firstYear = 1900
-	lastYear  = 2199
+	firstYear = 1990
+	maxAhead  = 24 * time.Hour
 )
 
 // Dates says how to read the times that do not explain themselves. The zero
@@ -67,8 +67,12 @@ var databaseLayouts = []string{time.DateTime, "2006-01-02 15:04:05-07", time.RFC
 // Parse reads a date with an optional time of day and zone, to the microsecond.
 func (d Dates) Parse(cell string) (time.Time, error) {
 	at, err := d.parse(cell)
-	if at = at.UTC().Truncate(time.Microsecond); err == nil && (at.Year() < firstYear || at.Year() > lastYear) {
-		err = fmt.Errorf("is not from the years %d to %d", firstYear, lastYear)
+	switch at = at.UTC().Truncate(time.Microsecond); {
+	case err != nil:
+	case at.Year() < firstYear:
+		err = fmt.Errorf("is in %d, before %d; is it a placeholder, cut short, or in another --date-format?", at.Year(), firstYear)
+	case time.Until(at) > maxAhead:
+		err = fmt.Errorf("is on %s, more than a day ahead; is it a placeholder, or in another --date-format?", at.Format(time.DateOnly))
 	}
 	if err != nil && garbled(cell) {
 		err = errors.New("is not valid UTF-8, or not in the encoding given; " + encodingAdvice)

@@ -24,15 +24,24 @@ type Column struct {
 	Optional bool
 	// Header is what the file calls it, if not Name. It must then be there.
 	Header string
+	// Value, if not empty, is the cell of every row, and the file needs no such column.
+	Value string
 }
 
-// Options say how a file was written, where the file itself cannot.
+// Options say how a file was written, where the file itself cannot, and which of it to read.
 type Options struct {
 	// Encoding applies unless there is a byte-order mark. Nil is UTF-8.
 	Encoding encoding.Encoding
 	Dates    Dates
 	// LiteralIDs accepts ids that look like the work of a tool, such as NULL and 1.23E+17.
 	LiteralIDs bool
+	Format     Format
+	// NoHeader says that the first row is data. The columns are then headed 1, 2 and so on.
+	NoHeader bool
+	// Where has the conditions that a row must meet. Of several values that are asked of one column, one is enough.
+	Where []Condition
+	// Ignore has the headers of columns that do not matter, whatever they look like.
+	Ignore []string
 }
 
 // LineError is a fault in one line of a file.
@@ -46,72 +55,113 @@ func (e LineError) Unwrap() error { return e.Err }
 
 // Reader reads the rows under a table's header.
 type Reader struct {
+	// Skipped counts the titles, rules, footers, repeated headers and rows of
+	// empty cells so far. Filtered counts the rows that failed a condition.
+	Skipped, Filtered int64
+
 	options Options
 	columns []Column
 	header  header
+	// filters has the conditions on each place in a row.
+	filters map[int]*filter
 	text    *rowLimiter
-	csv     *csv.Reader
+	source  rowSource
 	row     []string
 	line    int
+	// rows counts those of data, and short the ones among them that lack cells at their end.
+	rows, short int64
+	// lastShort is the line of the last row of data if that was short, or else 0.
+	lastShort int
 	// begun is set after the first row, and drawn if that was a rule of dashes.
 	begun, drawn bool
 }
 
 // Open finds the header that has the columns.
 func Open(file io.Reader, columns []Column, options Options) (*Reader, error) {
-	text := bufio.NewReaderSize(decode(file, options.Encoding), maxLineBytes)
-	header, err := findHeader(text, columns)
+	text, find := bufio.NewReaderSize(decode(file, options), maxLineBytes), findHeader
+	if options.NoHeader {
+		find = numberColumns
+	}
+	header, err := find(text, columns, options)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{options: options, columns: columns, header: header, line: header.line, text: &rowLimiter{text: text}}
-	r.csv = newCSV(r.text, header.separator)
-	return r, nil
-}
-
-func newCSV(text io.Reader, separator rune) *csv.Reader {
-	reader := csv.NewReader(text)
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
-	reader.TrimLeadingSpace = separator != '\t' // It would swallow empty cells.
-	return reader
-}
-
-// Has says whether the file has the column at this position in Open's list.
-func (r *Reader) Has(column int) bool { return r.header.positions[column] >= 0 }
-
-// Ignored lists the headers of the columns that were not asked for.
-func (r *Reader) Ignored() []string {
-	var ignored []string
-	for i, name := range r.header.cells {
-		if name != "" && !slices.Contains(r.header.positions, i) {
-			ignored = append(ignored, name)
-		}
+	r := &Reader{
+		Skipped: int64(header.titles), options: options, columns: columns, header: header,
+		filters: map[int]*filter{}, line: header.line, text: &rowLimiter{text: text},
 	}
-	return ignored
+	r.source = options.Format.rows(r.text, header.separator)
+	if err := r.addFilters(); err != nil {
+		return nil, err
+	}
+	return r, r.checkNames()
+}
+
+// Header gives the file's header for the column at this position in Open's list, or "" if the file lacks it.
+func (r *Reader) Header(column int) string {
+	if at := r.header.positions[column]; at >= 0 {
+		return r.header.cells[at]
+	}
+	return ""
 }
 
 // Line is where the present row starts in the file.
 func (r *Reader) Line() int { return r.line }
 
-// Next moves to the next row of data. After the last it returns io.EOF.
+// Next moves to the next row of data that meets the conditions. After the last it returns io.EOF.
 func (r *Reader) Next() error {
 	for {
-		r.text.limit = r.csv.InputOffset() + maxRowBytes
-		row, err := r.csv.Read()
+		r.text.limit = r.source.InputOffset() + maxRowBytes
+		row, err := r.source.Read()
 		if err != nil {
 			return r.explain(err)
 		}
-		line, _ := r.csv.FieldPos(0)
-		r.line, r.row = r.header.line+line, trim(row)
+		line, _ := r.source.FieldPos(0)
+		r.line, r.row, r.lastShort = r.header.line+line, trim(row), 0
 		if len(r.row) == 0 || r.decoration() {
+			r.Skipped++
 			continue
 		}
-		if len(r.row) > r.header.width {
-			return LineError{r.line, fmt.Errorf("the row has %d cells and the header %d; a cell that holds %q needs double quotes around it",
-				len(r.row), r.header.width, r.header.separator)}
+		if r.rows++; len(row) < r.header.width {
+			r.short, r.lastShort = r.short+1, r.line
 		}
-		return nil
+		if err := r.checkShape(); err != nil {
+			return LineError{r.line, err}
+		}
+		if r.wanted() {
+			return nil
+		}
+		r.Filtered++
 	}
+}
+
+func (r *Reader) wanted() bool {
+	for _, f := range r.filters {
+		if !f.passes(r.At(f.at)) {
+			return false
+		}
+	}
+	return true
+}
+
+const textAdvice = "if psql or MySQL wrote the file with tabs and without CSV, give --format text"
+
+func (r *Reader) checkShape() error {
+	separator := r.header.separator
+	if len(r.row) > r.header.width && r.options.Format == Text {
+		return fmt.Errorf("the row has %d cells and the table %d columns; if cells are in double quotes, give --format csv", len(r.row), r.header.width)
+	} else if len(r.row) > r.header.width {
+		return fmt.Errorf("the row has %d cells and the table %d columns; a cell that holds %q needs double quotes around it", len(r.row), r.header.width, separator)
+	}
+	// In a file that does not quote, the rows between two quotes would vanish into one cell.
+	if r.options.Format == Unstated && (separator == '\t' || separator == '|') {
+		for _, cell := range r.row {
+			if strings.Contains(cell, "\n") && strings.Count(cell, string(separator)) >= r.header.width-1 {
+				return errors.New("a double quote starts a cell that seems to hold the next rows; " + textAdvice + "; if it is one cell, give --format csv")
+			}
+		}
+	}
+	return nil
 }
 
 // trim takes the padding off each cell, and the empty cells off the end.
@@ -143,17 +193,23 @@ func (r *Reader) decoration() bool {
 		return footer.MatchString(r.row[0])
 	}
 	r.row[0] = strings.TrimPrefix(r.row[0], "\ufeff")
-	return slices.Equal(r.row, r.header.cells)
+	return !r.options.NoHeader && slices.Equal(r.row, r.header.cells)
 }
 
 func (r *Reader) explain(err error) error {
 	var parse *csv.ParseError
+	advice := ""
+	if r.options.Format == Unstated && r.header.separator == '\t' {
+		advice = "; " + textAdvice
+	}
 	switch {
 	case errors.Is(err, errLongRow):
-		return fmt.Errorf("the row after line %d has over %d MiB; is a closing quote missing?", r.line, maxRowBytes>>20)
+		return fmt.Errorf("the row after line %d has over %d MiB, so a closing quote may be missing%s", r.line, maxRowBytes>>20, advice)
 	case errors.As(err, &parse):
 		return LineError{r.header.line + parse.StartLine, errors.New(
-			`a double quote is out of place or never closed; a cell that holds one is written as "5"" nail"`)}
+			`a double quote is out of place or never closed; a cell that holds one is written as "5"" nail"` + advice)}
+	case errors.Is(err, io.EOF) && r.lastShort > 0 && r.short == 1 && r.rows > 2 && r.text.last != '\n':
+		return LineError{r.lastShort, errors.New("the file ends in the middle of a row, so it seems cut short; if the row is whole, end it with a line break")}
 	}
 	return err
 }

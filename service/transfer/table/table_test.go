@@ -63,6 +63,8 @@ func TestOneTableSavedInManyWaysReadsTheSame(t *testing.T) {
 		"Excel's UTF-8":        {text: "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n")},
 		"pasted from a chat":   {text: "```csv\n" + clean + "```\n"},
 		"a sep= line":          {text: "sep=,\n" + clean},
+		"psql's text":          {"board_id\tmember_id\tliked_at\tnote\n15\tann\t2024-06-08 06:04:00\t\"a\\tb\\\\\n9007199254740993\tgroß, b\t2024-12-01 00:30:00\t\\N\n\\.\n", Options{Format: Text}},
+		"MySQL's text":         {"note\tboard_id\tmember_id\tliked_at\r\na\r\\\nb\\\tc\t15\tann\t2024-06-08 06:04:00\r\n\r\n\"\t9007199254740993\tgroß, b\t2024-12-01 00:30:00", Options{Format: Text}},
 		"two files joined":     {text: strings.Replace(clean, "\n9", "\n\ufeff"+headerLine+"9", 1)},
 		"psql's copy":          {text: "id,board_id,member_id,liked_at\n1,15,ann,2024-06-08 15:04:00+09\n2,9007199254740993,\"groß, b\",2024-12-01 06:00:00+05:30\n"},
 		"psql's aligned":       {text: " board_id | member_id | liked_at\n----------+-----------+---------\n 15 | ann | 2024-06-08 06:04:00+00\n 9007199254740993 | groß, b | 2024-12-01 00:30:00+00\n(2 rows)\n\n"},
@@ -81,29 +83,56 @@ func TestOneTableSavedInManyWaysReadsTheSame(t *testing.T) {
 func TestWhatIsInDoubtIsRefusedWithItsLineAndCause(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"":                                     `the file is empty`,
-		"PK\x03\x04":                           `Excel workbook`,
-		"15,ann\n":                             `line 1: no column is headed board_id or member_id .*header row`,
-		"Likes\nboard_id,user_id\n":            `line 2: .*--column member_id=HEADER`,
-		"board_id,member_id,Member ID\n":       `line 1: two columns`,
-		headerLine + "\n1.23E+17,ann\n":        `line 3: board_id: .*spreadsheet`,
-		headerLine + "\"1,23E+17\",ann\n":      `line 2: board_id: .*spreadsheet`,
-		headerLine + "15.0,ann\n":              `line 2: board_id: .*spreadsheet`,
-		headerLine + "1,a\nTotal,1\n":          `line 3: board_id: .*totals`,
-		headerLine + "15,NULL\n":               `line 2: member_id: .*missing value`,
-		headerLine + "15\n":                    `line 2: member_id: .*empty`,
-		headerLine + "15,ann,06/08/2024\n":     `line 2: liked_at: .*--date-format`,
-		headerLine + "15,ann,45451.5\n":        `line 2: liked_at: .*is a number`,
-		headerLine + "15,ann,2024-02-30\n":     `line 2: liked_at: .*not a day`,
-		headerLine + "1,a,2024-06-08 9:00 IST": `line 2: liked_at: .*--timezone`,
-		headerLine + "15,gro\xdf\n":            `line 2: member_id: .*--encoding`,
-		headerLine + "15,Lee, Ann,2024-06-08":  `line 2: the row has 4 cells`,
-		headerLine + "1,a\n15,\"ann\n2,b\n":    `line 3: a double quote`,
+		"":                                `the file is empty`,
+		"PK\x03\x04":                      `Excel workbook`,
+		"15,ann\n":                        `line 1: no column is headed board_id or member_id .*--no-header`,
+		"Likes\nboard_id,user_id\n":       `line 2: .*--column member_id=HEADER`,
+		"board_id,member_id,Member ID\n":  `line 1: two columns`,
+		headerLine + "\n1.23E+17,ann\n":   `line 3: board_id: .*spreadsheet`,
+		headerLine + "\"1,23E+17\",ann\n": `line 2: board_id: .*spreadsheet`,
+		headerLine + "15.0,ann\n":         `line 2: board_id: .*spreadsheet`,
+		headerLine + "1,a\nTotal,1\n":     `line 3: board_id: .*totals`,
+		headerLine + "15,NULL\n":          `line 2: member_id: .*missing value`,
+		headerLine + "1,a,1970-01-01\n":   `line 2: liked_at: .*before 1990`,
+		headerLine + "1,a," + time.Now().UTC().Add(25*time.Hour).Format(time.DateTime): `line 2: liked_at: .*more than a day ahead`,
+		headerLine + "1,a,\n1,b,\n1,c":                `line 4: .*cut short`,
+		"board_id\tmember_id\tnote\n1\ta\t5\" nail\n": `line 2: a double quote .*--format text`,
+		"board_id|member_id|note\n1|a|\"x\n1|b|y\"\n": `line 2: .*seems to hold the next rows`,
+		headerLine + "15\n":                           `line 2: member_id: .*empty`,
+		headerLine + "15,ann,06/08/2024\n":            `line 2: liked_at: .*--date-format`,
+		headerLine + "15,ann,45451.5\n":               `line 2: liked_at: .*is a number`,
+		headerLine + "15,ann,2024-02-30\n":            `line 2: liked_at: .*not a day`,
+		headerLine + "1,a,2024-06-08 9:00 IST":        `line 2: liked_at: .*--timezone`,
+		headerLine + "15,gro\xdf\n":                   `line 2: member_id: .*--encoding`,
+		headerLine + "15,Lee, Ann,2024-06-08":         `line 2: the row has 4 cells`,
+		headerLine + "1,a\n15,\"ann\n2,b\n":           `line 3: a double quote`,
 	} {
 		_, err := readLikes(text, Options{})
 		if assert.Error(t, err, "%q", text) {
 			assert.Regexp(t, want, err.Error(), "%q", text)
 		}
+	}
+}
+
+func TestAnIDThatAProgramPrintedIsABadRow(t *testing.T) {
+	t.Parallel()
+	read := func(id string, options Options) ([]like, error) {
+		return readLikes(headerLine+`1,"`+strings.ReplaceAll(id, `"`, `""`)+`",NaT`, options)
+	}
+	for _, id := range []string{
+		"None", "NaN", "nan", "<NA>", "NA", "nil", "undefined", "#DIV/0!", "ObjectId(65e1a2b3c4d5e6f708192a3b)", `ObjectId("65e1")`,
+		`{"$oid":"65e1"}`, "UUID('a-b')", "np.int64(5)", "b'15'", "'15", `["31","32"]`, "[31]", "[]", "[31 32]", "{31,32}", "(31,)",
+		"#<User:0x0001>", "<User: ann>", "User object (5)", "[object Object]", "Array", "AnonymousUser",
+	} {
+		_, err := read(id, Options{})
+		assert.ErrorContains(t, err, "line 2: member_id", id)
+		likes, err := read(id, Options{LiteralIDs: true})
+		assert.NoError(t, err, id)
+		assert.Equal(t, []like{{board: "1", member: id}}, likes)
+	}
+	for _, id := range []string{"Nan", "Nil", "none", "O'Neil", "ann(2)", "[clan]ann", "[ann]", "<3", "auth0|5", "{550e8400-e29b-41d4-a716-446655440000}", "id"} {
+		_, err := read(id, Options{})
+		assert.NoError(t, err, id)
 	}
 }
 
@@ -123,12 +152,13 @@ func TestDatesAreReadInTheOrderOfTheFormat(t *testing.T) {
 
 func TestACountIsReadOnlyWhereItsMarksHaveOneMeaning(t *testing.T) {
 	t.Parallel()
-	for cell, separator := range map[string]rune{"12000": ',', "12,000": ',', "12.000": ';', "12 000": ';', "12000.0": ',', "12.000,00": ';'} {
+	for cell, separator := range map[string]rune{"12000": ',', "12,000": ',', "12.000": ';', "12 000": ';', "12000.0": ',', "12.000,00": ';',
+		"1.2000E+04": ',', "1.200000e+04": ',', "１２０００": ','} {
 		n, err := parseCount(cell, separator)
 		assert.NoError(t, err, cell)
 		assert.EqualValues(t, 12000, n, cell)
 	}
-	for cell, separator := range map[string]rune{"1.234": ',', "1,234": ';', "1.5": ',', "-1": ',', "1.2K": ','} {
+	for cell, separator := range map[string]rune{"1.234": ',', "1,234": ';', "1.5": ',', "-1": ',', "1.2K": ',', "1.23E+06": ',', "1.5E+00": ','} {
 		_, err := parseCount(cell, separator)
 		assert.Error(t, err, cell)
 	}
@@ -140,7 +170,8 @@ func FuzzAnyTableIsRefusedOrFitForTheStores(f *testing.F) {
 	f.Add(headerLine + "1,a,2024. 6. 8. 오후 3:04\n2,b,\"Sat, 8 Jun 2024 15:04 GMT+2\"\n3,c,20240608T150405Z")
 	f.Fuzz(func(t *testing.T, text string) {
 		likes, _ := readLikes(text, Options{Dates: Dates{Format: "dmy"}})
-		for _, l := range likes {
+		unquoted, _ := readLikes(text, Options{Format: Text})
+		for _, l := range append(likes, unquoted...) {
 			require.NoError(t, errors.Join(model.CheckID("board", l.board), model.CheckID("member", l.member)))
 			again, err := Dates{}.Parse(l.at.Format(time.RFC3339Nano))
 			require.True(t, l.at.IsZero() || (err == nil && again.Equal(l.at)), "%v does not read back: %v", l.at, err)

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,11 +32,12 @@ func Encoding(name string) (encoding.Encoding, error) {
 
 // decode gives UTF-8 with \n for line ends. Bytes that are not text become
 // U+FFFD or stay invalid, and matter only in a cell that is read.
-func decode(file io.Reader, from encoding.Encoding) io.Reader {
-	if from == nil {
-		from = unicode.UTF8
+func decode(file io.Reader, options Options) io.Reader {
+	text := transform.NewReader(file, unicode.BOMOverride(cmp.Or(options.Encoding, unicode.UTF8).NewDecoder()))
+	if options.Format == Text {
+		return text // MySQL leaves a \r in a cell as it is. One at the end of a row is trimmed as padding.
 	}
-	return &lineEnds{text: transform.NewReader(file, unicode.BOMOverride(from.NewDecoder()))}
+	return &lineEnds{text: text}
 }
 
 // lineEnds turns \r\n and a lone \r, which encoding/csv does not know, into \n.
@@ -67,6 +69,8 @@ var errLongRow = errors.New("row too long")
 type rowLimiter struct {
 	text          io.Reader
 	offset, limit int64
+	// last is the last byte that was read.
+	last byte
 }
 
 func (l *rowLimiter) Read(p []byte) (int, error) {
@@ -74,6 +78,8 @@ func (l *rowLimiter) Read(p []byte) (int, error) {
 		return 0, errLongRow
 	}
 	n, err := l.text.Read(p)
-	l.offset += int64(n)
+	if l.offset += int64(n); n > 0 {
+		l.last = p[n-1]
+	}
 	return n, err
 }

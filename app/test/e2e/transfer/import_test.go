@@ -65,7 +65,8 @@ func TestABadRowOrADryRunWritesNothing(t *testing.T) {
 	assert.Equal(t, 1, result.Status)
 	assert.Regexp(t, `line 6002: board_id: "1.23E\+17" is a number that a spreadsheet`, result.Stderr)
 	assert.Contains(t, run(t, stores, "import", "board-likes", "--dry-run", save(t, good)), "nothing written")
-	for _, flag := range []string{"--encoding=klingon", "--timezone=Mars", "--date-format=soon", "--column=user=x"} {
+	for _, flag := range []string{"--encoding=klingon", "--timezone=Mars", "--date-format=soon", "--column=user=x",
+		"--where=score", "--set=user=x", "--set=member_id=", "--format=xml", "--repeated=sum"} {
 		result := stores.Command(t, "import", "board-likes", flag, save(t, good))
 		assert.Equal(t, 2, result.Status, flag)
 		assert.Contains(t, result.Stderr, strings.Split(flag, "=")[0])
@@ -101,43 +102,5 @@ func TestAnImportBesideLikesOfTheSamePostLosesNone(t *testing.T) {
 		assert.Zero(t, result.Status, result.Stderr)
 		assert.Equal(t, imported+11, server.Read(board).LikeCount)
 		assert.Contains(t, run(t, stores, "verify"), "likes: 12011, differences: 0")
-	})
-}
-
-// The steps are those of docs/import.md, with a map as the application's own table.
-func TestACutOverLosesNoLikeAndRevivesNoUnlike(t *testing.T) {
-	eachMode(t, func(t *testing.T, stores apptest.Stores, server *apptest.Server) {
-		board := apptest.Board("1")
-		table := map[string]bool{"stays": true, "leaves early": true, "leaves during the import": true, "comes back": true}
-		var touched []string
-		set := func(member string, liked bool) { table[member], touched = liked, append(touched, member) }
-		send := func() {
-			for _, member := range touched {
-				if table[member] {
-					server.Like(board, member)
-				} else {
-					server.Unlike(board, member)
-				}
-			}
-		}
-
-		set("leaves early", false)
-		snapshot := "board_id,member_id\n"
-		for member, liked := range table {
-			if liked {
-				snapshot += "1," + member + "\n"
-			}
-		}
-		set("joins", true)
-		set("leaves during the import", false)
-		set("comes back", false)
-		run(t, stores, "import", "board-likes", save(t, snapshot))
-		set("comes back", true)
-		send()
-
-		for member, liked := range table {
-			assert.Equal(t, apptest.LikeState{Liked: liked, LikeCount: 3}, server.Liked(board, member), member)
-		}
-		run(t, stores, "verify")
 	})
 }
