@@ -1,7 +1,7 @@
 import { Feed } from "./feed.js";
 import { Session } from "./session.js";
-import { BUILT_IN } from "./target.js";
-import { createView, formatCount } from "./view.js";
+import { createView, formatCount, showStatus } from "./view.js";
+import { BUILT_IN } from "./write.js";
 
 /**
  * @typedef {object} Settings
@@ -26,7 +26,9 @@ const settings = {
   missingLabel: "This is not available.",
   bannedLabel: "Your account cannot react.",
 };
-const feed = new Feed(new Session(settings.server, settings.token));
+const session = new Session();
+session.configure(settings.server, settings.token);
+const feed = new Feed(session);
 /** @type {Set<LikeButton>} */
 const connected = new Set();
 
@@ -45,6 +47,16 @@ function explain(code) {
   return code.endsWith("_not_found") ? settings.missingLabel : settings.errorLabel;
 }
 
+/**
+ * The nodes that an event of this one bubbles through, out of shadow trees too.
+ * @param {Node} child
+ * @returns {Node[]}
+ */
+function ancestorsOf(child) {
+  const parent = child instanceof ShadowRoot ? child.host : child.parentNode;
+  return parent ? [parent, ...ancestorsOf(parent)] : [];
+}
+
 /** The attributes that say what a button is for. */
 const NAMING = ["target", "reaction", ...BUILT_IN];
 
@@ -56,20 +68,27 @@ export class LikeButton extends HTMLElement {
   /** @type {import("./target.js").Target | undefined} */
   #target;
   #reaction = "like";
+  /** The target and the reaction that the attributes named when the button was last on the page. */
+  #naming = "";
   #warned = false;
   #errorTimer = 0;
 
   /**
    * Changes settings for all the buttons of the page. Call it again when a member signs in or out.
-   * @param {Partial<Settings>} changes
+   * @param {Partial<Settings>} [changes]
    */
-  static configure(changes) {
+  static configure(changes = {}) {
     Object.assign(settings, changes);
-    if ("token" in changes || "server" in changes) {
-      feed.session = new Session(settings.server, settings.token);
-      feed.refresh();
-    }
+    if ("token" in changes || "server" in changes) session.configure(settings.server, settings.token);
+    else if (connected.size > 0) session.check();
+    feed.refresh();
     for (const button of connected) button.#render();
+  }
+
+  /** Asks again who is signed in and what they have reacted to, as after your backend reacted for them. */
+  static refresh() {
+    session.check();
+    feed.refresh();
   }
 
   constructor() {
@@ -105,6 +124,7 @@ export class LikeButton extends HTMLElement {
   disconnectedCallback() {
     connected.delete(this);
     this.#unfollow();
+    this.#showError("");
   }
 
   /** @param {string} name */
@@ -120,6 +140,8 @@ export class LikeButton extends HTMLElement {
     this.#warned = false;
     const builtIn = this.hasAttribute("comment") ? "comment" : "board";
     const name = this.getAttribute("target") || `${builtIn}:${this.getAttribute(builtIn) ?? ""}`;
+    if (this.#naming !== `${name} ${this.#reaction}`) this.#showError("");
+    this.#naming = `${name} ${this.#reaction}`;
     const [, kind, id] = name.match(/^(\w+):(.*)$/s) ?? [];
     if (kind && isID(id)) {
       this.#target = feed.follow(kind, id, this.#reaction);
@@ -153,11 +175,11 @@ export class LikeButton extends HTMLElement {
     const { count, liked, state } = this;
     const { button } = this.#view;
     const [target, reaction, refusal] = [this.#target, this.#reaction, this.#refusal];
-    if (target?.reactions?.has(reaction) === false && !target.stale && !this.#warned) {
+    if (target && feed.kinds && !feed.kinds.get(target.kind)?.has(reaction) && !this.#warned) {
       this.#warned = true;
       console.error(`like-button: the server has no kind "${target.kind}" with a reaction "${reaction}"`);
     }
-    const readOnly = state === "loading" || refusal !== null || !target?.mine || this.#flag("disabled");
+    const readOnly = state === "loading" || refusal !== null || !session.member || this.#flag("disabled");
     button.setAttribute("aria-label", this.getAttribute("label") || (reaction === "like" ? settings.label : reaction));
     if (refusal) button.setAttribute("title", explain(refusal));
     else button.removeAttribute("title");
@@ -173,33 +195,40 @@ export class LikeButton extends HTMLElement {
   };
 
   async #press() {
-    const [target, reaction, refusal] = [this.#target, this.#reaction, this.#refusal];
+    const [target, reaction, naming, refusal] = [this.#target, this.#reaction, this.#naming, this.#refusal];
     if (!target || this.state === "loading" || this.#flag("disabled")) return;
     if (refusal) return this.#showError(explain(refusal));
-    if (!target.mine) return this.#emit("likesignin", null);
+    const ancestors = ancestorsOf(this);
+    /**
+     * By the time of an event, the button may stand for another post or be gone. Then
+     * the event starts at the nearest of its ancestors that is still on the page.
+     * @param {string} type
+     * @param {object} [more]
+     */
+    const emit = (type, more) => {
+      const detail = { kind: target.kind, id: target.id, reaction, ...more };
+      const reused = this.#naming !== naming;
+      const origins = [!reused && this, (reused || !this.isConnected) && ancestors.find((ancestor) => ancestor.isConnected)];
+      for (const origin of origins) if (origin) origin.dispatchEvent(new CustomEvent(type, { detail, bubbles: true, composed: true }));
+    };
+    if (!settings.token) return emit("likesignin");
     this.#showError("");
     try {
-      if (await target.toggle(reaction)) this.#emit("likechange", target.shown(reaction));
+      const outcome = await target.toggle(reaction);
+      if (outcome === "saved") emit("likechange", target.shown(reaction));
+      if (outcome === "signed out") emit("likesignin");
     } catch (error) {
-      const { code = "no_reply", message } = /** @type {{code?: string, message?: string}} */ (error ?? {});
-      this.#showError(explain(String(code)));
-      this.#emit("likeerror", { code, message });
+      const { code = "no_reply", message } = /** @type {import("./call.js").Failure} */ (error);
+      if (this.#naming === naming && this.isConnected) this.#showError(explain(code));
+      emit("likeerror", { code, message });
     }
   }
 
   /** @param {string} text */
   #showError(text) {
-    this.#view.status.textContent = text;
+    showStatus(this.#view, text);
     clearTimeout(this.#errorTimer);
     if (text) this.#errorTimer = setTimeout(() => this.#showError(""), ERROR_SHOWN_MS);
-  }
-
-  /**
-   * @param {string} name
-   * @param {object | null} detail
-   */
-  #emit(name, detail) {
-    this.dispatchEvent(new CustomEvent(name, { detail, bubbles: true, composed: true }));
   }
 }
 

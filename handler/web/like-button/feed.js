@@ -1,25 +1,27 @@
+import { backoff, MIN_BACKOFF_MS } from "./call.js";
+import { MAX_STREAMS, Streams } from "./streams.js";
 import { Target } from "./target.js";
 
-/** @typedef {Map<string, import("./target.js").Reactions>} Kinds */
+/**
+ * @typedef {Map<string, import("./target.js").Reactions>} Kinds
+ * @typedef {import("./streams.js").Group} Group
+ * @typedef {import("./call.js").Caller} Caller
+ */
 
 const MAX_IDS = 200;
 /** Proxies commonly refuse a request line over 8 KiB. */
 const MAX_QUERY = 7500;
-/** HTTP/1.1 gives a browser six connections to a server, and writes need some. */
-const MAX_STREAMS = 3;
-/** The server sends a heartbeat every 15 s. */
-const SILENCE_MS = 40_000;
-const MIN_BACKOFF_MS = 500;
-const MAX_BACKOFF_MS = 30_000;
-/** A stream that has lasted this long was no failure. */
-const HEALTHY_MS = 5000;
+/** Buttons that arrive within this time share a lookup. */
+const GATHER_MS = 20;
+/** How often a live target is looked up while no stream covers it. */
+const POLL_MS = 5000;
 
 /**
  * Splits targets into groups that each fit in one request.
  * @param {Target[]} targets
  */
 function inGroups(targets) {
-  /** @type {{targets: Target[], query: string}[]} */
+  /** @type {Group[]} */
   const groups = [];
   for (const target of targets) {
     const last = groups.at(-1);
@@ -33,23 +35,39 @@ function inGroups(targets) {
   return groups;
 }
 
-/** Feed keeps all the targets of a page up to date: it looks them up together, and then follows them on one stream. */
+/** Feed holds all the targets of a page, and looks them up together. A lookup never waits for a stream, nor ends one. */
 export class Feed {
   /** @type {Map<string, Target>} */
-  #targets = new Map();
+  targets = new Map();
   /** @type {Kinds | undefined} The server's kinds, unless they must be read again. */
-  #kinds;
-  #running = new AbortController();
+  kinds;
+  #streams = new Streams(this);
+  /** A stream does not say who reacted, so a site's tabs tell each other which targets they wrote to. */
+  #tabs = new BroadcastChannel("likelock");
   #timer = 0;
-  #startedAt = -Infinity;
+  #dueAt = Infinity;
+  #notBefore = 0;
   #failures = 0;
 
   /** @param {import("./session.js").Session} session */
   constructor(session) {
     this.session = session;
-    // A hidden tab gives its connections back.
-    document.addEventListener("visibilitychange", () => this.refresh());
-    window.addEventListener("online", () => this.refresh());
+    session.addEventListener("change", () => {
+      for (const target of this.targets.values()) target.forgetMember();
+      this.#notBefore = 0; // Each member has a rate limit of their own.
+      this.#restart();
+    });
+    const resume = () => {
+      if (!document.hidden && this.targets.size > 0) session.check();
+      this.#restart();
+    };
+    document.addEventListener("visibilitychange", resume);
+    window.addEventListener("online", resume);
+    if (!navigator.locks) for (const type of ["focus", "blur"]) window.addEventListener(type, () => this.#restart());
+    this.#tabs.onmessage = ({ data }) => this.lookUp([...this.targets.values()].filter(({ name }) => name === data));
+    setInterval(() => {
+      if (this.#failures === 0) this.lookUp(this.live().flatMap(({ targets }) => targets.filter((target) => !this.#streams.covers(target))));
+    }, POLL_MS);
   }
 
   /**
@@ -58,126 +76,110 @@ export class Feed {
    * @param {string} reaction
    */
   follow(kind, id, reaction) {
-    const target = this.#targets.get(`${kind}:${id}`) ?? new Target(this, kind, id);
-    this.#targets.set(target.name, target);
-    // The kind or the reaction may be newer than the page.
-    if (!this.#kinds?.get(kind)?.has(reaction)) this.#kinds = undefined;
+    const target = this.targets.get(`${kind}:${id}`) ?? new Target(this, kind, id);
+    this.targets.set(target.name, target);
     if (!target.reactions?.has(reaction)) {
-      target.stale = true;
-      this.restart();
+      // The kind or the reaction may be newer than the page.
+      if (!this.kinds?.get(kind)?.has(reaction)) this.kinds = undefined;
+      this.lookUp([target]);
     }
     target.buttons++;
     return target;
   }
 
-  /** @param {Target} target is dropped only at the next start, so a button that is moved keeps its state. */
+  /** @param {Target} target is dropped only at the next lookup, so a button that is moved keeps its state. */
   unfollow(target) {
-    if (--target.buttons === 0) this.restart();
+    if (--target.buttons === 0) this.#schedule(GATHER_MS);
   }
 
-  /** Starts again soon: after the buttons that arrive together, and at most twice a second. */
-  restart(delay = Math.max(20, this.#startedAt + MIN_BACKOFF_MS - performance.now())) {
-    this.#timer ||= setTimeout(() => this.#run(), delay);
+  /** @param {Target} target has been written to. */
+  announce(target) {
+    this.#tabs.postMessage(target.name);
   }
 
-  /**
-   * Restarts, and looks everything up again: the member may have liked things elsewhere.
-   * @param {number} [delay]
-   */
-  refresh(delay) {
-    for (const target of this.#targets.values()) target.stale = true;
-    this.#kinds = undefined;
+  /** The targets to keep live, newest first. A hidden tab has none, and so gives its connections back. */
+  live() {
+    return document.hidden ? [] : inGroups([...this.targets.values()].filter(({ reactions }) => reactions?.size).reverse()).slice(0, MAX_STREAMS);
+  }
+
+  /** @param {Target[]} targets are looked up soon. */
+  lookUp(targets) {
+    for (const target of targets) target.stale = true;
+    if (targets.length > 0) this.#schedule(GATHER_MS);
+  }
+
+  /** Looks everything up again: the member may have reacted elsewhere. */
+  refresh() {
+    this.kinds = undefined;
+    this.lookUp([...this.targets.values()]);
+  }
+
+  #restart() {
+    this.#streams.close();
+    this.refresh();
+  }
+
+  /** @param {number} delay The earliest wish wins, so a new button does not wait out a backoff. */
+  #schedule(delay) {
+    const dueAt = Math.max(performance.now() + delay, this.#notBefore);
+    if (dueAt >= this.#dueAt) return;
+    this.#dueAt = dueAt;
     clearTimeout(this.#timer);
-    this.#timer = 0;
-    this.restart(delay);
+    this.#timer = setTimeout(() => this.#run(), dueAt - performance.now());
   }
 
   async #run() {
-    this.#timer = 0;
-    this.#startedAt = performance.now();
-    this.#running.abort();
-    const running = (this.#running = new AbortController());
-    for (const target of this.#targets.values()) {
-      if (target.buttons === 0 && !target.writing) this.#targets.delete(target.name);
+    this.#dueAt = Infinity;
+    for (const target of this.targets.values()) {
+      if (target.buttons === 0 && target.clicks.length === 0) this.targets.delete(target.name);
     }
-    if (this.#targets.size === 0 || document.hidden) return;
-
-    const all = [...this.#targets.values()];
-    let retryAfter = 0;
+    // A target that is being written to asks again afterwards.
+    const stale = () => [...this.targets.values()].filter((target) => target.stale && target.clicks.length === 0);
     try {
-      const kinds = (this.#kinds ??= await this.#readKinds());
-      if (running.signal.aborted) return;
-      // The server refuses a whole request for one kind that it lacks.
-      for (const target of all) if (!kinds.has(target.kind)) target.expect()(null, new Map());
-      const targets = all.filter((target) => kinds.has(target.kind));
-      // In this order, a stream's counts are never older than the lookup's.
-      await Promise.all(inGroups(targets.filter((target) => target.stale)).map((group) => this.#lookUp(group, kinds)));
-      const newest = inGroups(targets.reverse()).slice(0, MAX_STREAMS);
-      await Promise.race(newest.map((group) => this.#listen(group.query, running.signal)));
+      if (!document.hidden && stale().length > 0) {
+        this.#notBefore = performance.now() + MIN_BACKOFF_MS;
+        const kinds = (this.kinds ??= await this.#readKinds(await this.session.caller()));
+        const caller = await this.session.caller();
+        // The server refuses a whole request for one kind that it lacks.
+        for (const target of stale()) if (!kinds.has(target.kind)) target.expect()(null, new Map());
+        await Promise.all(inGroups(stale()).map((group) => this.#readCounts(caller, group, kinds)));
+      }
+      this.#failures = 0;
     } catch (error) {
-      retryAfter = /** @type {{retryAfter?: number} | undefined} */ (error)?.retryAfter ?? 0;
+      const { retryAfterMs = 0, code } = /** @type {import("./call.js").Failure} */ (error);
+      if (code === "kind_not_found") this.kinds = undefined;
+      this.#notBefore = Math.max(this.#notBefore, performance.now() + retryAfterMs);
+      this.#schedule(backoff(this.#failures++));
+      return;
     }
-    if (running.signal.aborted) return;
-    running.abort();
-
-    if (performance.now() - this.#startedAt > HEALTHY_MS) this.#failures = 0;
-    // The jitter keeps the clients of a restarted server from all coming back at once.
-    const backoff = Math.min(MAX_BACKOFF_MS, MIN_BACKOFF_MS * 2 ** this.#failures++) * (1 + Math.random() / 2);
-    this.refresh(Math.max(backoff, retryAfter * 1000));
+    this.#streams.update();
   }
 
-  /** @returns {Promise<Kinds>} */
-  async #readKinds() {
+  /**
+   * @param {Caller} caller
+   * @returns {Promise<Kinds>}
+   */
+  async #readKinds(caller) {
     /** @type {{items: {kind: string, reactions: Record<string, object>}[]}} */
-    const { items } = await (await this.session.call("GET", "kinds")).json();
+    const { items } = await this.session.call(caller, "GET", "kinds");
     return new Map(items.map(({ kind, reactions }) => [kind, new Map(Object.entries(reactions))]));
   }
 
   /**
-   * @param {{targets: Target[], query: string}} group
+   * @param {Caller} caller
+   * @param {Group} group
    * @param {Kinds} kinds
    */
-  async #lookUp({ targets, query }, kinds) {
-    const { session } = this;
+  async #readCounts(caller, { targets, query }, kinds) {
     const answers = targets.map((target) => target.expect());
-    /** @type {{targets: ({kind: string, id: string} & import("./target.js").TargetJSON)[]}} */
-    const reply = await (await session.call("GET", `counts?${query}`)).json();
-    if (session !== this.session) return;
-    const found = new Map(reply.targets.map((json) => [`${json.kind}:${json.id}`, json]));
-    targets.forEach(({ name, kind }, i) => answers[i](found.get(name) ?? null, kinds.get(kind) ?? new Map()));
-  }
-
-  /**
-   * Reads a stream to its end. EventSource will not do: it cannot send a token.
-   * @param {string} query
-   * @param {AbortSignal} signal
-   */
-  async #listen(query, signal) {
-    const silent = new AbortController();
-    let watchdog = setTimeout(() => silent.abort(), SILENCE_MS);
     try {
-      const { body } = await this.session.call("GET", `events?${query}`, AbortSignal.any([signal, silent.signal]));
-      const reader = /** @type {ReadableStream} */ (body).pipeThrough(new TextDecoderStream()).getReader();
-      let unfinished = "";
-      for (;;) {
-        const { done, value } = await reader.read();
-        if (done || signal.aborted) return;
-        clearTimeout(watchdog);
-        watchdog = setTimeout(() => silent.abort(), SILENCE_MS);
-        const events = (unfinished + value).split("\n\n");
-        unfinished = events.pop() ?? "";
-        for (const event of events) this.#receive(event);
-      }
-    } finally {
-      clearTimeout(watchdog);
+      /** @type {{targets: ({kind: string, id: string} & import("./target.js").TargetJSON)[]}} */
+      const reply = await this.session.call(caller, "GET", `counts?${query}`);
+      const found = new Map(reply.targets.map((json) => [`${json.kind}:${json.id}`, json]));
+      targets.forEach(({ name, kind }, i) => answers[i](found.get(name) ?? null, kinds.get(kind) ?? new Map()));
+    } catch (error) {
+      for (const target of targets) target.stale = true;
+      throw error;
     }
-  }
-
-  /** @param {string} event */
-  #receive(event) {
-    const [, name, data] = event.match(/^event: (\w+)\ndata: (.*)$/s) ?? [];
-    if (name !== "target" && name !== "deleted") return; // A heartbeat.
-    const json = JSON.parse(data);
-    this.#targets.get(`${json.kind}:${json.id}`)?.hear(name === "target" ? json : null);
   }
 }

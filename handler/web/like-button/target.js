@@ -1,16 +1,10 @@
+import { write } from "./write.js";
+
 /**
  * @typedef {Map<string, {group?: string, private?: boolean}>} Reactions A kind's reactions, by name.
  * @typedef {{state: "open" | "locked", reactions: Record<string, number>, mine?: string[]}} TargetJSON
- *
- * @typedef {object} Click
- * @property {string | null} choice The reaction that the member wants of a group. Null is none.
- * @property {import("./session.js").Session} session One member's click is never written with another's token.
- * @property {(last: boolean) => void} resolve
- * @property {(error: unknown) => void} reject
+ * @typedef {import("./write.js").Click} Click
  */
-
-/** The kinds that have an attribute of their own, and routes of their own for their like. */
-export const BUILT_IN = ["board", "comment"];
 
 /** A write has normally shown on the stream after this long. */
 const SETTLE_MS = 1000;
@@ -29,19 +23,22 @@ export class Target extends EventTarget {
   state = "loading";
   /** @type {Map<string, number>} The server's counts. A private reaction has none. */
   counts = new Map();
-  /** @type {string[] | undefined} The server's word on the member's reactions, if there is a member. */
-  mine;
+  /** @type {string[]} The server's word on the reactions of the member who is signed in. */
+  mine = [];
   /** Whether it needs a lookup. */
   stale = true;
 
-  /** @type {Map<string, Click>} The member's last click in each group, until the server has it. */
-  #clicks = new Map();
-  /** Grows at the end of each run of writes, which outdates a lookup in flight. */
-  #writes = 0;
+  /** @type {Click[]} The clicks that have not ended, oldest first. */
+  #clicks = [];
+  /** @type {Promise<unknown>} Ends with the last of them. One write is in flight at a time, so no reply is older than the last. */
+  #writing = Promise.resolve();
+  /** Grows whenever something outdates the lookups in flight. */
+  #version = 0;
+  /** How many of the stream's events it has taken. */
+  #events = 0;
   /** @type {{heard?: TargetJSON | null, timer?: number} | undefined} Keeps the stream's counts back around a write. */
   #hold;
   #feed;
-  #id;
 
   /**
    * @param {import("./feed.js").Feed} feed
@@ -51,14 +48,20 @@ export class Target extends EventTarget {
   constructor(feed, kind, id) {
     super();
     this.#feed = feed;
-    this.#id = encodeURIComponent(id);
     this.kind = kind;
+    this.id = id;
     this.name = `${kind}:${id}`;
-    this.query = `target=${kind}:${this.#id}`;
+    this.query = `target=${kind}:${encodeURIComponent(id)}`;
   }
 
-  get writing() {
-    return this.#clicks.size > 0;
+  /** The clicks under way of the member who is signed in. An earlier member's are still written, but not shown. */
+  get clicks() {
+    return this.#clicks.filter(({ member }) => member && member === this.#feed.session.member);
+  }
+
+  /** @param {string} reaction One without a group is a group of its own. No name has a space. */
+  groupOf(reaction) {
+    return this.reactions?.get(reaction)?.group ?? `only ${reaction}`;
   }
 
   /**
@@ -67,10 +70,15 @@ export class Target extends EventTarget {
    */
   shown(reaction) {
     const count = this.counts.get(reaction);
-    const stored = this.mine?.includes(reaction) ?? false;
-    const click = this.#clicks.get(this.#groupOf(reaction));
-    const liked = this.state !== "missing" && (click ? click.choice === reaction : stored);
+    const stored = this.mine.includes(reaction);
+    const click = this.clicks.filter((other) => this.groupOf(other.reaction) === this.groupOf(reaction)).at(-1);
+    const liked = this.state !== "missing" && (click ? click.liked && click.reaction === reaction : stored);
     return { liked, count: count === undefined ? null : Math.max(0, count + Number(liked) - Number(stored)) };
+  }
+
+  forgetMember() {
+    this.#version++;
+    this.#update({ mine: [] });
   }
 
   /**
@@ -78,10 +86,12 @@ export class Target extends EventTarget {
    * @returns {(json: TargetJSON | null, reactions: Reactions) => void}
    */
   expect() {
-    const writes = this.#writes;
+    const [version, events] = [this.#version, this.#events];
+    this.stale = false;
     return (json, reactions) => {
-      if (!this.stale || this.writing || this.#writes !== writes) return;
-      this.#update({ ...publicFields(json), mine: json?.mine, reactions, stale: false });
+      if (this.clicks.length > 0 || this.#version !== version) return this.#feed.lookUp([this]);
+      // An event that came meanwhile may be newer. If it is older, the stream sends another.
+      this.#update({ ...(this.#events === events && publicFields(json)), mine: json?.mine ?? [], reactions });
     };
   }
 
@@ -89,93 +99,73 @@ export class Target extends EventTarget {
   hear(json) {
     if (this.#hold) {
       this.#hold.heard = json; // Nothing tells whether it includes the write.
-    } else if (json && (this.state === "missing" || this.state === "loading")) {
-      this.#lookUpAgain(); // It has just appeared, and the stream does not say what the member gave it.
-    } else {
-      this.#update(publicFields(json));
+      return;
     }
+    // The stream does not say what the member gave a target that has just appeared.
+    if (json && this.state === "missing") this.#feed.lookUp([this]);
+    this.#events++;
+    this.#update({ ...publicFields(json), mine: json ? this.mine : [] });
   }
 
   /**
-   * Flips a reaction at once, which clears the others of its group. Gives true when
-   * the server has the click, and false if a later one in the group takes its place.
+   * Flips a reaction at once, which clears the others of its group, and writes that.
+   * A click is "outdated" by a later one in its group, or by a change of member.
    * @param {string} reaction
-   * @returns {Promise<boolean>}
+   * @returns {Promise<"saved" | "outdated" | "signed out">}
    */
   toggle(reaction) {
-    const { writing } = this;
-    const group = this.#groupOf(reaction);
-    const choice = this.shown(reaction).liked ? null : reaction;
-    return new Promise((resolve, reject) => {
-      this.#clicks.get(group)?.resolve(false);
-      this.#clicks.set(group, { choice, session: this.#feed.session, resolve, reject });
+    const { session } = this.#feed;
+    /** @type {Click} */
+    const click = { target: this, reaction, liked: !this.shown(reaction).liked, caller: session.ask(), member: session.member };
+    click.caller.then(({ member }) => {
+      click.member = member;
       this.#update({});
-      if (!writing) this.#writeClicks();
-    });
+    }, () => {}); // #save reports the failure.
+    this.#clicks.push(click);
+    clearTimeout((this.#hold ??= {}).timer);
+    this.#update({});
+    const saving = this.#writing.then(() => this.#save(click));
+    this.#writing = saving.catch(() => {});
+    return saving;
   }
 
-  /** @param {string} reaction One without a group is a group of its own. No name has a space. */
-  #groupOf(reaction) {
-    return this.reactions?.get(reaction)?.group ?? `only ${reaction}`;
-  }
-
-  /** Writes until the server has every click. One write is in flight at a time, so no reply is older than the last. */
-  async #writeClicks() {
-    const hold = (this.#hold ??= {});
-    clearTimeout(hold.timer);
-    // A Map's iterator also visits the groups that are clicked meanwhile.
-    for (const group of this.#clicks.keys()) {
-      const last = () => /** @type {Click} */ (this.#clicks.get(group));
-      try {
-        for (;;) {
-          const { choice, session } = last();
-          const stored = this.mine?.filter((reaction) => this.#groupOf(reaction) === group) ?? [];
-          if (choice ? stored.includes(choice) : stored.length === 0) break;
-          await this.#write(session, choice ? "PUT" : "DELETE", choice ?? stored[0]);
-        }
-        last().resolve(true);
-      } catch (error) {
-        this.stale = true; // It may have been applied all the same.
-        last().reject(error);
-      }
-      this.#clicks.delete(group);
+  /** @param {Click} click the oldest */
+  async #save(click) {
+    const { session } = this.#feed;
+    /** @param {Click} other */
+    const replaces = (other) => other !== click && other.member === click.member && this.groupOf(other.reaction) === this.groupOf(click.reaction);
+    const outdated = () => this.#clicks.some(replaces) || (click.member && session.member !== undefined && click.member !== session.member);
+    try {
+      const waiting = [...this.#clicks];
+      await Promise.allSettled(waiting.map(({ caller }) => caller));
+      if (waiting.some(replaces)) return "outdated";
+      if (!(await click.caller).member) return "signed out";
+      const { reactions, mine, likeOnly } = await write(session, click);
+      this.counts = new Map([...this.counts, ...Object.entries(reactions)]);
+      if (click.member === session.member) this.mine = likeOnly ? [...this.mine.filter((name) => name !== "like"), ...mine] : mine;
+      this.#feed.announce(this);
+      return outdated() ? "outdated" : "saved";
+    } catch (error) {
+      this.stale = true; // The page may be wrong about the target.
+      if (outdated()) return "outdated";
+      throw error;
+    } finally {
+      this.#clicks.shift();
+      this.#version++;
       this.#update({});
-    }
-    this.#writes++;
-    hold.timer = setTimeout(() => this.#settle(hold.heard), SETTLE_MS);
-  }
-
-  /**
-   * @param {import("./session.js").Session} session
-   * @param {string} method
-   * @param {string} reaction
-   */
-  async #write(session, method, reaction) {
-    if (reaction === "like" && BUILT_IN.includes(this.kind)) {
-      // This route reads no other count, and has the error codes that pages expect of a board or a comment.
-      const reply = await (await session.call(method, `${this.kind}s/${this.#id}/like`)).json();
-      const others = this.mine?.filter((name) => name !== reaction) ?? [];
-      this.#update({ counts: this.counts.set(reaction, reply.like_count), mine: reply.liked ? [...others, reaction] : others });
-    } else {
-      const reply = await (await session.call(method, `targets/${this.kind}/${this.#id}/reactions/${reaction}`)).json();
-      this.#update({ counts: new Map(Object.entries(reply.reactions)), mine: reply.mine });
+      if (this.#hold && this.#clicks.length === 0) this.#hold.timer = setTimeout(() => this.#settle(), SETTLE_MS);
     }
   }
 
-  /** @param {TargetJSON | null | undefined} heard the stream's last event since the write began */
-  #settle(heard) {
+  #settle() {
+    const heard = this.#hold?.heard;
     this.#hold = undefined;
     // A stream that said nothing is down, or saw no change: the write was private, or another cancelled it out.
-    if (heard === undefined || this.stale) this.#lookUpAgain();
+    if (heard === undefined || this.stale) this.#feed.lookUp([this]);
     else this.hear(heard);
   }
 
-  #lookUpAgain() {
-    this.stale = true;
-    this.#feed.restart();
-  }
-
-  /** @param {Partial<Pick<Target, "reactions" | "state" | "counts" | "mine" | "stale">>} fields */
+  /** @param {Partial<Pick<Target, "reactions" | "state" | "counts" | "mine">>} fields */
   #update(fields) {
     Object.assign(this, fields);
     this.dispatchEvent(new Event("update"));

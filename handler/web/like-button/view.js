@@ -15,9 +15,11 @@ sheet.replaceSync(`
   button[aria-pressed="true"] svg { fill: currentColor; scale: 1.1; }
   svg { width: 1.15em; height: 1.15em; fill: transparent; stroke: currentColor; stroke-width: 2; stroke-linejoin: round; }
   #count { min-width: 1ch; }
-  [role="status"] { position: absolute; z-index: 1; inset-block-start: 100%; inset-inline-start: 0; }
+  /* It is displayed even while it is empty, or screen readers would not announce its text. */
+  [role="status"] { display: block; position: absolute; inset: 0 auto auto 0; margin: 0; padding: 0; border: 0; pointer-events: none; }
   [role="status"]:not(:empty) {
-    width: max-content; margin-block-start: .3em; padding: .25em .6em; border-radius: .4em;
+    box-sizing: border-box; width: max-content; max-width: min(24em, 90vw); white-space: normal;
+    padding: .25em .6em; border-radius: .4em;
     background: CanvasText; color: Canvas; font-size: .8em;
   }
   @media (hover: hover) {
@@ -50,11 +52,33 @@ export function createView(host) {
   const count = node("span", { part: "count", id: "count" });
   // The count is the description and not the name, so a busy post does not keep renaming the button.
   const button = node("button", { part: "button", type: "button", "aria-describedby": "count" }, node("slot", { name: "icon" }, heart), count);
-  const status = node("span", { part: "error", role: "status" });
+  const status = node("span", { part: "error", role: "status", popover: "manual" });
   const root = host.attachShadow({ mode: "open", delegatesFocus: true });
   root.adoptedStyleSheets = [sheet];
   root.append(button, status);
   return { button, count, status };
+}
+
+/** The space between a status and its button, or the window's edge. */
+const GAP_PX = 4;
+
+/**
+ * Shows a text by the button, or takes it away. It is in the top layer and
+ * within the window, so that no container of the page clips or covers it.
+ * @param {{button: Element, status: Element}} view
+ * @param {string} text
+ */
+export function showStatus(view, text) {
+  const status = /** @type {HTMLElement} */ (view.status);
+  if (!text && !status.textContent) return;
+  status.textContent = text;
+  status.style.translate = "";
+  if (!status.isConnected || !status.togglePopover(text !== "")) return;
+  const [button, own] = [view.button.getBoundingClientRect(), status.getBoundingClientRect()];
+  const left = Math.max(GAP_PX, Math.min(button.left, document.documentElement.clientWidth - own.width - GAP_PX));
+  const below = button.bottom + GAP_PX;
+  const top = below + own.height > innerHeight ? button.top - GAP_PX - own.height : below;
+  status.style.translate = `${left - own.left}px ${top - own.top}px`;
 }
 
 /** @type {Map<string, Intl.NumberFormat>} A format is slow to make, and a page needs few. */

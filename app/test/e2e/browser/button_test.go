@@ -6,17 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
 )
@@ -31,50 +25,8 @@ func site(t *testing.T, likelock, buttons, script string) string {
 	return server.URL
 }
 
-// gate stands before a server, and can hold up or refuse the browser's writes.
-type gate struct {
-	url              string
-	shut             sync.RWMutex
-	overlapped       atomic.Bool
-	inFlight, writes atomic.Int64
-	// refused, if set, is the end of the paths to refuse.
-	refused atomic.Pointer[string]
-}
-
-func newGate(t *testing.T, server string) *gate {
-	target, err := url.Parse(server)
-	require.NoError(t, err)
-	g, proxy := &gate{}, httputil.NewSingleHostReverseProxy(target)
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodPut || r.Method == http.MethodDelete {
-			g.writes.Add(1)
-			if g.inFlight.Add(1) > 1 {
-				g.overlapped.Store(true)
-			}
-			defer g.inFlight.Add(-1)
-			g.shut.RLock()
-			defer g.shut.RUnlock()
-			if end := g.refused.Load(); end != nil && strings.HasSuffix(r.URL.Path, *end) {
-				w.Header().Set("Access-Control-Allow-Origin", "*")
-				w.WriteHeader(http.StatusServiceUnavailable)
-				return
-			}
-			// The reply is kept until the write no longer counts as in flight.
-			reply := httptest.NewRecorder()
-			proxy.ServeHTTP(reply, r)
-			w.Header().Set("Access-Control-Allow-Origin", "*")
-			w.WriteHeader(reply.Code)
-			_, _ = w.Write(reply.Body.Bytes())
-			return
-		}
-		proxy.ServeHTTP(w, r)
-	}))
-	t.Cleanup(front.Close)
-	g.url = front.URL
-	return g
-}
-
 func TestTheButtonOnAnotherSite(t *testing.T) {
+	t.Parallel()
 	stores, flags := apptest.NewStores(t), []string{"--jwt-secret=" + apptest.JWTSecret, "--cors-origin=*", "--public=reads"}
 	one, two := apptest.Serve(t, stores, flags...), apptest.Serve(t, stores, flags...)
 	board := one.Create(apptest.Board("1"))

@@ -24,12 +24,13 @@ var screenshots = flag.String("screenshots", "", "a folder for pictures of the d
 
 func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
 
-// page is the one tab of a browser of its own, so it is never in the background.
+// page is the one tab of its window, so it is never in the background.
 type page struct {
 	t   *testing.T
 	ctx context.Context
 }
 
+// open starts a browser.
 func open(t *testing.T, url string) page {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WSURLReadTimeout(apptest.Patience),
@@ -45,6 +46,16 @@ func open(t *testing.T, url string) page {
 	t.Cleanup(closeTab)
 	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate(url)), "this test needs Chromium or Chrome; make test-all installs it")
 	return page{t, ctx}
+}
+
+// window opens another window of the same browser, and gives the function that closes it.
+func (p page) window(url string) (page, func()) {
+	p.t.Helper()
+	ctx, closeWindow := chromedp.NewContext(p.ctx)
+	p.t.Cleanup(closeWindow)
+	other := page{p.t, ctx}
+	other.do(chromedp.Navigate(url))
+	return other, closeWindow
 }
 
 func (p page) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -117,7 +128,12 @@ func (p page) click(selectors ...string) {
 	}
 }
 
+func (p page) visit(url string) {
+	p.t.Helper()
+	p.do(chromedp.Navigate(url))
+}
+
 func (p page) reload() {
 	p.t.Helper()
-	p.do(chromedp.Navigate(p.eval("location.href")))
+	p.visit(p.eval("location.href"))
 }

@@ -79,6 +79,7 @@ func (v voter) moderate(state, shown string) {
 }
 
 func TestTheButtonsOfATargetMoveTogether(t *testing.T) {
+	t.Parallel()
 	v := newVoter(t)
 
 	t.Log("a vote takes the place of the other at once, and in one write")
@@ -90,7 +91,7 @@ func TestTheButtonsOfATargetMoveTogether(t *testing.T) {
 
 	t.Log("quick clicks end as the last of each group asked")
 	assert.Equal(t, "Up, not pressed, 1; Down, not pressed, 0", v.clickHeld("#up", "#plus", "#down", "#down"))
-	v.told("down false 0; plus true 1", "+1")
+	v.told("plus true 1; down false 0", "+1")
 	assert.Equal(t, "Up, pressed, 2; Down, not pressed, 0", v.clickHeld("#down", "#up", "#down", "#up"))
 	v.told("up true 2", "+1", "up")
 
@@ -132,6 +133,7 @@ func TestTheButtonsOfATargetMoveTogether(t *testing.T) {
 }
 
 func TestTheButtonExplainsModeration(t *testing.T) {
+	t.Parallel()
 	v := newVoter(t)
 	v.click("#up")
 	v.told("up true 2", "up")
