@@ -27,7 +27,7 @@ type demoRoutes struct {
 
 func (d demoRoutes) route(engine *gin.Engine, backendOnly gin.HandlerFunc) {
 	engine.GET("/", gin.WrapH(web.Demo("index.html")))
-	for _, name := range []string{"demo.css", "demo.js"} {
+	for _, name := range []string{"demo.css", "demo.js", "page.js", "panels.js", "posts.js"} {
 		engine.GET("/demo/"+name, gin.WrapH(web.Demo(name)))
 	}
 	engine.POST("/demo/token", backendOnly, step(requireMember), step(d.token))

@@ -89,7 +89,8 @@ func (d *demo) hammer(ctx context.Context, board string) (any, error) {
 		return nil, err
 	}
 	return map[string]any{
-		"ok": stats.OK, "failed": stats.Failed(), "per_second": stats.PerSecond(), "p99_ms": hammer.Millis(stats.Percentile(99)),
+		"ok": stats.OK, "failed": stats.Failed(), "unsent": burstLikes - stats.Sent,
+		"per_second": stats.PerSecond(), "p99_ms": hammer.Millis(stats.Percentile(99)),
 	}, nil
 }
 
