@@ -10,6 +10,7 @@ import (
 
 	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/search"
 	"github.com/likelock/likelock/service/webhook"
 )
 
@@ -42,6 +43,8 @@ type Config struct {
 
 	ViewWindow   Window `default:"off" placeholder:"DURATION" help:"Count a member's views of a board once in this time (${default}). Callers without the API key are held to 1h where it is off."`
 	SearchWindow Window `default:"off" placeholder:"DURATION" help:"The same for a member's searches for a keyword (${default})."`
+
+	SearchMinMembers int `default:"1" placeholder:"N" help:"Show a keyword to callers without the API key only once this many members or addresses have searched for it (${default}, which is no floor)."`
 	Retention
 }
 
@@ -78,6 +81,9 @@ func (c *Config) check() error {
 		if key == "" || strings.ContainsFunc(key, unicode.IsSpace) {
 			return errors.New("--api-key may not be empty or hold a space")
 		}
+	}
+	if c.SearchMinMembers < 1 || c.SearchMinMembers > search.MaxFloor {
+		return fmt.Errorf("--search-min-members must be from 1 to %d, not %d", search.MaxFloor, c.SearchMinMembers)
 	}
 	if err := checkRedisPrefix(c.RedisPrefix); err != nil {
 		return err

@@ -85,8 +85,8 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	}, s.log)
 	s.onStop(services.Relay.Stop)
 	services.Batches = batch.New(services.Writer, services.Views, services.Relay, locker, config.LockWait)
-	services.Searches = search.New(data.searches, breaker, windows, time.Duration(config.SearchWindow))
-	services.Rankings = search.StartRankings(data.searches, breaker, locker, redis.Keys.RankingLock(), s.log)
+	services.Searches = s.startSearches(ctx, data.searches, rules, breaker, windows, &config, monitor)
+	services.Rankings = search.StartRankings(data.searches, breaker, locker, redis.Keys.RankingLock(), config.SearchMinMembers, s.log)
 	s.onStop(services.Rankings.Stop)
 	if err := s.startChanges(ctx, &services, db, rules, &config, monitor); err != nil {
 		return err
@@ -100,6 +100,9 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	}
 	for _, option := range options {
 		option(&api)
+	}
+	if api.Demo == nil {
+		s.warnOfOpenRanking(&config)
 	}
 	services.Ready = s.unlessStopping(services.Ready)
 	s.serve(listener, handler.New(services, api, s.log), config.HTTP, config.LockWait, monitor.onDrop)
@@ -189,7 +192,7 @@ func (s *Server) startLikes(data storage, rules rules, written *liverepo.Channel
 		Kinds: rules.kinds, KindEditor: rules.kindEditor, Bans: rules.bans,
 		Views:  likes.NewViews(writer, targets, windows, viewWindow),
 		Lister: likes.NewLister(data.likes.ListingFrom(data.lagging), reader),
-		Eraser: likes.NewEraser(data.likes, data.editor, windows, rules.bans, pending),
+		Eraser: likes.NewEraser(data.likes, data.editor, windows, rules.bans, pending, data.searches.EraseMember),
 		Ready:  func(ctx context.Context) error { return writer.Ready(ctx, probe.Check) },
 	}
 }

@@ -394,6 +394,22 @@ paths:
       summary: List the blocked keywords
       parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursorQuery"}]
       responses: {"200": {$ref: "#/components/responses/Blocklist"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/searches/blocked-words:
+    put:
+      operationId: blockWord
+      summary: Keep every keyword that has a word out of the rankings
+      parameters: [{$ref: "#/components/parameters/wordQuery"}]
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      operationId: unblockWord
+      summary: Let the keywords that have a word be ranked again
+      parameters: [{$ref: "#/components/parameters/wordQuery"}]
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+    get:
+      operationId: listBlockedWords
+      summary: List the blocked words
+      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursorQuery"}]
+      responses: {"200": {$ref: "#/components/responses/BlockedWords"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/rankings/searches:
     get:
       operationId: rankSearches
@@ -402,6 +418,7 @@ paths:
       parameters:
         - {name: window, in: query, schema: {$ref: "#/components/schemas/Window"}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 10}}
+        - {name: prefix, in: query, description: "Ranks only the keywords that start so. Without the API key it needs --search-min-members.", schema: {type: string}}
       responses: {"200": {$ref: "#/components/responses/Ranking"}, default: {$ref: "#/components/responses/Problem"}}
   /healthz:
     get:
@@ -460,6 +477,7 @@ components:
     targetsQuery: {name: target, in: query, schema: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/TargetName"}}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 50}}
     cursorQuery: {name: cursor, in: query, description: The next_cursor of the page before., schema: {type: string}}
+    wordQuery: {name: word, in: query, required: true, description: Normalized as a keyword is., schema: {type: string}}
     keywordQuery: {name: keyword, in: query, required: true, description: At most 100 characters once normalized., schema: {type: string}}
 
   responses:
@@ -472,6 +490,7 @@ components:
     Comments: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Comments"}}}}
     Likes: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Likes"}}}}
     MemberLikes: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/MemberLikes"}}}}
+    BlockedWords: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/BlockedWords"}}}}
     Blocklist: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Blocklist"}}}}
     KindSpec: {description: "The kind.", content: {application/json: {schema: {$ref: "#/components/schemas/KindSpec"}}}}
     KindSpecs: {description: "Every kind, by name.", content: {application/json: {schema: {$ref: "#/components/schemas/KindSpecs"}}}}
@@ -742,6 +761,14 @@ components:
       type: object
       required: [items, next_cursor]
       properties: {items: {type: array, items: {$ref: "#/components/schemas/BlockedKeyword"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    BlockedWords:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/BlockedWord"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    BlockedWord:
+      type: object
+      required: [word]
+      properties: {word: {type: string}}
     BlockedKeyword:
       type: object
       required: [keyword]

@@ -4,6 +4,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/likelock/likelock/handler/web"
+	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -22,17 +23,18 @@ func route(engine *gin.Engine, s Services, config Config) {
 		engine.Handle(method, "/api/v1"+path, append([]gin.HandlerFunc{config.allow(access, smallBody)}, steps...)...)
 	}
 	var (
+		shares   = new(guard.ListShares)
 		targets  = targetRoutes{s.Targets, s.Reader}
 		writes   = writeRoutes{s.Writer, s.Views, s.Relay}
 		lists    = listRoutes{s.Lister}
 		members  = memberRoutes{s.Lister, s.Eraser}
 		kinds    = kindRoutes{s.Kinds, s.KindEditor}
 		bans     = banRoutes{s.Bans}
-		searches = searchRoutes{s.Searches, s.Rankings}
+		searches = searchRoutes{s.Searches, s.Rankings, shares}
 		events   = &eventRoutes{live: s.Live, stopping: config.Stopping}
 
 		member, admit, locked = step(requireMember), writes.admit, writes.locked(s.Locker)
-		share                 = shareLists()
+		share                 = shareLists(shares)
 	)
 
 	for _, kind := range model.BuiltInKinds() {
@@ -95,5 +97,8 @@ func route(engine *gin.Engine, s Services, config Config) {
 	api("GET", "/searches/blocklist", accessBackend, share, step(searches.blocklist))
 	api("PUT", "/searches/blocklist", accessBackend, keyword, step(editKeyword(s.Searches.Block)))
 	api("DELETE", "/searches/blocklist", accessBackend, keyword, step(editKeyword(s.Searches.Unblock)))
+	api("GET", "/searches/blocked-words", accessBackend, page, share, step(searches.blockedWords))
+	api("PUT", "/searches/blocked-words", accessBackend, takes("word"), step(queryWord), step(editKeyword(s.Searches.BlockWord)))
+	api("DELETE", "/searches/blocked-words", accessBackend, takes("word"), step(queryWord), step(editKeyword(s.Searches.UnblockWord)))
 	api("GET", "/rankings/searches", accessReads, step(searches.ranking))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/search"
 )
@@ -15,6 +16,7 @@ import (
 type searchRoutes struct {
 	searches *search.Service
 	rankings *search.Rankings
+	shares   *guard.ListShares
 }
 
 type keywordJSON struct {
@@ -30,6 +32,12 @@ func queryKeyword(_ *gin.Context, call *call) (err error) {
 		return model.InvalidError("the request names more than one keyword")
 	}
 	call.keyword, err = search.ParseKeyword(call.query.Get("keyword"))
+	return err
+}
+
+// queryWord makes the word parameter the request's keyword.
+func queryWord(_ *gin.Context, call *call) (err error) {
+	call.keyword, err = search.ParseWord(call.query.Get("word"))
 	return err
 }
 
@@ -80,16 +88,44 @@ func (s searchRoutes) blocklist(c *gin.Context, call *call) error {
 	return err
 }
 
+func (s searchRoutes) blockedWords(c *gin.Context, call *call) error {
+	paging, err := call.paging()
+	if err != nil {
+		return err
+	}
+	page, err := s.searches.BlockedWords(call.ctx, paging)
+	if err == nil {
+		replyPage(c, page, func(word string) any { return gin.H{"word": word} })
+	}
+	return err
+}
+
+func (s searchRoutes) rankingQuery(call *call) (q search.Query, err error) {
+	q.Caller = call.caller
+	if q.Window, err = search.ParseWindow(cmp.Or(call.query.Get("window"), "24h")); err != nil {
+		return q, err
+	}
+	if q.Limit, err = call.limit(search.DefaultRankingSize); err != nil {
+		return q, err
+	}
+	if len(call.query["prefix"]) > 1 {
+		return q, model.InvalidError("the request names more than one prefix")
+	}
+	if q.Prefix, err = search.ParsePrefix(call.query.Get("prefix")); err != nil {
+		return q, err
+	}
+	if q.HasPrefix() && !q.Caller.Backend && !s.rankings.HasFloor() {
+		return q, forbidden("a prefix needs the API key unless --search-min-members is above 1, since it would let anyone list rare searches")
+	}
+	return q, nil
+}
+
 func (s searchRoutes) ranking(c *gin.Context, call *call) error {
-	window, err := search.ParseWindow(cmp.Or(call.query.Get("window"), "24h"))
+	query, err := s.rankingQuery(call)
 	if err != nil {
 		return err
 	}
-	limit, err := call.limit(search.DefaultRankingSize)
-	if err != nil {
-		return err
-	}
-	ranking, err := s.rankings.Top(call.ctx, window, limit)
+	ranking, err := s.rankings.Top(call.ctx, query, s.shares)
 	if err != nil {
 		return err
 	}
@@ -100,6 +136,6 @@ func (s searchRoutes) ranking(c *gin.Context, call *call) error {
 	reply(c, http.StatusOK, struct {
 		Window string        `json:"window"`
 		Items  []keywordJSON `json:"items"`
-	}{window.Name, items})
+	}{query.Window.Name, items})
 	return nil
 }

@@ -20,7 +20,8 @@ const copyPage = 200_000
 // Restore fills an empty store with the rows of each of the version's Tables, all
 // or nothing. Writers wait until it ends. Counts come from the reactions. It
 // returns how many like counts differed from those in the rows, plus the targets that were missing.
-func Restore(ctx context.Context, db *pg.DB, version int, rows func(Table) iter.Seq2[[]any, error]) (corrected int64, err error) {
+// amend runs in the transaction, once all the rows are in.
+func Restore(ctx context.Context, db *pg.DB, version int, rows func(Table) iter.Seq2[[]any, error], amend pg.ConnFunc) (corrected int64, err error) {
 	err = db.TransactLong(ctx, "ISOLATION LEVEL READ COMMITTED;SET LOCAL lock_timeout='10s'", func(ctx context.Context, conn *sqlx.Conn) error {
 		// Look first under a weak lock, so that a store which is in use is refused without blocking its writers.
 		if err := checkEmpty(ctx, conn, "ACCESS SHARE"); err != nil {
@@ -39,6 +40,9 @@ func Restore(ctx context.Context, db *pg.DB, version int, rows func(Table) iter.
 		}
 		err := checkRules(ctx, conn)
 		if err != nil {
+			return err
+		}
+		if err := amend(ctx, conn); err != nil {
 			return err
 		}
 		if corrected, err = recountAll(ctx, conn); err != nil {

@@ -113,6 +113,10 @@ func allTables() []Table {
 			Columns: []Column{keyword, of(CountColumn, "minutes"), of(TimeColumn, "starts_at"), count}},
 		{Record: "blocked_keyword", Since: 1, name: "search_blocklist", order: "keyword",
 			Columns: []Column{keyword}},
+		{Record: "blocked_word", Since: 2, name: "search_blocked_words", order: "word",
+			Columns: []Column{of(KeywordColumn, "word")}},
+		{Record: "search_members", Since: 2, name: "search_member_counts", order: "keyword",
+			Columns: []Column{keyword, of(CountColumn, "members")}},
 	}
 }
 

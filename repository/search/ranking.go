@@ -4,38 +4,12 @@ import (
 	"context"
 
 	"github.com/likelock/likelock/repository/redisx"
-	"github.com/likelock/likelock/service/model"
 )
 
 // Ranked is a keyword and its searches in some window.
 type Ranked struct {
 	Keyword string `db:"keyword"`
 	Count   int64  `db:"count"`
-}
-
-// The ranking is in order already, so a read costs only what it returns.
-//
-//	ARGV    a window's position from 1, its name, the last rank wanted from 0
-//	result  "built", then a keyword and its score for each rank; or nothing
-var rankingScript = newScript("flags=allow-oom", `
-if redis.call('HEXISTS', built, ARGV[2]) == 0 then return {} end
-return {'built', unpack(redis.call('ZRANGE', rankings[tonumber(ARGV[1])], 0, ARGV[3], 'WITHSCORES'))}`)
-
-// Ranking is the top of a window's ranking. It fails with ErrNotLoaded if that has
-// not been built since Redis started or lost its data.
-func (r *Redis) Ranking(ctx context.Context, window Window, limit int) ([]Ranked, error) {
-	fields, err := r.ask(ctx, rankingScript, window.position(), window.Name, limit-1)
-	if err != nil {
-		return nil, err
-	}
-	if len(fields) == 0 {
-		return nil, model.ErrNotLoaded
-	}
-	ranking := make([]Ranked, len(fields)/2)
-	for i := range ranking {
-		ranking[i] = Ranked{Keyword: fields[2*i+1], Count: -wholeNumber(fields[2*i+2])}
-	}
-	return ranking, nil
 }
 
 // RankedKeywords lists all that Redis has in a window's ranking, built or not.

@@ -42,5 +42,9 @@ func (p *Postgres) FindRare(ctx context.Context, rarity Rarity, after string) (r
 
 // RemoveRare removes those of keywords that are still rare, and returns how many that were.
 func (p *Postgres) RemoveRare(ctx context.Context, rarity Rarity, keywords []string) (int64, error) {
-	return p.edit(ctx, `DELETE FROM likelock.searches WHERE keyword = ANY ($1) AND `+isRare, keywords, rarity.Below, rarity.Days)
+	return p.edit(ctx, `
+		WITH rare AS (SELECT keyword FROM likelock.searches WHERE keyword = ANY ($1) AND `+isRare+`),
+			members AS (DELETE FROM likelock.search_member_counts WHERE keyword = ANY (ARRAY(TABLE rare))),
+			digests AS (DELETE FROM likelock.search_member_digests WHERE keyword = ANY (ARRAY(TABLE rare)))
+		DELETE FROM likelock.searches WHERE keyword = ANY (ARRAY(TABLE rare))`, keywords, rarity.Below, rarity.Days)
 }

@@ -1,6 +1,7 @@
 // Package search stores popular searches. PostgreSQL has each keyword's total,
-// its recent counts in time buckets, and the blocklist. Redis has the searches
-// that are not yet flushed, the top of each ranking, and a copy of the blocklist.
+// its recent counts in time buckets, how many members searched for it, and what is
+// blocked. Redis has the searches that are not yet flushed, the top of each ranking,
+// and a copy of the blocklist.
 //
 // It is not for other programs to import.
 package search

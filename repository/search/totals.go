@@ -12,14 +12,20 @@ import (
 // pruneChunk is how many buckets one transaction removes.
 const pruneChunk = 10_000
 
-// edit runs one statement, and returns how many rows that changed. Such
-// statements take turns on one row lock. Otherwise a flush could add a bucket to
-// a keyword whose total is being deleted.
-func (p *Postgres) edit(ctx context.Context, statement string, args ...any) (changed int64, err error) {
-	err = p.db.Edits.Transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
+// exclusively runs fn in a transaction. Such transactions take turns on one row lock.
+// Otherwise a flush could add a bucket to a keyword whose total is being deleted.
+func (p *Postgres) exclusively(ctx context.Context, fn pg.ConnFunc) error {
+	return p.db.Edits.Transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
 		if _, err := conn.ExecContext(ctx, `SELECT FROM likelock.search_revision FOR NO KEY UPDATE`); err != nil {
 			return err
 		}
+		return fn(ctx, conn)
+	})
+}
+
+// edit runs one statement exclusively, and returns how many rows that changed.
+func (p *Postgres) edit(ctx context.Context, statement string, args ...any) (changed int64, err error) {
+	err = p.exclusively(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
 		changed, err = pg.Exec(ctx, conn, statement, args...)
 		return err
 	})
@@ -55,10 +61,12 @@ func (p *Postgres) Has(ctx context.Context, batch *Batch) (bool, error) {
 	return len(rows) > 0, err
 }
 
-// Forget removes a keyword's total and buckets.
+// Forget removes a keyword's total and buckets, and what is known of its members.
 func (p *Postgres) Forget(ctx context.Context, keyword string) error {
 	_, err := p.edit(ctx, `
-		WITH buckets AS (DELETE FROM likelock.search_buckets WHERE keyword = $1)
+		WITH buckets AS (DELETE FROM likelock.search_buckets WHERE keyword = $1),
+			members AS (DELETE FROM likelock.search_member_counts WHERE keyword = $1),
+			digests AS (DELETE FROM likelock.search_member_digests WHERE keyword = $1)
 		DELETE FROM likelock.searches WHERE keyword = $1`, keyword)
 	return err
 }

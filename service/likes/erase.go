@@ -32,11 +32,12 @@ type Eraser struct {
 	windows *guard.Windows
 	bans    *ban.Bans
 	pending Pending
+	others  []func(ctx context.Context, member string) error
 }
 
-// NewEraser returns an eraser. pending is nil in durable mode.
-func NewEraser(store *likesrepo.Store, editor *edit.Editor, windows *guard.Windows, bans *ban.Bans, pending Pending) *Eraser {
-	return &Eraser{store: store, editor: editor, windows: windows, bans: bans, pending: pending}
+// NewEraser returns an eraser. pending is nil in durable mode. Each of others erases what another feature keeps.
+func NewEraser(store *likesrepo.Store, editor *edit.Editor, windows *guard.Windows, bans *ban.Bans, pending Pending, others ...func(ctx context.Context, member string) error) *Eraser {
+	return &Eraser{store: store, editor: editor, windows: windows, bans: bans, pending: pending, others: others}
 }
 
 // Erase removes a member's reactions and windows, lowers the counts that they
@@ -83,6 +84,11 @@ func (e *Eraser) Erase(ctx context.Context, member string) error {
 	}
 	if err == nil {
 		err = e.windows.Erase(ctx, member)
+	}
+	for _, erase := range e.others {
+		if err == nil {
+			err = erase(ctx, member)
+		}
 	}
 	if err != nil && (begun || errors.Is(ctx.Err(), context.DeadlineExceeded)) {
 		return fmt.Errorf("%w: erasure cut short: %s", model.ErrOutcomeUnknown, err.Error())

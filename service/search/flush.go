@@ -49,15 +49,21 @@ func (f *Flusher) flushBatch(ctx context.Context, log searchrepo.Log) error {
 	if err := f.checkFlushed(ctx, log); err != nil {
 		return err
 	}
-	if err := retryBusy(ctx, func(ctx context.Context) error { return f.db.Save(ctx, log.Head) }); err != nil {
+	// A server of an earlier release may have counted these searches.
+	spellings := Misspelled(log.Head.Keywords...)
+	if err := retryBusy(ctx, func(ctx context.Context) error { return f.db.Save(ctx, log.Head.Respelled(spellings)) }); err != nil {
 		return err
 	}
 	done, err := f.acknowledge(ctx, log)
-	if err != nil || done {
+	if err != nil {
 		return err
 	}
-	// Redis may have lost the batch, and rebuilt its rankings before the commit.
-	return f.rerank(ctx, log.Head.Keywords)
+	changed := spellings.Of(spellings.Old())
+	if !done {
+		// Redis may have lost the batch, and rebuilt its rankings before the commit.
+		changed = append(changed, log.Head.Keywords...)
+	}
+	return f.rerank(ctx, changed)
 }
 
 // acknowledge drops log's Head, which has been saved, unless log's turn has passed.

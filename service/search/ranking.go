@@ -10,11 +10,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/likelock/likelock/lock"
-	"github.com/likelock/likelock/repository/redisx"
 	searchrepo "github.com/likelock/likelock/repository/search"
 	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/guard"
-	"github.com/likelock/likelock/service/model"
 )
 
 // updateInterval is how often a server looks for a window that has rolled.
@@ -28,15 +26,19 @@ type Rankings struct {
 	breaker *guard.Breaker
 	locker  *lock.Locker
 	lockKey string
+	// floor is the Members of a FloorConfig.
+	floor int
+	words wordCache
 	// building admits one goroutine to build.
 	building *semaphore.Weighted
 	updating *background.Group
 }
 
 // StartRankings updates the rankings in flusher's stores until Stop. Servers take turns at that under lockKey.
-func StartRankings(flusher *Flusher, breaker *guard.Breaker, locker *lock.Locker, lockKey string, log *slog.Logger) *Rankings {
+func StartRankings(flusher *Flusher, breaker *guard.Breaker, locker *lock.Locker, lockKey string, floor int, log *slog.Logger) *Rankings {
 	r := &Rankings{
 		db: flusher.db, redis: flusher.redis, flusher: flusher, breaker: breaker, locker: locker, lockKey: lockKey,
+		floor: floor, words: wordCache{db: flusher.db, loading: semaphore.NewWeighted(1)},
 		building: semaphore.NewWeighted(1), updating: background.NewGroup(),
 	}
 	failures := &background.FailureLog{
@@ -50,32 +52,16 @@ func StartRankings(flusher *Flusher, breaker *guard.Breaker, locker *lock.Locker
 // Stop ends the updates.
 func (r *Rankings) Stop() { r.updating.Stop() }
 
-// Top is the most searched keywords of a window. It comes from Redis alone,
-// unless Redis has just restarted or lost its data.
-func (r *Rankings) Top(ctx context.Context, window searchrepo.Window, limit int) ([]searchrepo.Ranked, error) {
-	if err := r.breaker.ErrFor(redisx.Searches); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, waitLimit)
-	defer cancel()
-	for {
-		ranking, err := r.redis.Ranking(ctx, window, limit)
-		if !errors.Is(err, model.ErrNotLoaded) {
-			return ranking, err
-		}
-		if err := r.build(ctx, searchrepo.AllTime(), window); err != nil {
-			return nil, err
-		}
-	}
-}
-
 // update rolls the windows, and keeps the backlog short whatever the flush interval.
 func (r *Rankings) update(ctx context.Context) error {
 	now, err := r.look(ctx)
+	windows := searchrepo.Windows()
+	if err == nil {
+		err = r.words.refresh(ctx, now.WordsVersion(), now.stamp(windows[0], now.Now))
+	}
 	if err == nil && needsEarlyFlush(now.Log) {
 		err = r.flusher.Flush(ctx)
 	}
-	windows := searchrepo.Windows()
 	if err != nil || !slices.ContainsFunc(windows[:], now.isStale) {
 		return err
 	}

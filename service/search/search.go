@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/likelock/likelock/repository/redisx"
@@ -21,18 +22,21 @@ const (
 
 // Service counts searches, and edits what is stored about a keyword.
 type Service struct {
-	db      *searchrepo.Postgres
-	redis   *searchrepo.Redis
-	flusher *Flusher
-	breaker *guard.Breaker
-	windows *guard.Windows
-	window  time.Duration
+	db       *searchrepo.Postgres
+	redis    *searchrepo.Redis
+	flusher  *Flusher
+	breaker  *guard.Breaker
+	windows  *guard.Windows
+	window   time.Duration
+	floor    *Floor
+	upgraded func(context.Context) error
 }
 
 // New returns a service on flusher's stores. window is the time in which a
-// member counts once for a keyword, or 0 if the operator set none.
-func New(flusher *Flusher, breaker *guard.Breaker, windows *guard.Windows, window time.Duration) *Service {
-	return &Service{db: flusher.db, redis: flusher.redis, flusher: flusher, breaker: breaker, windows: windows, window: window}
+// member counts once for a keyword, or 0 if the operator set none. upgraded refuses while
+// a server of an earlier release is running, which would ignore a blocked word.
+func New(flusher *Flusher, floor *Floor, breaker *guard.Breaker, windows *guard.Windows, window time.Duration, upgraded func(context.Context) error) *Service {
+	return &Service{db: flusher.db, redis: flusher.redis, flusher: flusher, breaker: breaker, windows: windows, window: window, floor: floor, upgraded: upgraded}
 }
 
 // Count counts and ranks one search, unless it repeats one within the caller's
@@ -47,7 +51,12 @@ func (s *Service) Count(ctx context.Context, caller model.Caller, keyword Keywor
 		if err := s.breaker.ErrFor(redisx.Searches); err != nil {
 			return err
 		}
-		return s.redis.Count(context.WithoutCancel(ctx), string(keyword))
+		ctx := context.WithoutCancel(ctx)
+		err := s.redis.Count(ctx, string(keyword))
+		if err == nil {
+			s.floor.note(ctx, caller, keyword)
+		}
+		return err
 	})
 }
 
@@ -72,6 +81,9 @@ func (s *Service) Forget(ctx context.Context, keyword Keyword) error {
 		if err := s.flusher.Flush(ctx); err != nil {
 			return model.Unavailable(err)
 		}
+		if err := s.flusher.dropSearchers(ctx, func(_, searched string) bool { return searched == string(keyword) }); err != nil {
+			return err
+		}
 		return s.db.Forget(ctx, string(keyword))
 	})
 }
@@ -89,7 +101,16 @@ func (s *Service) Block(ctx context.Context, keyword Keyword) error {
 
 // Unblock lets keyword back into the rankings, with all its searches.
 func (s *Service) Unblock(ctx context.Context, keyword Keyword) error {
-	return s.editKeyword(ctx, keyword, func(ctx context.Context) error { return s.db.Unblock(ctx, string(keyword)) })
+	var spellings []string
+	return s.edit(ctx, func(ctx context.Context) error {
+		// An earlier spelling that stayed on the blocklist would block the keyword again at the next merge.
+		blocked, err := s.db.WholeBlocklist(ctx)
+		if err != nil {
+			return err
+		}
+		spellings = append(slices.DeleteFunc(blocked, func(stored string) bool { return Respell(stored) != string(keyword) }), string(keyword))
+		return s.db.Unblock(ctx, spellings)
+	}, func(ctx context.Context) error { return s.flusher.rerank(ctx, spellings) })
 }
 
 // Blocklist lists the blocked keywords.
@@ -99,9 +120,13 @@ func (s *Service) Blocklist(ctx context.Context, paging model.Paging) (model.Pag
 		func(last string) model.Position { return model.Position{ID: last} })
 }
 
-// editKeyword changes what PostgreSQL has on keyword, and then the rankings. A
-// client that goes away does not stop it between the two.
+// editKeyword changes what PostgreSQL has on keyword, and then its places in the rankings.
 func (s *Service) editKeyword(ctx context.Context, keyword Keyword, change func(context.Context) error) error {
+	return s.edit(ctx, change, func(ctx context.Context) error { return s.flusher.rerank(ctx, []string{string(keyword)}) })
+}
+
+// edit calls change for PostgreSQL, and then publish for Redis. A client that goes away does not stop it between the two.
+func (s *Service) edit(ctx context.Context, change, publish func(context.Context) error) error {
 	if err := s.breaker.ErrFor(redisx.Searches); err != nil {
 		return err
 	}
@@ -110,7 +135,7 @@ func (s *Service) editKeyword(ctx context.Context, keyword Keyword, change func(
 	if err := retryBusy(ctx, change); err != nil {
 		return err
 	}
-	if err := s.flusher.rerank(ctx, []string{string(keyword)}); err != nil {
+	if err := publish(ctx); err != nil {
 		return fmt.Errorf("%w: saved, but not yet in the rankings: %s", model.ErrOutcomeUnknown, err.Error())
 	}
 	return nil

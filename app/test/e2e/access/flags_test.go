@@ -31,6 +31,7 @@ func TestAMistakenFlagStopsTheStartWithOneLine(t *testing.T) {
 		key + "--jwt-audience-claim=azp":             "needs --jwt-audience",
 		key + "--jwt-member-claim=uid":               "needs --jwt-secret",
 		key + "--jwt-member-claim=":                  "may not be empty",
+		key + "--search-min-members=0":               "from 1 to 1000",
 		key + "--max-connections=0":                  "at least 1",
 		key + "--idle-timeout=0s":                    "1s to 24h",
 		key + "--shutdown-delay=1h":                  "0s to 10m",

@@ -1,0 +1,29 @@
+package app
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/search"
+)
+
+// startSearches starts the counting of searches, once a small store's spellings are merged.
+func (s *Server) startSearches(ctx context.Context, flusher *search.Flusher, rules rules, breaker *guard.Breaker, windows *guard.Windows, config *Config, monitor monitor) *search.Service {
+	s.onStop(search.StartMerger(ctx, flusher, breaker, rules.checkUpgraded, s.log).Stop)
+	floorConfig := search.FloorConfig{Members: config.SearchMinMembers, Upgraded: rules.checkUpgraded}
+	if monitor.metrics != nil {
+		floorConfig.OnDrop = monitor.metrics.FloorMissHook()
+	}
+	floor := search.StartFloor(flusher, breaker, floorConfig, s.log)
+	s.onStop(floor.Stop)
+	return search.New(flusher, floor, breaker, windows, time.Duration(config.SearchWindow), rules.checkUpgraded)
+}
+
+// warnOfOpenRanking warns if callers without the API key can read what one person searched for.
+func (s *Server) warnOfOpenRanking(config *Config) {
+	if config.SearchMinMembers == 1 && (config.acceptsTokens() || slices.Contains(config.Public, "reads")) {
+		s.log.Warn("callers without the API key can read the ranking of searches, where one person's search may show; set --search-min-members")
+	}
+}

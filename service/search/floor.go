@@ -1,0 +1,141 @@
+package search
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/likelock/likelock/repository/redisx"
+	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/service/background"
+	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/model"
+)
+
+const (
+	// MaxFloor bounds the digests that are kept for one keyword.
+	MaxFloor = 1000
+	// floorInterval is how often searchers move from Redis to PostgreSQL.
+	floorInterval = 250 * time.Millisecond
+)
+
+// FloorConfig is the settings of a Floor.
+type FloorConfig struct {
+	// Members is how many must search for a keyword before callers without the API key see it. 1 is no floor.
+	Members int
+	// Upgraded fails while a server of an earlier release runs. Its erasure would leave a member's digests behind.
+	Upgraded func(context.Context) error
+	// OnDrop, unless nil, is told of searches that were counted, but not towards the floor.
+	OnDrop func(searches int)
+}
+
+// Floor counts the different members and addresses that search for each keyword, until they are
+// enough. A search is noted in Redis, and then saved to PostgreSQL, which is safe to repeat.
+// Whatever goes wrong leaves a count too low, and so keeps a keyword hidden for longer.
+type Floor struct {
+	config   FloorConfig
+	db       *searchrepo.Postgres
+	redis    *searchrepo.Redis
+	breaker  *guard.Breaker
+	log      *slog.Logger
+	warnings rate.Sometimes
+	failures background.FailureLog
+	saving   *background.Group
+}
+
+// StartFloor saves searchers to flusher's stores until Stop. With no floor, it keeps nothing.
+func StartFloor(flusher *Flusher, breaker *guard.Breaker, config FloorConfig, log *slog.Logger) *Floor {
+	f := &Floor{
+		config: config, db: flusher.db, redis: flusher.redis, breaker: breaker, log: log,
+		warnings: rate.Sometimes{Interval: time.Minute}, saving: background.NewGroup(),
+		failures: background.FailureLog{
+			Log: log, Level: slog.LevelWarn,
+			Failed: "cannot count searches towards --search-min-members; it will be tried again", Recovered: "searches count towards --search-min-members again",
+		},
+	}
+	if config.Members > 1 {
+		f.saving.Every(floorInterval, f.saveAll)
+	}
+	return f
+}
+
+// Stop makes a last try to save the searchers that wait.
+func (f *Floor) Stop() {
+	if f.saving.Stop(); f.config.Members > 1 {
+		f.saveAll(context.Background())
+	}
+}
+
+// note follows a search that was counted, and so cannot fail it.
+func (f *Floor) note(ctx context.Context, caller model.Caller, keyword Keyword) {
+	if f.config.Members == 1 || (caller.Member == "" && caller.Address == "") {
+		return
+	}
+	if err := f.redis.AddSearcher(ctx, caller, string(keyword)); err != nil {
+		f.dropped(1, err)
+	}
+}
+
+func (f *Floor) dropped(searches int, cause error) {
+	f.warnings.Do(func() { f.log.Warn("some searches do not count towards --search-min-members", "error", cause) })
+	if f.config.OnDrop != nil {
+		f.config.OnDrop(searches)
+	}
+}
+
+func (f *Floor) saveAll(ctx context.Context) {
+	if f.breaker.ErrFor(redisx.Searches) != nil {
+		return // The breaker has logged that.
+	}
+	round, cancel := context.WithTimeout(ctx, waitLimit)
+	defer cancel()
+	var err error
+	for saved, end := searchrepo.BatchSize, time.Now().Add(waitLimit/2); err == nil && saved == searchrepo.BatchSize && time.Now().Before(end); {
+		saved, err = f.saveOldest(round)
+	}
+	f.failures.Report(ctx, err)
+}
+
+func (f *Floor) saveOldest(ctx context.Context) (int, error) {
+	searchers, err := f.redis.Searchers(ctx, searchrepo.BatchSize)
+	if err != nil || len(searchers) == 0 {
+		return 0, err
+	}
+	switch err = f.config.Upgraded(ctx); {
+	case model.Refused(err):
+		f.dropped(len(searchers), err)
+		err = nil
+	case err == nil:
+		err = retryBusy(ctx, func(ctx context.Context) error {
+			return f.db.SaveSearchers(ctx, f.config.Members, func(ctx context.Context) (_ []searchrepo.Searcher, err error) {
+				searchers, err = f.redis.Searchers(ctx, searchrepo.BatchSize)
+				return searchers, err
+			})
+		})
+	}
+	if err != nil {
+		return 0, err
+	}
+	return len(searchers), f.redis.RemoveSearchers(ctx, searchers)
+}
+
+// EraseMember removes a member's digests. It does so on a server with no floor too, because another may have or have had one.
+func (f *Flusher) EraseMember(ctx context.Context, member string) error {
+	erased := searchrepo.Digest(model.Caller{Member: member})
+	if err := f.dropSearchers(ctx, func(digest, _ string) bool { return digest == erased }); err != nil {
+		return err
+	}
+	return retryBusy(ctx, func(ctx context.Context) error { return f.db.EraseSearcher(ctx, erased) })
+}
+
+// dropSearchers takes those that match out of Redis. It must come before their removal from PostgreSQL.
+func (f *Flusher) dropSearchers(ctx context.Context, match func(digest, keyword string) bool) error {
+	searchers, err := f.redis.Searchers(ctx, searchrepo.MaxBacklog)
+	if err != nil {
+		return err
+	}
+	return f.redis.RemoveSearchers(ctx, slices.DeleteFunc(searchers, func(s searchrepo.Searcher) bool { return !match(s.Split()) }))
+}
