@@ -114,7 +114,8 @@ func (s *store) inspect(ctx context.Context, key, verb string) (status Status, e
 func (s *Status) merge(reply []any) {
 	s.Waiting = max(s.Waiting, int(reply[0].(int64)))
 	for pair := range slices.Chunk(reply[1:], 2) {
-		holder := Holder{ID: pair[0].(string), Lease: time.Duration(pair[1].(int64)) * time.Millisecond}
+		id, ms := pair[0].(string), pair[1].(int64)
+		holder := Holder{ID: id, Lease: time.Duration(ms) * time.Millisecond}
 		if !slices.ContainsFunc(s.Holders, func(known Holder) bool { return known.ID == holder.ID }) {
 			s.Holders = append(s.Holders, holder)
 		}

@@ -12,7 +12,7 @@ const (
 	minLease     = 10 * time.Millisecond
 )
 
-// Forever, given to [WithWait], makes an acquire wait for as long as its context lasts.
+// Forever is the value for [WithWait] that makes an acquire wait as long as its context lasts.
 const Forever time.Duration = math.MaxInt64
 
 // An Option changes how a lock is taken. Those given to [New] are the defaults of every
