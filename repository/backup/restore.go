@@ -51,10 +51,11 @@ func Restore(ctx context.Context, db *pg.DB, version int, rows func(Table) iter.
 		if _, err := conn.ExecContext(ctx, recordAll); err != nil {
 			return err
 		}
-		// The new revisions make running servers read the blocklist, the kinds and the bans again.
+		// The new revisions make running servers read the blocklist, the kinds and the bans again. The
+		// rebuild comes last, because heartbeats of the last release wait for its row.
 		_, err = conn.ExecContext(ctx, `
 			UPDATE likelock.search_revision SET revision = DEFAULT;
-			UPDATE likelock.revisions SET kinds = DEFAULT, bans = greatest(clock_timestamp(), bans + '1 microsecond')`)
+			UPDATE likelock.revisions SET kinds = DEFAULT, bans = greatest(clock_timestamp(), bans + '1 microsecond');`+score.RestartRebuild)
 		return err
 	})
 	if refusal := pq.As(err); refusal != nil && (refusal.Code.Class() == "22" || refusal.Code.Class() == "23") { // data, integrity

@@ -11,8 +11,8 @@ const ViewBuckets = `(
 	GROUP BY 1, 2, 3 HAVING sum(count) > 0) AS view_buckets`
 
 // Clear is statements for a restore into a store that has no targets. They keep every
-// turn out until the commit, drop what deleted targets have left, and have all worked out again.
+// turn out until the commit, and drop what deleted targets have left.
 const Clear = `
 	SELECT FROM likelock.score_turn FOR UPDATE;
 	DELETE FROM likelock.score_queue; DELETE FROM likelock.score_deletions;
-	DELETE FROM likelock.score_buckets; DELETE FROM likelock.scores;` + RestartRebuild
+	DELETE FROM likelock.score_buckets; DELETE FROM likelock.scores`

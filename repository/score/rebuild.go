@@ -22,8 +22,8 @@ const (
 var afterAllIDs = strings.Repeat(string(utf8.MaxRune), 64)
 
 // Rebuild works out the next targets' buckets and scores from their stored reactions
-// and view counts. It locks no target. more says that there are others.
-func (t *Turn) Rebuild(ctx context.Context) (more bool, err error) {
+// and view counts. It locks no target.
+func (t *Turn) Rebuild(ctx context.Context) error {
 	var (
 		kind      sql.Null[model.Kind]
 		after     string
@@ -34,7 +34,7 @@ func (t *Turn) Rebuild(ctx context.Context) (more bool, err error) {
 	)
 	if err := t.conn.QueryRowContext(ctx, `
 		SELECT kind, id, run, (SELECT min(name) FROM likelock.kinds WHERE name > kind) FROM likelock.score_rebuild`).Scan(&kind, &after, &run, &next); err != nil || !kind.Valid {
-		return false, err
+		return err
 	}
 	var ends []string // The step ends at the target that fills it, if there is one.
 	if err := t.conn.SelectContext(ctx, &ends, `
@@ -43,17 +43,17 @@ func (t *Turn) Rebuild(ctx context.Context) (more bool, err error) {
 				sum(like_count + (SELECT coalesce(sum(value::bigint), 0) FROM jsonb_each_text(counts))) OVER (ORDER BY id) AS reactions
 			FROM `+targetsOf(kind.V)+` AS targets WHERE id > $1 ORDER BY id LIMIT $2) AS next
 		WHERE n = $2 OR reactions >= $3 LIMIT 1`, after, rebuildTargets, rebuildReactions); err != nil {
-		return false, err
+		return err
 	}
 	if len(ends) > 0 {
 		last, next, nextAfter = ends[0], kind, ends[0]
 	}
 	if err := t.rebuild(ctx, kind.V, after, last); err != nil {
-		return false, err
+		return err
 	}
 	// If run has changed, someone has asked for a fresh start meanwhile, and that stands.
-	_, err = t.conn.ExecContext(ctx, `UPDATE likelock.score_rebuild SET kind = nullif($1, ''), id = $2 WHERE run = $3`, string(next.V), nextAfter, run)
-	return next.Valid, err
+	_, err := t.conn.ExecContext(ctx, `UPDATE likelock.score_rebuild SET kind = nullif($1, ''), id = $2 WHERE run = $3`, string(next.V), nextAfter, run)
+	return err
 }
 
 // rebuild replaces the buckets and scores of the ids after one, up to last.

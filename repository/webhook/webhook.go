@@ -104,10 +104,13 @@ func (s *Store) Leave(ctx context.Context, sender string) error {
 }
 
 // Advance records that a receiver has taken the changes up to cursor, unless it has another sender by now.
+// A cursor that the feed does not have leaves the stored one, at which Resume goes on after a failover.
 func (s *Store) Advance(ctx context.Context, sender, receiver string, cursor feed.Cursor) error {
 	return s.db.Edits.Transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
 		_, err := conn.ExecContext(ctx, `
-			UPDATE likelock.webhooks SET position = $3, checksum = $4 WHERE sender = $1 AND id = $2`,
+			UPDATE likelock.webhooks SET position = $3, checksum = $4 WHERE sender = $1 AND id = $2 AND (
+				$3 <= (SELECT start FROM likelock.feed_bounds)
+				OR $4 = (SELECT checksum FROM likelock.changes WHERE position >= $3 ORDER BY position LIMIT 1))`,
 			sender, receiver, cursor.Position, cursor.Checksum)
 		return err
 	})

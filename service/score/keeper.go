@@ -68,24 +68,24 @@ func (k *Keeper) step(ctx context.Context) (more bool, err error) {
 		return false, nil
 	}
 	err = k.store.TakeTurn(ctx, func(ctx context.Context, turn *scorerepo.Turn) (pause time.Duration, err error) {
-		began, rebuilding := time.Now(), false
+		began := time.Now()
 		if more, err = turn.Fold(ctx); err == nil && backlog.Aged() {
 			var aging bool
 			aging, err = turn.Age(ctx)
 			more = more || aging
 		}
-		// A rebuild reads the whole queue, so it waits until that is short.
-		if err == nil && !more && backlog.Rebuilding {
-			rebuilding, err = turn.Rebuild(ctx)
-		}
-		switch took := time.Since(began); {
-		case more:
+		if more {
 			return 0, err
-		case rebuilding: // It may last hours, and so leaves PostgreSQL alone for half of the time.
-			return min(took, maxPause), err
-		default:
-			return min(pauseFactor*took, maxPause), err
 		}
+		return min(pauseFactor*time.Since(began), maxPause), err
 	})
-	return more, err
+	// A rebuild reads the whole queue, so it waits until that is short. It has a turn of its own, so that its failure undoes no fold.
+	if err != nil || more || !backlog.Rebuilding {
+		return more, err
+	}
+	return false, k.store.TakeTurn(ctx, func(ctx context.Context, turn *scorerepo.Turn) (time.Duration, error) {
+		began := time.Now()
+		err := turn.Rebuild(ctx)
+		return min(time.Since(began), maxPause), err // It may go on for hours, and so leaves PostgreSQL alone for half of the time.
+	})
 }

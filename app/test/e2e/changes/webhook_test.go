@@ -31,6 +31,8 @@ type receiver struct {
 	*httptest.Server
 	// status is its answer. At 0 it does not answer until the caller leaves.
 	status atomic.Int64
+	// answering holds its answers back while it is locked.
+	answering sync.Mutex
 
 	mu    sync.Mutex
 	calls []received
@@ -68,6 +70,8 @@ func newReceiver(t *testing.T, status int, secrets ...string) *receiver {
 			<-request.Context().Done()
 			return
 		}
+		r.answering.Lock()
+		defer r.answering.Unlock()
 		w.Header().Set("Location", "/elsewhere")
 		w.WriteHeader(status)
 	}))
@@ -231,4 +235,28 @@ func TestWrongWebhookFlagsAreRefusedWithoutShowingASecret(t *testing.T) {
 		assert.Contains(t, result.Stderr, cause, flags)
 		assert.NotContains(t, result.Stderr, "hush", flags)
 	}
+}
+
+// The test undoes the last change as a failover to a lagging standby would, while its call is under way.
+func TestAfterTheDatabaseGoesBackAWebhookGoesOnFromItsStoredPlace(t *testing.T) {
+	t.Parallel()
+	stores, r := apptest.NewStores(t), newReceiver(t, 200, secret)
+	server := apptest.Serve(t, stores, r.flag(), "--webhook-secret", secret)
+	board := server.Create(apptest.Board("15"))
+	server.Like(board, "ann")
+	r.awaitTaken(t, 1)
+
+	r.answering.Lock()
+	server.Like(board, "lost")
+	r.awaitCalls(t, 2)
+	stores.DB(t).MustExec(`
+		DELETE FROM likelock.changes WHERE position = 2;
+		UPDATE likelock.feed_bounds SET (head, head_checksum) = (SELECT position, checksum FROM likelock.changes)`)
+	r.answering.Unlock()
+	server.Await(`level=WARN.*gone back in time, so a webhook`)
+	server.Like(board, "bob")
+
+	taken, repeats := r.awaitTaken(t, 3)
+	assert.Equal(t, "bob", taken[2].Member)
+	assert.Zero(t, repeats)
 }

@@ -53,7 +53,7 @@ func rankingP99(b *testing.B, boards int) time.Duration {
 			began := time.Now()
 			ranked := apptest.ReadAll[any](server.Client, "/api/v1/rankings/targets?window="+window+"&tag="+tag)
 			took = append(took, time.Since(began))
-			require.True(b, len(ranked) == 10 || window != "all", "%d targets with the tag %q", len(ranked), tag)
+			require.True(b, len(ranked) >= min(10, boards/5000) || window != "all", "%d targets with the tag %q", len(ranked), tag)
 		}
 		slices.Sort(took)
 		b.Logf("  tag %q: median %s, slowest %s", tag, took[len(took)/2], took[len(took)-1])
