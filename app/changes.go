@@ -20,14 +20,14 @@ type Webhooks struct {
 }
 
 // startChanges starts the parts that follow what has been committed: the change feed, its webhooks and the scores.
-func (s *Server) startChanges(ctx context.Context, services *handler.Services, db *pg.DB, rules rules, config *Config, monitor monitor) error {
+func (s *Server) startChanges(ctx context.Context, services *handler.Services, db *pg.DB, lagging pg.Querier, rules rules, config *Config, monitor monitor) error {
 	services.Feed = feed.Start(feedrepo.New(db), feed.Config{LockWait: config.LockWait, Upgraded: rules.checkUpgraded, Stopping: s.done}, s.log)
 	s.onStop(services.Feed.Stop)
 
 	scores := scorerepo.New(db)
 	keeper := score.StartKeeper(scores, rules.checkUpgraded, monitor.onScores, s.log)
 	s.onStop(keeper.Stop)
-	services.Scores = score.NewReader(scores, rules.kinds)
+	services.Scores = score.NewReader(scores.ListingFrom(lagging), rules.kinds)
 
 	receivers, err := webhook.ParseReceivers(config.WebhookURL, config.WebhookSecret)
 	if err != nil || len(receivers) == 0 {

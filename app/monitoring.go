@@ -20,6 +20,8 @@ import (
 // Monitoring is the flags of metrics.
 type Monitoring struct {
 	MetricsListen string `placeholder:"ADDR" help:"Address of Prometheus /metrics. Off unless set."`
+	// Version is the build's, and is no flag.
+	Version string `kong:"-"`
 }
 
 func (m *Monitoring) checkMonitoring() error {
@@ -65,6 +67,7 @@ func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.K
 		return monitor{}, fmt.Errorf("--metrics-listen: %w", err)
 	}
 	m := metrics.New()
+	m.SetVersion(flags.Version)
 	return monitor{
 		lockHooks: m.LockHooks(keys.FlushLock(), keys.RankingLock()), onBatch: m.OnBatch, onReply: m.OnReply, onDrop: m.DropHook(),
 		onRewind: m.RewindHook(), onStale: m.StaleHook(), onScores: m.ScoresHook(), webhooks: m.WebhookHooks(), metrics: m,

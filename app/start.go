@@ -88,11 +88,14 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	services.Searches = s.startSearches(ctx, data.searches, rules, breaker, windows, &config, monitor)
 	services.Rankings = search.StartRankings(data.searches, breaker, locker, redis.Keys.RankingLock(), config.SearchMinMembers, s.log)
 	s.onStop(services.Rankings.Stop)
-	if err := s.startChanges(ctx, &services, db, rules, &config, monitor); err != nil {
+	if err := s.startChanges(ctx, &services, db, data.lagging, rules, &config, monitor); err != nil {
 		return err
 	}
 	s.startRetention(config.Retention, data.searches, monitor)
 
+	if monitor.metrics != nil {
+		monitor.metrics.WatchUsage(db, redis, services.Live)
+	}
 	monitor.serve(breaker, flushes)
 	api := handler.Config{LockWait: config.LockWait, Stopping: s.done, OnReply: monitor.onReply}
 	if api.AccessRules, err = s.startAccess(&config, guards, breaker, monitor); err != nil {

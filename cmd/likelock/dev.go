@@ -11,5 +11,6 @@ import (
 type devCommand struct{ dev.Config }
 
 func (c *devCommand) Run(ctx context.Context, log *slog.Logger) error {
+	c.Serve.Version = buildVersion()
 	return dev.Run(ctx, c.Config, os.Stdout, log)
 }

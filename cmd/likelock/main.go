@@ -33,6 +33,8 @@ type commandLine struct {
 	Lock    lockCommand    `cmd:"" help:"Look at a target's lock in Redis, or release it."`
 	Hammer  hammerCommand  `cmd:"" help:"Load running servers, and check that their counts are exact."`
 	Version versionCommand `cmd:"" help:"Print the version."`
+
+	Healthcheck healthcheckCommand `cmd:"" help:"Exit with 0 if the server at --listen is ready."`
 }
 
 const (
@@ -48,6 +50,7 @@ func run() int {
 		kong.Name("likelock"),
 		kong.Description("Counts likes, views and popular searches: exactly, on any number of servers."),
 		kong.DefaultEnvars("LIKELOCK"),
+		kong.Resolvers(kong.ResolverFunc(flagFromFile)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {

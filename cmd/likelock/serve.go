@@ -13,6 +13,7 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context, log *slog.Logger) error {
+	c.Version = buildVersion()
 	server, err := app.Start(ctx, c.Stores, c.Config, log)
 	if err != nil {
 		return err

@@ -12,10 +12,14 @@ var version string
 type versionCommand struct{}
 
 func (versionCommand) Run() error {
+	_, err := fmt.Println("likelock", buildVersion())
+	return err
+}
+
+func buildVersion() string {
 	module := "(devel)"
 	if info, ok := debug.ReadBuildInfo(); ok {
 		module = cmp.Or(info.Main.Version, module)
 	}
-	_, err := fmt.Println("likelock", cmp.Or(version, module))
-	return err
+	return cmp.Or(version, module)
 }

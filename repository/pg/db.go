@@ -80,9 +80,14 @@ func Open(ctx context.Context, rawURL string, lease time.Duration) (*DB, error) 
 	return db, nil
 }
 
+// Pools gives each pool by its name.
+func (db *DB) Pools() map[string]*Pool {
+	return map[string]*Pool{"writes": db.Writes, "reads": db.Reads, "lists": db.Lists, "edits": db.Edits, "jobs": db.Jobs}
+}
+
 // Close closes every connection.
 func (db *DB) Close() {
-	for _, pool := range []*Pool{db.Writes, db.Reads, db.Lists, db.Edits, db.Jobs} {
+	for _, pool := range db.Pools() {
 		_ = pool.db.Close() // Nothing is left to save.
 	}
 }

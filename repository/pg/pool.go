@@ -37,6 +37,9 @@ func newPool(hosts *hosts, size int, limit, lease time.Duration) *Pool {
 	return &Pool{db: db, size: size, limit: limit, lease: lease, begin: begin}
 }
 
+// Stats says how full the pool is.
+func (p *Pool) Stats() sql.DBStats { return p.db.Stats() }
+
 // ConnFunc is work on one connection.
 type ConnFunc func(ctx context.Context, conn *sqlx.Conn) error
 

@@ -30,7 +30,7 @@ func (s *Store) Top(ctx context.Context, r Ranking) ([]model.Ranked, error) {
 	scores := fmt.Sprintf(`SELECT id, %[1]s AS count FROM likelock.scores WHERE kind = %[2]s AND name = %[3]s`, r.Window.column, kind, pq.QuoteLiteral(r.By))
 	inOrder := scores + ` AND ` + r.Window.column + ` > 0 ORDER BY count DESC, id`
 	top := func(candidates, condition string) ([]model.Ranked, error) {
-		return pg.Select[model.Ranked](ctx, s.db.Lists, pg.ByIndex+fmt.Sprintf(`;
+		return pg.Select[model.Ranked](ctx, s.lists, pg.ByIndex+fmt.Sprintf(`;
 			SELECT id, count FROM (%s) AS ranked
 			WHERE CASE WHEN %s THEN (SELECT state <> 'hidden' FROM %s AS targets WHERE id = ranked.id)
 				AND (SELECT true FROM likelock.score_deletions WHERE kind = %s AND id = ranked.id LIMIT 1) IS NULL END
@@ -68,7 +68,7 @@ func (s *Store) Days(ctx context.Context, target model.Target, days int) (counts
 	rows, err := pg.Select[struct {
 		Now time.Time
 		DayCount
-	}](ctx, s.db.Lists, `
+	}](ctx, s.lists, `
 		SELECT now(), coalesce(ago, 0) AS ago, coalesce(name, '') AS name, coalesce(count, 0) AS count FROM (SELECT) AS one LEFT JOIN (
 			SELECT floor(date_part('epoch', now()) / 86400) - floor(date_part('epoch', starts_at) / 86400) AS ago, name, sum(count) AS count
 			FROM likelock.score_buckets
@@ -95,7 +95,7 @@ type Sum struct {
 
 // Owned sums the counts of a member's targets, of one kind unless that is empty.
 func (s *Store) Owned(ctx context.Context, member string, kind model.Kind, withHidden bool) ([]Sum, error) {
-	return pg.Select[Sum](ctx, s.db.Lists, `
+	return pg.Select[Sum](ctx, s.lists, `
 		SELECT kind, name, sum(count) AS count FROM likelock.target_labels AS owned, LATERAL (
 			SELECT * FROM `+targetsOf(model.Board)+` AS boards WHERE owned.kind = 'board' AND id = owned.id
 			UNION ALL SELECT * FROM `+targetsOf(model.Comment)+` AS comments WHERE owned.kind = 'comment' AND id = owned.id

@@ -21,10 +21,15 @@ import (
 // Store is the tables of buckets and scores.
 type Store struct {
 	db *pg.DB
+	// lists runs the queries for callers. It may be a standby, so they must not write.
+	lists pg.Querier
 }
 
 // New returns the store in db.
-func New(db *pg.DB) *Store { return &Store{db: db} }
+func New(db *pg.DB) *Store { return &Store{db: db, lists: db.Lists} }
+
+// ListingFrom returns a copy of the store that reads rankings and statistics from lists.
+func (s *Store) ListingFrom(lists pg.Querier) *Store { return &Store{db: s.db, lists: lists} }
 
 const day = 24 * time.Hour
 

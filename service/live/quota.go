@@ -65,3 +65,10 @@ func (q *quota) release(caller model.Caller, uses, frees usage) {
 		delete(q.callers, caller)
 	}
 }
+
+// Streams is the number of streams that are open.
+func (p *Poller) Streams() int {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.quota.server[streams]
+}

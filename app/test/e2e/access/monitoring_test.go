@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -67,6 +68,36 @@ func TestMetricsCountWhatHappenedAndHoldNoIDs(t *testing.T) {
 	assert.NotContains(t, text, "private-")
 	assert.Contains(t, text, "\ngo_goroutines ")
 	assert.Contains(t, text, "\nprocess_cpu_seconds_total ")
+}
+
+func TestMetricsShowThePoolsTheStreamsAndTheVersion(t *testing.T) {
+	t.Parallel()
+	stores := apptest.NewStores(t)
+	server, metrics := monitored(t, stores)
+	version := strings.TrimSpace(strings.TrimPrefix(apptest.Command(t, "version").Stdout, "likelock "))
+	metrics.await(`likelock_build_info{version="`+version+`"}`, 1, 1)
+
+	board := server.Create(apptest.Board("1"))
+	server.Like(board, "ann")
+	metrics.await(`likelock_redis_connections{state="idle"}`, 1, 1000)
+	stream, err := server.Open(t.Context(), "GET", "/api/v1/events?board=1", nil)
+	require.NoError(t, err)
+	metrics.await("likelock_event_streams", 1, 1)
+	require.NoError(t, stream.Body.Close())
+	metrics.await("likelock_event_streams", 0, 0)
+
+	// More callers than the pool has connections ask for lists that a lock holds up.
+	holder := stores.DB(t).MustBegin()
+	holder.MustExec(`LOCK likelock.comment_likes`)
+	var lists sync.WaitGroup
+	for i := range 4 {
+		lists.Go(func() { server.As(fmt.Sprint(i)).Get(fmt.Sprintf("/api/v1/members/%d/likes", i)) })
+	}
+	metrics.await(`likelock_postgres_max_connections{pool="lists"}`, 3, 3)
+	metrics.await(`likelock_postgres_connections{pool="lists",state="in_use"}`, 3, 3)
+	require.NoError(t, holder.Rollback())
+	lists.Wait()
+	metrics.await(`likelock_postgres_connections{pool="lists",state="in_use"}`, 0, 0)
 }
 
 func TestMetricsShowALockTimeout(t *testing.T) {

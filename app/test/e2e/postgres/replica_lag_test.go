@@ -3,6 +3,7 @@
 package postgres
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -49,6 +50,36 @@ func TestListsComeFromTheStandbyAndOutliveIt(t *testing.T) {
 		assert.Equal(t, before+8, server.reads("unusable"))
 		fault.heal()
 		server.awaitServed(t, "/boards")
+	}
+}
+
+func TestRankingsAndStatisticsComeFromTheStandbyAndOutliveIt(t *testing.T) {
+	t.Parallel()
+	primary := stacktest.Postgres(t, "fsync=off")
+	standby := stacktest.Standby(t, primary, "fsync=off")
+	server := serveWithReplica(t, storesAt(t, primary.URL()), standby.URL())
+	server.Do("PUT", "/api/v1/targets/board/15", `{"owner":"bob","tags":["go"]}`).Expect(201)
+	server.Like(board, "ann")
+	shows := func(path, want string) bool {
+		return strings.Contains(string(server.Get("/api/v1"+path).Expect(200).Body), want)
+	}
+	reads := map[string]string{
+		"/rankings/targets?kind=board&by=like":        `"count":1`,
+		"/rankings/targets?kind=board&by=like&tag=go": `"count":1`,
+		"/targets/board/15/stats?days=2":              `"like":1`,
+		"/members/bob/received":                       `"like":1`,
+	}
+	for path, want := range reads {
+		await(t, "the standby to have the like in "+path, func() bool {
+			served, unusable := server.reads("served"), server.reads("unusable")
+			return shows(path, want) && server.reads("served") > served && server.reads("unusable") == unusable
+		})
+	}
+	assert.Zero(t, server.reads("failed"))
+
+	standby.Kill()
+	for path, want := range reads {
+		assert.True(t, shows(path, want), path)
 	}
 }
 
