@@ -602,7 +602,7 @@ components:
       type: object
       properties:
         group: {type: string, description: "Spelled as a reaction is. A member has at most one reaction of a group on a target."}
-        private: {type: boolean, default: false, description: Only its own member and the API key can learn of it.}
+        private: {type: boolean, description: Only its own member and the API key can learn of it. It is false if omitted.}
     KindChange:
       type: object
       description: A new kind that is given no reaction gets like. No reaction is removed.
