@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 15m
-  build-tags: [slow, long, upgrade]
+  build-tags: [slow, long, upgrade, deploy, patroni]
 
 linters:
   default: standard

@@ -1,9 +1,11 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X main.version=$(VERSION)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST := dist
+PACKAGE = VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' DIST='$(DIST)' .ci/package
 
 .DEFAULT_GOAL := help
-.PHONY: help build stores run hammer test test-all test-upgrade test-compat chaos bench lint dist
+.PHONY: help build stores run hammer test test-all test-upgrade test-compat test-deploy chaos bench lint dist image
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -20,15 +22,19 @@ test: stores ## Run the quick tests: every package and the main behaviours
 	go test $(ARGS) ./...
 
 test-all: ## Run those, the slow ones and the upgrade tests, under the race detector
-	@.ci/install postgres redis pgbouncer chromium cc curl jq psql
+	@.ci/install postgres redis pgbouncer chromium cc curl jq psql npm
 	go test -race -tags slow,upgrade -timeout 20m $(ARGS) ./...
 
 test-upgrade: stores ## Check this code against the last release, which it builds from git
 	go test -tags upgrade $(ARGS) ./app/test/upgrade
 
-test-compat: ## Run the behaviour tests on Cluster, Sentinel, PgBouncer, Valkey and the newest PostgreSQL
-	@.ci/install postgres redis pgbouncer
+test-compat: ## Run the behaviour tests on Cluster, Sentinel, PgBouncer, Valkey, the newest PostgreSQL and Patroni
+	@.ci/install postgres redis pgbouncer patroni etcd
 	@.ci/compat
+
+test-deploy: ## Test the image, the archives and the files in docs/deploy with their own programs (Linux)
+	@.ci/install postgres redis haproxy nginx promtool etcd systemd-analyze umoci skopeo jq npm openssl
+	@.ci/deploy $(ARGS)
 
 chaos: stores ## Check the promises under injected faults, at length
 	go test -tags long -count=1 -parallel 5 -timeout 2h -v ./app/test/chaos $(ARGS)
@@ -43,17 +49,12 @@ lint: ## Check the Go, shell and JavaScript code
 build: ## Build bin/likelock
 	go build -ldflags '$(LDFLAGS)' -o bin/likelock ./cmd/likelock
 
-dist: ## Build archives for Linux and macOS in dist/
-	rm -rf dist
-	@set -e; for platform in $(PLATFORMS); do \
-		os=$${platform%/*}; arch=$${platform#*/}; name=likelock-$(VERSION)-$$os-$$arch; \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch \
-			go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o dist/$$name/likelock ./cmd/likelock; \
-		cp LICENSE README.md dist/$$name; \
-		tar -C dist -czf dist/$$name.tar.gz $$name; \
-		rm -r dist/$$name; \
-		echo dist/$$name.tar.gz; \
-	done
+dist: ## Build archives for Linux and macOS, and their checksums, in dist/
+	@$(PACKAGE) archives
+
+image: ## Build an OCI image for amd64 and arm64 in dist/, with no daemon
+	@.ci/install umoci jq
+	@$(PACKAGE) image
 
 stores:
 	@.ci/install postgres redis

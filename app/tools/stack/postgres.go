@@ -64,6 +64,15 @@ func startPostgres(ctx context.Context, dir string, create, settings []string) (
 	return p, nil
 }
 
+// PostgresFolder gives the folder of PostgreSQL's programs.
+func PostgresFolder() (string, error) {
+	bin, err := postgresProgram.find()
+	if err == nil {
+		bin, err = filepath.EvalSymlinks(bin)
+	}
+	return filepath.Dir(bin), err
+}
+
 // URL connects to the default database as its superuser.
 func (p *Postgres) URL() string { return p.DatabaseURL("postgres") }
 
