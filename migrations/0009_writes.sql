@@ -8,6 +8,11 @@
 -- A ctid is unique only within a partition, so each such statement also checks
 -- the row's key or partition.
 --
+-- A target's row is found by reading the index backwards, which BETWEEN with ORDER BY
+-- forces and equality would not. Equal keys are in the order of the table's pages, so the
+-- newest version usually comes first. While a snapshot keeps the old versions of a hot
+-- row alive, a forward scan would visit them all for each batch.
+--
 -- In every function an effect is 0 to keep, 1 to add, 2 to remove and 3 to flip,
 -- and a missing time is the present.
 
@@ -258,7 +263,7 @@ BEGIN
     FROM unnest(ids, members, detailed) WITH ORDINALITY AS asked(id, member, details, n),
     LATERAL (
         SELECT {like_count}, view_count, {parent}, {version}, state, nullif(counts, '{}')
-        FROM likelock.{table} WHERE {of_kind} id = asked.id LIMIT 1) AS target;
+        FROM likelock.{table} WHERE {of_kind} id BETWEEN asked.id AND asked.id ORDER BY id DESC LIMIT 1) AS target;
 END
 $$;
 
@@ -311,7 +316,7 @@ BEGIN
     FROM unnest(ids, expected) AS asked(id, state)
     LEFT JOIN LATERAL (
         SELECT ctid, {like_count} AS like_count, view_count, {parent} AS parent, state, counts
-        FROM likelock.{table} WHERE {of_kind} id = asked.id
+        FROM likelock.{table} WHERE {of_kind} id BETWEEN asked.id AND asked.id ORDER BY id DESC LIMIT 1
         FOR NO KEY UPDATE SKIP LOCKED) AS held ON true;
 
     IF cardinality(names) > 0 THEN

@@ -18,23 +18,37 @@ func timeOf(p model.Position) any {
 	return p.At
 }
 
-// Targets lists boards, or the comments of one board. An index on a count
-// would slow every like, so a list by count scans its targets for the top ones.
-func (s *Store) Targets(ctx context.Context, kind model.Kind, board string, order model.Order, after model.Position, limit int) ([]model.State, error) {
+// Listed is a target, and the number that its list is sorted by. That can be older than the target's counts.
+type Listed struct {
+	model.State
+	Rank int64 `db:"rank"`
+}
+
+// Targets lists boards, or the comments of one board. Comments by count are sorted for each page, as a few boards are.
+func (s *Store) Targets(ctx context.Context, kind model.Kind, board string, order model.Order, after model.Position, limit int) ([]Listed, error) {
+	const columns = `, like_count AS likes, view_count AS views, {parent} AS parent`
 	args := []any{after.ID, limit}
-	where, sort := "id > $1", "id"
-	if column := map[model.Order]string{model.ByLikes: "like_count", model.ByViews: "view_count"}[order]; column != "" {
+	rank, where, sort := "0", "id > $1", "id"
+	if order != model.ByID {
+		name := "views"
+		if rank = "view_count"; order == model.ByLikes {
+			name, rank = model.LikeName, "like_count"
+		}
+		if kind == model.Board {
+			if page, ok, err := byScores[Listed](ctx, s, kind, name, columns, after, limit); ok || err != nil {
+				return page, err
+			}
+		}
 		args = append(args, after.Rank)
-		where = fmt.Sprintf("($1 = '' OR %[1]s < $3 OR (%[1]s = $3 AND id > $1))", column)
-		sort = column + " DESC, id"
+		where = fmt.Sprintf("($1 = '' OR %[1]s < $3 OR (%[1]s = $3 AND id > $1))", rank)
+		sort = rank + " DESC, id"
 	}
 	if kind == model.Comment {
 		args = append(args, board)
 		where += fmt.Sprintf(" AND board_id = $%d", len(args))
 	}
-	return pg.Select[model.State](ctx, s.lists, forKind(kind, `
-		SELECT id, like_count AS likes, view_count AS views, {parent} AS parent
-		FROM likelock.{kind}s WHERE `+where+` ORDER BY `+sort+` LIMIT $2`), args...)
+	return pg.Select[Listed](ctx, s.lists, forKind(kind, `
+		SELECT id`+columns+`, `+rank+` AS rank FROM likelock.{kind}s WHERE `+where+` ORDER BY `+sort+` LIMIT $2`), args...)
 }
 
 // TargetFilter picks targets by their labels. An empty field picks all.
@@ -43,8 +57,13 @@ type TargetFilter struct {
 }
 
 // SortedIDs lists targets of any kind, as their places in the list. order is
-// ByID, ByViews or the name of a reaction. A list by count scans its targets.
+// ByID, ByViews or the name of a reaction. A filtered list by count sorts all that the filter picks.
 func (s *Store) SortedIDs(ctx context.Context, kind model.Kind, filter TargetFilter, order model.Order, after model.Position, limit int) ([]model.Position, error) {
+	if order != model.ByID && filter == (TargetFilter{}) {
+		if page, ok, err := byScores[model.Position](ctx, s, kind, string(order), "", after, limit); ok || err != nil {
+			return page, err
+		}
+	}
 	rank, where, sort := "0::bigint", "id > $1 AND rank = $3", "id"
 	if order != model.ByID {
 		rank = "coalesce((counts ->> " + pq.QuoteLiteral(string(order)) + ")::bigint, 0)"

@@ -45,17 +45,6 @@ func (tx *Tx) MoveComment(ctx context.Context, id, board string) error {
 	return err
 }
 
-// CloseBoard keeps any more comments from joining a locked board, and returns those that it has.
-func (tx *Tx) CloseBoard(ctx context.Context, id string) ([]string, error) {
-	if _, err := tx.conn.ExecContext(ctx, `SELECT FROM likelock.boards WHERE id = $1 FOR UPDATE`, id); err != nil {
-		return nil, err
-	}
-	var comments []string
-	err := tx.conn.SelectContext(ctx, &comments, `
-		SELECT id FROM likelock.comments WHERE board_id = $1 ORDER BY id FOR UPDATE`, id)
-	return comments, err
-}
-
 // SetModeration sets the state of a locked target.
 func (tx *Tx) SetModeration(ctx context.Context, target model.Target, moderation model.Moderation) error {
 	_, err := tx.conn.ExecContext(ctx, forKind(target.Kind, `
@@ -91,30 +80,4 @@ func (tx *Tx) Uncreate(ctx context.Context, kind model.Kind, ids []string) error
 	_, err := tx.conn.ExecContext(ctx, forKind(kind, `
 		DELETE FROM likelock.{targets} WHERE {of_kind} AND id = ANY ($1) AND {likes} = 0 AND view_count = 0`), ids)
 	return err
-}
-
-// Delete removes those of the locked targets that exist, with their reactions and labels, and records that.
-func (tx *Tx) Delete(ctx context.Context, kind model.Kind, ids []string) error {
-	if _, err := tx.conn.ExecContext(ctx, forKind(kind, `
-		SELECT likelock.record_changes({'kind'}, $2, array_agg(id), NULL, NULL, NULL, NULL, NULL)
-		FROM likelock.{targets} WHERE {of_kind} AND id = ANY ($1) HAVING count(*) > 0`), ids, string(model.ByDelete)); err != nil {
-		return err
-	}
-	likes := ""
-	if kind.BuiltIn() {
-		likes = `likes AS (DELETE FROM likelock.{kind}_likes WHERE {kind}_id = ANY ($1)),`
-	}
-	_, err := tx.conn.ExecContext(ctx, forKind(kind, `
-		WITH `+likes+`
-			others AS (DELETE FROM likelock.other_reactions WHERE kind = {'kind'} AND target_id = ANY ($1) AND reaction <> ''),
-			labels AS (DELETE FROM likelock.target_labels WHERE kind = {'kind'} AND id = ANY ($1))
-		DELETE FROM likelock.{targets} WHERE {of_kind} AND id = ANY ($1)`), ids)
-	return err
-}
-
-// DeletedVersions gives the last version of each recorded delete of target. migrations/0005_deletions.sql explains that record.
-func (tx *Tx) DeletedVersions(ctx context.Context, target model.Target) (versions []int64, err error) {
-	err = tx.conn.SelectContext(ctx, &versions, `
-		SELECT version FROM likelock.deletions WHERE kind = $1 AND id = $2`, string(target.Kind), target.ID)
-	return versions, err
 }

@@ -3,7 +3,6 @@ package likes
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -91,7 +90,7 @@ func (e *Eraser) Erase(ctx context.Context, member string) error {
 		}
 	}
 	if err != nil && (begun || errors.Is(ctx.Err(), context.DeadlineExceeded)) {
-		return fmt.Errorf("%w: erasure cut short: %s", model.ErrOutcomeUnknown, err.Error())
+		return model.CutShort("erasure", err)
 	}
 	return err
 }

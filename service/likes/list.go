@@ -25,13 +25,15 @@ func NewLister(store *likesrepo.Store, reader *Reader) *Lister {
 // Targets lists the boards, or with kind Comment the comments of board. Liked
 // is filled in unless member is empty.
 func (l *Lister) Targets(ctx context.Context, kind model.Kind, board string, order model.Order, member string, paging model.Paging) (model.Page[model.State], error) {
-	page, err := model.Paginate(paging, string(kind)+"s by "+cmp.Or(string(order), "id"),
-		func(after model.Position, limit int) ([]model.State, error) {
+	listed, err := model.Paginate(paging, string(kind)+"s by "+cmp.Or(string(order), "id"),
+		func(after model.Position, limit int) ([]likesrepo.Listed, error) {
 			return l.store.Targets(ctx, kind, board, order, after, limit)
 		},
-		func(last model.State) model.Position {
-			return model.Position{Rank: order.Rank(last), ID: last.ID}
-		})
+		func(last likesrepo.Listed) model.Position { return model.Position{Rank: last.Rank, ID: last.ID} })
+	page := model.Page[model.State]{Next: listed.Next}
+	for _, item := range listed.Items {
+		page.Items = append(page.Items, item.State)
+	}
 	switch {
 	case err != nil:
 		return page, err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	likesrepo "github.com/likelock/likelock/repository/likes"
 	"github.com/likelock/likelock/service/edit"
 	"github.com/likelock/likelock/service/model"
 )
@@ -117,58 +116,4 @@ func pin(ctx context.Context, e *edit.Edit, board string) error {
 		return model.NotFoundError{Target: model.Target{Kind: model.Board, ID: board}}
 	}
 	return err
-}
-
-// Delete removes a target and its reactions, if it exists. A board's comments
-// go with it, in the same transaction.
-func (t *Targets) Delete(ctx context.Context, target model.Target) error {
-	if !target.Kind.BuiltIn() {
-		if _, err := t.reader.kinds.GetFresh(ctx, target.Kind, ""); err != nil {
-			return err
-		}
-	}
-	return t.editor.DoJob(ctx, func(ctx context.Context, e *edit.Edit) error {
-		// If PostgreSQL has gone back in time, Redis may have a copy of a target
-		// that has no row. It gets one, so that the copy is deleted under its lock.
-		var (
-			absent []string
-			err    error
-		)
-		if target.Kind.BuiltIn() {
-			if absent, err = e.Create(ctx, target.Kind, []string{target.ID}); err != nil {
-				return err
-			}
-		}
-		held, err := e.Take(ctx, target.Kind, []string{target.ID}, likesrepo.Wait)
-		if err != nil || len(held) == 0 {
-			return err
-		}
-		if target.Kind == model.Board {
-			if err := deleteComments(ctx, e, target.ID); err != nil {
-				return err
-			}
-		}
-		if len(absent) > 0 { // The change feed must not tell of a target that never was.
-			if err := e.Uncreate(ctx, target.Kind, absent); err != nil {
-				return err
-			}
-		}
-		return e.Delete(ctx, target.Kind, held)
-	})
-}
-
-func deleteComments(ctx context.Context, e *edit.Edit, board string) error {
-	comments, err := e.CloseBoard(ctx, board)
-	if err != nil {
-		return err
-	}
-	for ids := range slices.Chunk(comments, edit.Chunk) {
-		if _, err := e.Take(ctx, model.Comment, ids, likesrepo.Wait); err != nil {
-			return err
-		}
-		if err := e.Delete(ctx, model.Comment, ids); err != nil {
-			return err
-		}
-	}
-	return nil
 }

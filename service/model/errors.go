@@ -105,6 +105,12 @@ func Unavailable(cause error) error {
 	return fmt.Errorf("%w: %s", ErrUnavailable, cause.Error())
 }
 
+// CutShort turns the failure of a job that may have done part of its work into ErrOutcomeUnknown.
+// It keeps only the text of cause, which might otherwise say that nothing was applied.
+func CutShort(job string, cause error) error {
+	return fmt.Errorf("%w: %s cut short: %s", ErrOutcomeUnknown, job, cause.Error())
+}
+
 // StoreFailed says whether err concerns a whole store, so that there is no use
 // in going on with other targets.
 func StoreFailed(err error) bool {

@@ -11,15 +11,3 @@ const (
 	ByLikes Order = "likes"
 	ByViews Order = "views"
 )
-
-// Rank is the number that o sorts state by.
-func (o Order) Rank(state State) int64 {
-	switch o {
-	case ByLikes:
-		return state.Likes
-	case ByViews:
-		return state.Views
-	default:
-		return 0
-	}
-}
