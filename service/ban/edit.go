@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -50,10 +51,8 @@ func (b *Bans) AwaitSpread(ctx context.Context, member string) error {
 		return err
 	}
 	// A write that passed its check just before the ban commits within the lease, or never.
-	select {
-	case <-time.After(max(spreadLimit+time.Second/2, b.config.LockLease) - age):
-		return nil
-	case <-ctx.Done():
+	if !background.Sleep(ctx, max(spreadLimit+time.Second/2, b.config.LockLease)-age) {
 		return ctx.Err()
 	}
+	return nil
 }

@@ -1,5 +1,5 @@
-// Package indexes has the missing indexes built, by a server in the background or by a
-// command that waits for them. Package repository/indexes says which they are.
+// Package indexes builds the missing indexes, in the background for a server or in the
+// foreground for a command. Package repository/indexes says which they are.
 //
 // It is not for other programs to import.
 package indexes
@@ -55,7 +55,7 @@ func Start(ctx context.Context, store *indexesrepo.Store, onMissing func(indexes
 		for ctx.Err() == nil {
 			pause := b.try(ctx)
 			tried()
-			sleep(ctx, pause)
+			background.Sleep(ctx, pause)
 		}
 	})
 	<-waiting.Done()
@@ -110,7 +110,7 @@ func BuildAll(ctx context.Context, store *indexesrepo.Store, log *slog.Logger) e
 		log.Info("waiting for another process that is building an index")
 	}
 	for errors.Is(err, model.ErrBusy) {
-		sleep(ctx, busyPause/4)
+		background.Sleep(ctx, busyPause/4)
 		err = build(ctx, store, log)
 	}
 	if err != nil {
@@ -144,11 +144,4 @@ func stillMissing(index indexesrepo.Index) error {
 		return fmt.Errorf("%s still lacks the index %s", index.Table, index.Name)
 	}
 	return fmt.Errorf("%s lacks the index %s, and this user does not own it; run likelock migrate as its owner", index.Table, index.Name)
-}
-
-func sleep(ctx context.Context, pause time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
 }

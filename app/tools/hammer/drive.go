@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/likelock/likelock/service/background"
 )
 
 const (
@@ -169,15 +171,7 @@ func (d *driver) showProgress() (stop func()) {
 	}
 }
 
-// sleep reports whether the time passed before ctx ended.
+// sleep reports whether the time passed before ctx ended. It sets no timer for a request that is already due.
 func sleep(ctx context.Context, d time.Duration) bool {
-	if d <= 0 {
-		return true
-	}
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return d <= 0 || background.Sleep(ctx, d)
 }

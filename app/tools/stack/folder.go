@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/likelock/likelock/service/background"
 )
 
 const pollInterval = 10 * time.Millisecond
@@ -79,10 +81,8 @@ func (f *folder) lock(ctx context.Context) (*os.File, error) {
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return nil, errors.Join(fmt.Errorf("lock %s: %w", f.path, err), dir.Close())
 		}
-		select {
-		case <-ctx.Done():
+		if !background.Sleep(ctx, pollInterval) {
 			return nil, errors.Join(fmt.Errorf("another server still uses %s: %w", f.path, ctx.Err()), dir.Close())
-		case <-time.After(pollInterval):
 		}
 	}
 }
