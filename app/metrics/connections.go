@@ -8,11 +8,8 @@ import (
 
 // DropHook counts the connections that the API's listener closes at a limit. Call it once.
 func (m *Metrics) DropHook() func(connlimit.Limit) {
-	dropped := m.add.NewCounterVec(prometheus.CounterOpts{
+	dropped := counterBy(m, prometheus.CounterOpts{
 		Name: "likelock_connections_dropped_total", Help: "Connections closed at a limit of the listener.",
-	}, []string{"limit"})
-	for _, limit := range connlimit.Limits() {
-		dropped.WithLabelValues(string(limit))
-	}
-	return func(limit connlimit.Limit) { dropped.WithLabelValues(string(limit)).Inc() }
+	}, "limit", connlimit.Limits()...)
+	return func(limit connlimit.Limit) { dropped(limit).Inc() }
 }

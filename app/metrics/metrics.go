@@ -159,12 +159,7 @@ func (m *Metrics) LockHooks(except ...string) lock.Hooks {
 
 // Handler serves /metrics, with the state of its arguments as it is at each scrape. Call it once.
 func (m *Metrics) Handler(breaker *guard.Breaker, flushes *flush.Scheduler) http.Handler {
-	m.add.NewGaugeFunc(prometheus.GaugeOpts{Name: "likelock_redis_up", Help: "1 while Redis takes writes, else 0."}, func() float64 {
-		if !breaker.Healthy() {
-			return 0
-		}
-		return 1
-	})
+	m.gaugeIf(prometheus.GaugeOpts{Name: "likelock_redis_up", Help: "1 while Redis takes writes, else 0."}, breaker.Healthy)
 	m.add.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "likelock_flush_age_seconds", Help: "Time since this server last found everything flushed to PostgreSQL.",
 	}, func() float64 { return flushes.Age().Seconds() })

@@ -15,14 +15,11 @@ func (m *Metrics) RelayHooks() relay.Hooks {
 	for _, outcome := range []relay.Outcome{relay.Answered, relay.Declined, relay.Unsent, relay.Unanswered, relay.Taken, relay.Ignored} {
 		byOutcome[outcome] = writes.WithLabelValues(string(outcome))
 	}
-	failures := m.add.NewCounterVec(prometheus.CounterOpts{
+	failures := counterBy(m, prometheus.CounterOpts{
 		Name: "likelock_relay_errors_total", Help: "Failures to subscribe to the other servers, to publish to them, or to decode their messages.",
-	}, []string{"step"})
-	for _, step := range []relay.Step{relay.Subscribe, relay.Publish, relay.Decode} {
-		failures.WithLabelValues(string(step))
-	}
+	}, "step", relay.Subscribe, relay.Publish, relay.Decode)
 	return relay.Hooks{
 		OnWrites: func(outcome relay.Outcome, n int) { byOutcome[outcome].Add(float64(n)) },
-		OnError:  func(step relay.Step) { failures.WithLabelValues(string(step)).Inc() },
+		OnError:  func(step relay.Step) { failures(step).Inc() },
 	}
 }

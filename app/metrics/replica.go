@@ -8,21 +8,13 @@ import (
 
 // ReplicaHook counts the reads that are meant for the standby. Call it once.
 func (m *Metrics) ReplicaHook() func(replica.Result) {
-	reads := m.add.NewCounterVec(prometheus.CounterOpts{
+	reads := counterBy(m, prometheus.CounterOpts{
 		Name: "likelock_replica_reads_total", Help: "Reads meant for the standby. All but those served went to the primary.",
-	}, []string{"result"})
-	for _, result := range replica.Results() {
-		reads.WithLabelValues(string(result))
-	}
-	return func(result replica.Result) { reads.WithLabelValues(string(result)).Inc() }
+	}, "result", replica.Results()...)
+	return func(result replica.Result) { reads(result).Inc() }
 }
 
 // WatchReplica reports at each scrape whether the standby is in use. Call it once.
 func (m *Metrics) WatchReplica(reader *replica.Reader) {
-	m.add.NewGaugeFunc(prometheus.GaugeOpts{Name: "likelock_replica_up", Help: "1 while the standby is in use, else 0."}, func() float64 {
-		if !reader.Usable() {
-			return 0
-		}
-		return 1
-	})
+	m.gaugeIf(prometheus.GaugeOpts{Name: "likelock_replica_up", Help: "1 while the standby is in use, else 0."}, reader.Usable)
 }

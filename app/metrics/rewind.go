@@ -4,13 +4,10 @@ import "github.com/prometheus/client_golang/prometheus"
 
 // RewindHook counts the signs that PostgreSQL has gone back in time. Call it once.
 func (m *Metrics) RewindHook() func(data string, n int) {
-	rewinds := m.add.NewCounterVec(prometheus.CounterOpts{
+	rewinds := counterBy(m, prometheus.CounterOpts{
 		Name: "likelock_postgres_rewinds_total", Help: "Times that PostgreSQL was found to have lost a target's changes, searches or a switch of mode.",
-	}, []string{"data"})
-	for _, data := range []string{"targets", "searches", "mode"} {
-		rewinds.WithLabelValues(data)
-	}
-	return func(data string, n int) { rewinds.WithLabelValues(data).Add(float64(n)) }
+	}, "data", "targets", "searches", "mode")
+	return func(data string, n int) { rewinds(data).Add(float64(n)) }
 }
 
 // StaleHook counts the copies in Redis whose changes were dropped. Call it once.

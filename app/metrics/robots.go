@@ -8,11 +8,8 @@ import (
 
 // RobotHook counts the views and searches that were not known to be a person's. Call it once.
 func (m *Metrics) RobotHook() func(verdict string) {
-	checks := m.add.NewCounterVec(prometheus.CounterOpts{
+	checks := counterBy(m, prometheus.CounterOpts{
 		Name: "likelock_robot_checks_total", Help: "Requests with views or a search that came from a crawler or a prefetch, or whose user agent was not checked.",
-	}, []string{"verdict"})
-	for _, verdict := range []string{visitor.Crawler, visitor.Prefetch, visitor.Unchecked} {
-		checks.WithLabelValues(verdict)
-	}
-	return func(verdict string) { checks.WithLabelValues(verdict).Inc() }
+	}, "verdict", visitor.Crawler, visitor.Prefetch, visitor.Unchecked)
+	return func(verdict string) { checks(verdict).Inc() }
 }

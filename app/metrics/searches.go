@@ -2,12 +2,12 @@ package metrics
 
 import "github.com/prometheus/client_golang/prometheus"
 
-// IndexHook shows how many indexes are yet to be built. Call it once.
-func (m *Metrics) IndexHook() func(indexes int) {
-	missing := m.add.NewGauge(prometheus.GaugeOpts{
-		Name: "likelock_indexes_missing", Help: "Indexes that are yet to be built, counting one for each partition.",
+// FloorMissHook counts the searches that should have counted towards the floor, and did not. Call it once.
+func (m *Metrics) FloorMissHook() func(searches int) {
+	missed := m.add.NewCounter(prometheus.CounterOpts{
+		Name: "likelock_search_floor_misses_total", Help: "Searches that were counted, but could not be counted towards --search-min-members.",
 	})
-	return func(indexes int) { missing.Set(float64(indexes)) }
+	return func(searches int) { missed.Add(float64(searches)) }
 }
 
 // RetentionHook counts the rare keywords that were removed. Call it once.
