@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/service/model"
@@ -12,11 +13,16 @@ const MaxBlocklist = 50_000
 
 // Block puts a keyword on the blocklist, and says whether there was room.
 func (p *Postgres) Block(ctx context.Context, keyword string) (bool, error) {
-	// The update makes a keyword that is there already count as a changed row.
-	changed, err := p.edit(ctx, `
-		INSERT INTO likelock.search_blocklist
-		SELECT $1::text WHERE (SELECT count(*) FROM likelock.search_blocklist WHERE keyword <> $1) < $2
-		ON CONFLICT (keyword) DO UPDATE SET keyword = excluded.keyword`, keyword, MaxBlocklist)
+	return p.addWithin(ctx, "likelock.search_blocklist", "keyword", keyword, MaxBlocklist)
+}
+
+// addWithin adds text to a table of one column, unless that would take it over limit rows. It says whether there was room.
+func (p *Postgres) addWithin(ctx context.Context, table, column, text string, limit int) (bool, error) {
+	// The update makes a text that is there already count as a changed row.
+	changed, err := p.edit(ctx, fmt.Sprintf(`
+		INSERT INTO %[1]s
+		SELECT $1::text WHERE (SELECT count(*) FROM %[1]s WHERE %[2]s <> $1) < $2
+		ON CONFLICT (%[2]s) DO UPDATE SET %[2]s = excluded.%[2]s`, table, column), text, limit)
 	return changed > 0, err
 }
 

@@ -12,12 +12,7 @@ const MaxBlockedWords = 10_000
 
 // BlockWord blocks a word, and says whether there was room.
 func (p *Postgres) BlockWord(ctx context.Context, word string) (bool, error) {
-	// The update makes a word that is there already count as a changed row.
-	changed, err := p.edit(ctx, `
-		INSERT INTO likelock.search_blocked_words
-		SELECT $1::text WHERE (SELECT count(*) FROM likelock.search_blocked_words WHERE word <> $1) < $2
-		ON CONFLICT (word) DO UPDATE SET word = excluded.word`, word, MaxBlockedWords)
-	return changed > 0, err
+	return p.addWithin(ctx, "likelock.search_blocked_words", "word", word, MaxBlockedWords)
 }
 
 // UnblockWord undoes BlockWord.

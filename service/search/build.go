@@ -86,11 +86,7 @@ func (r *Rankings) buildOne(ctx context.Context, window searchrepo.Window, now m
 		} else if source != window {
 			continue // With so few keywords, the window is quick to read.
 		}
-		keywords := make([]string, len(top))
-		for i, ranked := range top {
-			keywords[i] = ranked.Keyword
-		}
-		if err := r.flusher.rerank(ctx, keywords); err != nil {
+		if err := r.flusher.rerank(ctx, keywordsOf(top)); err != nil {
 			return err
 		}
 		if done, err := r.redis.MarkBuilt(ctx, now.Log, window, stamp, &cutoff); done || err != nil {

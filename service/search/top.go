@@ -117,11 +117,7 @@ func (r *Rankings) aboveFloor(ctx context.Context, ranking []searchrepo.Ranked, 
 	if floor == 1 || len(ranking) == 0 {
 		return ranking, nil
 	}
-	keywords := make([]string, len(ranking))
-	for i, ranked := range ranking {
-		keywords[i] = ranked.Keyword
-	}
-	reached, err := r.db.AtFloor(ctx, keywords, floor)
+	reached, err := r.db.AtFloor(ctx, keywordsOf(ranking), floor)
 	return slices.DeleteFunc(ranking, func(ranked searchrepo.Ranked) bool {
 		_, found := slices.BinarySearch(reached, ranked.Keyword)
 		return !found
@@ -148,4 +144,12 @@ func (r *Rankings) addStored(ctx context.Context, q Query, top searchrepo.Top, w
 		seen[ranked.Keyword] = true
 		return repeat
 	}), nil
+}
+
+func keywordsOf(ranking []searchrepo.Ranked) []string {
+	keywords := make([]string, len(ranking))
+	for i, ranked := range ranking {
+		keywords[i] = ranked.Keyword
+	}
+	return keywords
 }
