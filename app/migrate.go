@@ -3,15 +3,11 @@ package app
 import (
 	"context"
 	"log/slog"
-	"time"
 
 	indexesrepo "github.com/likelock/likelock/repository/indexes"
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/service/indexes"
 )
-
-// commandLease is how long a command that stalls keeps the rows that it has locked.
-const commandLease = 3 * time.Second
 
 // Migrate brings the database's schema up to date, and returns how many migrations that took.
 // It then builds the indexes that are missing.

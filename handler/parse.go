@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gin-gonic/gin"
@@ -111,58 +110,4 @@ func requireMember(_ *gin.Context, call *call) error {
 		return &problem{http.StatusBadRequest, "member_required", "name the member in the X-Member-ID header or the member_id parameter"}
 	}
 	return nil
-}
-
-// limit is the limit parameter, or fallback.
-func (call *call) limit(fallback int) (int, error) {
-	return call.number("limit", fallback, model.MaxPageSize)
-}
-
-// number is a parameter from 1 to most, or fallback.
-func (call *call) number(name string, fallback, most int) (int, error) {
-	text := call.query.Get(name)
-	if text == "" {
-		return fallback, nil
-	}
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 || n > most {
-		return 0, model.Invalidf("%s must be a whole number from 1 to %d, not %.40q", name, most, text)
-	}
-	return n, nil
-}
-
-func (call *call) paging() (model.Paging, error) {
-	limit, err := call.limit(model.DefaultPageSize)
-	return model.Paging{Cursor: call.query.Get("cursor"), Limit: limit}, err
-}
-
-// lookup is the targets that the parameters of /counts or /events name.
-type lookup struct {
-	// ids has the board and comment parameters, by kind.
-	ids map[model.Kind][]string
-	// targets has the target parameters, in order.
-	targets []model.Target
-}
-
-func (call *call) lookup() (lookup, error) {
-	named := lookup{ids: map[model.Kind][]string{}}
-	if len(call.query["board"])+len(call.query["comment"])+len(call.query["target"]) > model.MaxLookup {
-		return named, model.Invalidf("one request may name at most %d ids", model.MaxLookup)
-	}
-	for _, kind := range model.BuiltInKinds() {
-		for _, id := range call.query[string(kind)] {
-			if err := model.CheckID(string(kind), id); err != nil {
-				return named, err
-			}
-			named.ids[kind] = append(named.ids[kind], id)
-		}
-	}
-	for _, text := range call.query["target"] {
-		target, err := model.ParseTarget(text)
-		if err != nil {
-			return named, err
-		}
-		named.targets = append(named.targets, target)
-	}
-	return named, nil
 }

@@ -1,0 +1,49 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Extra is a column of the file that is not read.
+type Extra struct {
+	Header string
+	// At is its place, for Reader.At.
+	At int
+	// Filtered says that a condition tests it.
+	Filtered bool
+	// Settled says that the user has named the values to take, or has said that it does not matter.
+	Settled bool
+}
+
+// Extras lists the columns that have a header and are not read.
+func (r *Reader) Extras() (extras []Extra) {
+	for at, header := range r.header.cells {
+		if header != "" && !slices.Contains(r.header.positions, at) {
+			f := r.filters[at]
+			extras = append(extras, Extra{header, at, f != nil, (f != nil && len(f.wanted) > 0) || r.options.ignores(header)})
+		}
+	}
+	return extras
+}
+
+func (o Options) ignores(header string) bool {
+	return slices.ContainsFunc(o.Ignore, func(name string) bool { return Fold(name) == Fold(header) })
+}
+
+// checkNames fails if a flag names a column that the file lacks, or sets one that it has.
+func (r *Reader) checkNames() error {
+	for _, name := range r.options.Ignore {
+		if !slices.Contains(r.header.names, Fold(name)) {
+			return fmt.Errorf("--ignore-column: %w", r.header.lacks(name))
+		}
+	}
+	for _, extra := range r.Extras() {
+		for _, column := range r.columns {
+			if column.Value != "" && Fold(extra.Header) == Fold(column.Name) && !extra.Filtered && !extra.Settled {
+				return fmt.Errorf("--set: the file has a column %q; to overrule it, also give --ignore-column %s", extra.Header, column.Name)
+			}
+		}
+	}
+	return nil
+}
