@@ -69,7 +69,7 @@ func (s searchRoutes) total(c *gin.Context, call *call) error {
 	return err
 }
 
-// editKeyword is the handler of forget, block and unblock.
+// editKeyword is the last step of the routes that forget, block or unblock a keyword or a word.
 func editKeyword(edit func(context.Context, search.Keyword) error) stepFunc {
 	return func(c *gin.Context, call *call) error {
 		return replyDone(c, edit(call.ctx, call.keyword))

@@ -18,7 +18,7 @@ type Addresses struct {
 	watch   proxyWatch
 }
 
-// NewAddresses believes what proxies write in header.
+// NewAddresses returns an Addresses that trusts what proxies write in header.
 func NewAddresses(proxies []netip.Prefix, header string, log *slog.Logger) *Addresses {
 	return &Addresses{
 		proxies: proxies, header: http.CanonicalHeaderKey(header),
@@ -27,7 +27,7 @@ func NewAddresses(proxies []netip.Prefix, header string, log *slog.Logger) *Addr
 }
 
 // Of is the IPv4 address or IPv6 /64 that r comes from. If r is anonymous, so that
-// its limits depend on the result, Of also looks for signs that this is a proxy's.
+// its limits depend on the result, Of also warns of signs that the address is a proxy's.
 //
 // Each proxy appends its own peer to the header, so the list is read from the right, and
 // only for as long as a trusted proxy wrote it: the rest is the client's to make up.

@@ -47,12 +47,12 @@ func (w *proxyWatch) checkHeader(r *http.Request, proxy netip.Addr, configured s
 	}
 }
 
-// checkHop looks at a sender that is not trusted, and says that it forwards for visitor, if that is valid.
+// checkHop warns if an untrusted sender seems to be a proxy. visitor is the address that it claims to forward for, if any.
 func (w *proxyWatch) checkHop(sender, visitor netip.Addr) {
 	if !visitor.IsValid() || visitor == sender {
 		return
 	}
-	// An office's own proxy forwards for private addresses, and is none of the operator's.
+	// An office's own proxy forwards for private addresses, and is not the operator's to name.
 	if isPublic(sender) && (!isPublic(visitor) || w.countForwarded(sender, visitor) < visitorsOfAProxy) {
 		return
 	}

@@ -20,8 +20,8 @@ const (
 	Unchecked = "unchecked"
 )
 
-// The list is one large expression, and a look-up takes milliseconds. These
-// limits keep a client that makes up user agents from using all of the CPU.
+// The list of crawlers is one large regular expression, and a look-up takes milliseconds.
+// These limits keep a client that makes up user agents from using all of the CPU.
 const (
 	maxAgentBytes    = 300
 	maxKnownAgents   = 10_000
@@ -34,7 +34,7 @@ const (
 var httpLibrary = regexp.MustCompile(`(?i)http([^s:]|$)|cfnetwork|alamofire|dalvik|cronet|dart|curl|wget|axios|node|python|java|ruby|php|` +
 	`faraday|typhoeus|restsharp|reqwest|ureq|postman|ahc/|netty|jetty|jersey|hackney|libwww|embarcadero|boost\.beast`)
 
-// Robots tells the requests that no person has asked for.
+// Robots recognizes the requests that no person made.
 type Robots struct {
 	onVerdict func(verdict string)
 	log       *slog.Logger
@@ -106,7 +106,7 @@ func (b *Robots) judge(agent string) string {
 	return ""
 }
 
-// isApp leaves out an agent that poses as a browser, or that links to a page about itself, as crawlers do.
+// isApp says whether agent is an app's HTTP library. One that poses as a browser, or links to a page about itself as crawlers do, is not.
 func isApp(agent string) bool {
 	return !strings.HasPrefix(agent, "Mozilla/") && !strings.Contains(agent, "+http") && httpLibrary.MatchString(agent)
 }

@@ -68,7 +68,7 @@ func (s *Store) TurnOn(ctx context.Context, retention time.Duration, replace boo
 	})
 }
 
-// TurnOff stops the feed, and leaves all that it kept to Trim. It is refused while a server has a
+// TurnOff stops the feed, and leaves its rows for Trim to delete. It is refused while a server has a
 // webhook, and fails as TurnOn does.
 func (s *Store) TurnOff(ctx context.Context) error {
 	return s.db.Edits.Transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
@@ -91,7 +91,7 @@ func (s *Store) TurnOff(ctx context.Context) error {
 }
 
 // restart waits for the writes that are under way, keeps others out until the
-// commit, and empties the feed. The new checksum ends every cursor given so far.
+// commit, and empties the feed. The new checksum makes every earlier cursor expire.
 func restart(ctx context.Context, conn *sqlx.Conn) error {
 	if _, err := conn.ExecContext(ctx, `SELECT pg_advisory_xact_lock(likelock.feed_lock())`); err != nil {
 		return err

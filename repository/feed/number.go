@@ -24,7 +24,7 @@ func (s *Store) Number(ctx context.Context) (head Cursor, more bool, err error) 
 	return head, more, err
 }
 
-// number goes by serial. Of two rows about one target, the earlier committed before the
+// number takes the rows in the order of serial. Of two rows about one target, the earlier committed before the
 // later drew its serial. So whenever the later is visible, the earlier is too, and comes first.
 func number(ctx context.Context, conn *sqlx.Conn) (head Cursor, more bool, err error) {
 	if err := conn.GetContext(ctx, &head, pg.ByIndex+`;

@@ -9,9 +9,10 @@ import (
 
 // add runs a statement that adds to the buckets and the scores, and gives the number of its entries.
 //
-// with is CTEs, whose parameters start at $2. One is entries(kind, id, name, at, delta, left_tier).
-// An entry goes to the bucket for its time. One that has a left_tier is of a bucket
-// that with has deleted, and goes only to the scores of that tier.
+// with is a list of CTEs, whose parameters start at $2. It must define entries(kind, id, name,
+// at, delta, left_tier). An entry is added to the bucket for its time, and to the scores. One
+// that has a left_tier stands for a bucket that those CTEs have deleted from that tier, so it
+// changes only the scores.
 func (t *Turn) add(ctx context.Context, with string, args ...any) (entries int64, err error) {
 	var lengths, columns, sums, updates []string
 	for _, tier := range tiers {

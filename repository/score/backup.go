@@ -10,8 +10,8 @@ const ViewBuckets = `(
 		SELECT kind, id, date_trunc('minute', at), delta FROM likelock.queued_scores WHERE name = 'views' AND isfinite(at)) AS parts
 	GROUP BY 1, 2, 3 HAVING sum(count) > 0) AS view_buckets`
 
-// Clear is statements for a restore into a store that has no targets. They keep every
-// turn out until the commit, and drop what deleted targets have left.
+// Clear is statements for a restore into a store that has no targets. They block every
+// Turn until the commit, and drop the buckets and scores that deleted targets have left behind.
 const Clear = `
 	SELECT FROM likelock.score_turn FOR UPDATE;
 	DELETE FROM likelock.score_queue; DELETE FROM likelock.score_deletions;

@@ -56,11 +56,11 @@ func (t *Turn) Rebuild(ctx context.Context) error {
 	return err
 }
 
-// rebuild replaces the buckets and scores of the ids after one, up to last.
+// rebuild replaces the buckets and scores of the targets whose ids are above after, and at most last.
 //
 // One statement sees the reactions and the queue at one moment. What is still in the
-// queue is subtracted, since it will be added later. Views keep their buckets, and those that the
-// count has besides are given no time.
+// queue is subtracted, since it will be added later. Views keep their buckets. Any further
+// views in the target's count have no known time, and so count only in the window of all time.
 func (t *Turn) rebuild(ctx context.Context, kind model.Kind, after, last string) error {
 	if _, err := t.conn.ExecContext(ctx, `
 		DELETE FROM likelock.scores WHERE kind = $1 AND id > $2 AND id <= $3`, string(kind), after, last); err != nil {

@@ -16,7 +16,7 @@ const (
 	ageBuckets  = 5000
 )
 
-// Turn is a transaction that alone may write buckets and scores.
+// Turn is a transaction that holds the lock on likelock.score_turn, which every write of buckets and scores needs.
 type Turn struct {
 	// Now is the time by which the windows are placed. It is PostgreSQL's.
 	Now time.Time

@@ -2,7 +2,7 @@ package search
 
 import "context"
 
-// Raise raises the totals of keywords to counts, and returns how many were lower. It names no keyword twice.
+// Raise raises the totals of keywords to counts, and returns how many were lower. No keyword may be given twice.
 func (p *Postgres) Raise(ctx context.Context, keywords []string, counts []int64) (int64, error) {
 	return p.edit(ctx, `
 		INSERT INTO likelock.searches AS old (keyword, count)

@@ -75,7 +75,7 @@ func (r *Redis) run(ctx context.Context, s redisx.Script, args ...any) (any, err
 	return call.Reply, call.Err
 }
 
-// ask runs a newScript that changes no count, and so has no outcome to be unsure of.
+// ask runs a newScript that changes no count, so a lost reply is ErrUnavailable and not ErrOutcomeUnknown.
 func (r *Redis) ask(ctx context.Context, s redisx.Script, args ...any) ([]string, error) {
 	reply, err := r.run(ctx, s, args...)
 	if errors.Is(err, model.ErrOutcomeUnknown) {

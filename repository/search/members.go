@@ -53,7 +53,7 @@ func (r *Redis) AddSearcher(ctx context.Context, caller model.Caller, keyword st
 	return call.Err
 }
 
-// Searchers lists the oldest of those that wait.
+// Searchers lists the oldest searchers that wait in Redis for PostgreSQL.
 func (r *Redis) Searchers(ctx context.Context, limit int) ([]Searcher, error) {
 	texts, err := r.client.ZRange(ctx, r.searchersKey(), 0, int64(limit)-1).Result()
 	searchers := make([]Searcher, len(texts))
@@ -63,7 +63,7 @@ func (r *Redis) Searchers(ctx context.Context, limit int) ([]Searcher, error) {
 	return searchers, redisx.Unavailable(err)
 }
 
-// RemoveSearchers ends the wait of searchers.
+// RemoveSearchers takes searchers out of Redis.
 func (r *Redis) RemoveSearchers(ctx context.Context, searchers []Searcher) error {
 	for some := range slices.Chunk(searchers, BatchSize) {
 		texts := make([]any, len(some))

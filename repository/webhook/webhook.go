@@ -1,8 +1,8 @@
 // Package webhook stores each receiver's place in the change feed, and which
 // server sends to it.
 //
-// A server joins as a sender under a name that is never used again, and keeps
-// that alive. It may claim a receiver whose sender is no longer alive.
+// A server joins as a sender under a name that is never used again, and renews its
+// lease on that name. It may claim a receiver whose sender's lease has expired.
 //
 // It is not for other programs to import.
 package webhook
@@ -30,7 +30,7 @@ type Store struct {
 // New returns the store in db.
 func New(db *pg.DB) *Store { return &Store{db: db} }
 
-// Join adds a sender that is alive for lease. Those of the receivers that are new start at the cursor.
+// Join adds a sender that is alive for lease. A receiver that is new starts at cursor.
 func (s *Store) Join(ctx context.Context, sender string, lease time.Duration, receivers []string, cursor feed.Cursor) error {
 	return s.db.Edits.Transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
 		// The lock keeps the feed from being turned off until this sender can be seen.
@@ -104,7 +104,7 @@ func (s *Store) Leave(ctx context.Context, sender string) error {
 }
 
 // Advance records that a receiver has taken the changes up to cursor, unless it has another sender by now.
-// A cursor that the feed does not have leaves the stored one, at which Resume goes on after a failover.
+// If a failover has lost the cursor's change, the stored cursor stays, and Resume goes on from there.
 func (s *Store) Advance(ctx context.Context, sender, receiver string, cursor feed.Cursor) error {
 	return s.db.Edits.Transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
 		_, err := conn.ExecContext(ctx, `

@@ -1,5 +1,5 @@
-// Package feed serves the change feed: it turns the feed on and off, has changes
-// numbered and trimmed, and lets readers wait for the next one.
+// Package feed serves the change feed: it turns the feed on and off, numbers new changes,
+// removes old ones, and lets readers wait for the next.
 //
 // It needs PostgreSQL alone. Every server does the same, and none leads.
 //
@@ -27,7 +27,7 @@ const (
 
 const (
 	// tick is how often a server looks for changes while a reader waits, and
-	// idleTick how often otherwise. A reader of a hot post so gets full pages.
+	// idleTick how often otherwise. Changes gather in between, so a busy feed gives full pages.
 	tick     = 100 * time.Millisecond
 	idleTick = time.Second
 	// dropLimit bounds how long Disable deletes. The background goes on with the rest.

@@ -14,7 +14,7 @@ const (
 	// tick is how often each server looks for work.
 	tick = 250 * time.Millisecond
 	// After a turn that has caught up, all servers pause for pauseFactor times as long as it took, up to
-	// maxPause. A quiet site's rankings are so fresh, and a busy one's cost a small share of one core.
+	// maxPause. That keeps a quiet site's rankings fresh, and a busy site's to a small share of one core.
 	pauseFactor = 50
 	maxPause    = 6 * time.Second
 )
@@ -27,8 +27,8 @@ type Keeper struct {
 	loop     *background.Group
 }
 
-// StartKeeper works in the background until Stop. It leaves the stored reactions
-// without buckets while upgraded gives an error, since an old server changes them unseen.
+// StartKeeper works in the background until Stop. It puts off a rebuild while upgraded gives an
+// error, because a server of an earlier release changes reactions without queueing the change.
 // report, unless nil, is told how far behind the scores are.
 func StartKeeper(store *scorerepo.Store, upgraded func(context.Context) error, report func(lag time.Duration, rebuilding bool), log *slog.Logger) *Keeper {
 	k := &Keeper{store: store, upgraded: upgraded, report: report, loop: background.NewGroup()}
@@ -86,6 +86,6 @@ func (k *Keeper) step(ctx context.Context) (more bool, err error) {
 	return false, k.store.TakeTurn(ctx, func(ctx context.Context, turn *scorerepo.Turn) (time.Duration, error) {
 		began := time.Now()
 		err := turn.Rebuild(ctx)
-		return min(time.Since(began), maxPause), err // It may go on for hours, and so leaves PostgreSQL alone for half of the time.
+		return min(time.Since(began), maxPause), err // A rebuild may go on for hours, so it pauses for as long as it works.
 	})
 }

@@ -1,5 +1,5 @@
-// Package score serves the rankings of targets, their days and what members have
-// received, and keeps the buckets behind those up to date.
+// Package score serves the rankings of targets, each target's daily counts and the totals
+// that a member's targets have received, and keeps the buckets behind those up to date.
 //
 // It needs PostgreSQL alone.
 //
@@ -26,7 +26,7 @@ const (
 
 const views = string(model.ByViews)
 
-// Reader answers the routes.
+// Reader reads rankings and statistics.
 type Reader struct {
 	store *scorerepo.Store
 	kinds *kinds.Registry

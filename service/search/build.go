@@ -11,7 +11,7 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// moment is what decides whether a ranking is up to date.
+// moment is the state of Redis and the revision in PostgreSQL, which together decide whether a ranking is up to date.
 type moment struct {
 	searchrepo.Log
 	revision string

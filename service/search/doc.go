@@ -9,8 +9,9 @@
 // A keyword's count is PostgreSQL's total plus what Redis has unflushed, except
 // between those two steps. A reader that finds a batch there drops it itself.
 //
-// The rankings in Redis leave out the blocklist. Blocked words and the floor of
-// members apply as a ranking is read, so a change of either rebuilds nothing.
+// The rankings in Redis leave out the blocklist. Blocked words and the [Floor], the least
+// number of members who must have searched for a keyword, apply as a ranking is read, so
+// a change of either rebuilds nothing.
 //
 // It is not for other programs to import.
 package search

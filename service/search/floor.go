@@ -69,7 +69,7 @@ func (f *Floor) Stop() {
 	}
 }
 
-// note follows a search that was counted, and so cannot fail it.
+// note records who made a search. The search is counted already, so a failure is only logged and counted.
 func (f *Floor) note(ctx context.Context, caller model.Caller, keyword Keyword) {
 	if f.config.Members == 1 || (caller.Member == "" && caller.Address == "") {
 		return

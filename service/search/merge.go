@@ -58,7 +58,7 @@ type Merger struct {
 	log      *slog.Logger
 	running  *background.Group
 
-	// oldServers is what the look at watched found.
+	// oldServers says whether a server of an earlier release was running at watched, the time of the last check.
 	oldServers bool
 	watched    time.Time
 	// A pass is under way if passing is set. It has looked at the keywords up to after, and merged says whether it found any.
@@ -127,7 +127,7 @@ func (m *Merger) step(ctx context.Context) error {
 	return m.finish(ctx)
 }
 
-// watch starts a new pass when the last old server has gone, since it may have written behind the pass before.
+// watch starts a new pass when the last old server has gone, since it may have stored keywords that the last pass had already gone by.
 func (m *Merger) watch(ctx context.Context) error {
 	m.watched = time.Now()
 	err := m.upgraded(ctx)
@@ -135,7 +135,7 @@ func (m *Merger) watch(ctx context.Context) error {
 		if m.passing || m.oldServers {
 			return err
 		}
-		return nil // No merge is waiting, and the rankings' updates log that PostgreSQL is away.
+		return nil // No merge is waiting, and the rankings' updates log that PostgreSQL is unreachable.
 	}
 	if m.oldServers && err == nil {
 		m.passing, m.after = true, ""

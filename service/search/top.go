@@ -81,7 +81,7 @@ func (r *Rankings) Top(ctx context.Context, q Query, shares *guard.ListShares) (
 		}
 	}
 
-	// With nothing left out, the update of the rankings has seen to it that Redis has enough.
+	// With nothing left out, the update of the rankings has made sure that Redis has enough keywords.
 	whole := top.Cutoff.Count == 0 || (!q.HasPrefix() && len(shown) == len(top.Ranking)) ||
 		(len(shown) >= q.Limit && shown[q.Limit-1].Compare(top.Cutoff) <= 0)
 	if !whole {

@@ -41,7 +41,7 @@ func (t *Table) noteUse(e entry) error {
 }
 
 // CheckKinds fails unless all of the table's kinds and reactions are stored, and
-// the times decide between each member's reactions of one group. It logs the first that give way.
+// the times decide between each member's reactions of one group. It logs the first few that are superseded.
 func (t *Table) CheckKinds(stored *kindsrepo.All, log *slog.Logger) error {
 	t.groups, t.superseded = map[use]string{}, 0
 	var faults []error
@@ -79,7 +79,7 @@ func (u use) group(stored *kindsrepo.All) (string, error) {
 	return "", fmt.Errorf("the kind %s has no reaction %s; %s", u.kind, u.reaction, advice)
 }
 
-// eachStanding calls keep with each entry in the order of their targets, but for
+// eachStanding calls keep with each entry in the order of their targets, except
 // those that a later reaction of their group supersedes. Those go to drop.
 func (t *Table) eachStanding(keep func(entry) error, drop func(loser, winner entry)) error {
 	// grouped has the reactions with a group that one member gave to one target.

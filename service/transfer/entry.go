@@ -20,14 +20,14 @@ type entry struct {
 	text string
 	// name is the reaction, or a target's tags between tabs.
 	name string
-	// rank is a reaction's time, or a count negated. Of several, the least stands, unless counts are summed.
+	// rank is a reaction's time, or a count negated. Of several rows, the least rank is kept, unless counts are summed.
 	rank int64
 	line int
 
 	// latest is the greatest rank among the rows of a reaction, and group the reaction's group.
 	latest int64
 	group  string
-	// lower is a count of another of its rows that gave way to a higher one, or 0.
+	// lower is a count from one of its rows that a higher count replaced, or 0. A warning cites it.
 	lower int64
 }
 

@@ -33,7 +33,7 @@ type Kind struct {
 	read func(r *table.Reader, e *entry) error
 	// write stores entries of one kind whose targets are locked. They agree in Table.buffered.
 	write func(ctx context.Context, tx *likesrepo.Tx, entries []entry) (outcome, error)
-	// summary words what a whole import has done.
+	// summary describes what a whole import has done.
 	summary func(w *tableWriter) string
 }
 

@@ -55,7 +55,7 @@ func (d *delivery) run(ctx context.Context) {
 	}
 }
 
-// step makes one call, if there is a change to send within a while.
+// step makes one call, if a change comes within feed.MaxWait.
 func (d *delivery) step(ctx context.Context) error {
 	if err := d.save(ctx); err != nil {
 		return err

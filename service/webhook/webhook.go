@@ -33,7 +33,7 @@ const (
 	margin = time.Second
 )
 
-// Hooks tell of each receiver, by its name. Either all are nil, or none.
+// Hooks report on each receiver, by its name, for the metrics. Either all are nil, or none.
 type Hooks struct {
 	Called func(receiver string, taken bool)
 	// Lost counts changes that expired before the receiver had taken them.
@@ -86,7 +86,7 @@ func Start(ctx context.Context, store *webhookrepo.Store, feed *feed.Feed, recei
 // Stop cuts the calls short, and leaves the receivers to the other servers.
 func (s *Sender) Stop() { s.loop.Stop() }
 
-// join enters this server under a new name.
+// join registers this server as a sender, under a new name.
 func (s *Sender) join(ctx context.Context) (name string, err error) {
 	if err := s.feed.Require(ctx, defaultRetention); err != nil {
 		return "", err
@@ -103,9 +103,9 @@ func (s *Sender) join(ctx context.Context) (name string, err error) {
 	return name, model.RetryBusy(lease, func() error { return s.store.Join(ctx, name, lease, s.ids, now) })
 }
 
-// serve renews the name, and delivers to each receiver that it can claim, until ctx ends or the name's time is up.
+// serve renews the sender's lease, and delivers to each receiver that it can claim, until ctx ends or the lease expires.
 func (s *Sender) serve(ctx context.Context, name string) error {
-	defer func() { _ = s.store.Leave(context.WithoutCancel(ctx), name) }() // If that fails, the name runs out.
+	defer func() { _ = s.store.Leave(context.WithoutCancel(ctx), name) }() // If that fails, the lease expires.
 	deliveries := background.NewGroup()
 	defer deliveries.Stop()
 	// A renewal may hang for longer than the lease, so a timer of its own ends the deliveries.

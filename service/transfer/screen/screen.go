@@ -1,6 +1,6 @@
-// Package screen watches the columns that an import ignores, for signs that
-// some rows are not what it takes them for: likes that were taken back, down
-// votes, or likes of another kind of thing.
+// Package screen checks the columns that an import ignores for signs that some rows
+// should not be imported: likes that were taken back, down votes, or likes of another
+// kind of thing.
 //
 // Neither a name nor a value is a sign by itself. A column's name picks the
 // rules that apply to it, and those judge the values of the rows that were taken.

@@ -61,7 +61,7 @@ var (
 	errNoDate = errors.New("is not a date and time such as 2024-06-08 15:04:05")
 )
 
-// databaseLayouts are how databases print times. They save most files the patterns.
+// databaseLayouts are how databases print times. They are tried first, so most files never need the regular expressions.
 var databaseLayouts = []string{time.DateTime, "2006-01-02 15:04:05-07", time.RFC3339}
 
 // Parse reads a date with an optional time of day and zone, to the microsecond.

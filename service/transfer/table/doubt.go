@@ -44,7 +44,7 @@ var placeholders = []string{"[object Object]", "Array", "BLOB", "AnonymousUser",
 
 // doubt says why id is more likely a tool's work than the application's.
 func (r *Reader) doubt(column int, id string) string {
-	marked := strings.ContainsAny(id, `"'([{<`) // This spares most ids the patterns.
+	marked := strings.ContainsAny(id, `"'([{<`) // Most ids have none of these, and skip the regular expressions.
 	switch {
 	case column == 0 && spelledAs(id, totals):
 		return "looks like a row of totals; remove it"

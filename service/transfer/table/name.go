@@ -15,7 +15,7 @@ import (
 // Name reads the name of a kind or a reaction in lower case, which is the only
 // case that those have. It is empty if an optional column has none.
 func (r *Reader) Name(column int, check func(string) error) (string, error) {
-	// None is no default reaction: it more likely says that the member has none.
+	// A printed null such as None is not read as the default reaction: it more likely means that the member has none.
 	if r.absent(column) && !slices.Contains(printedNulls, r.cell(column)) {
 		return "", nil
 	}
