@@ -2,7 +2,7 @@ package metrics
 
 import "github.com/prometheus/client_golang/prometheus"
 
-// counterBy adds a counter with one label, and returns its series for each of values. They all
+// counterBy adds a counter with one label, and returns a look-up of its series. Those for values
 // start at zero, because an alert on increase() misses a first event unless it has seen the zero.
 func counterBy[T ~string](m *Metrics, opts prometheus.CounterOpts, label string, values ...T) func(T) prometheus.Counter {
 	counters := m.add.NewCounterVec(opts, []string{label})

@@ -19,8 +19,6 @@ const (
 	defaultConcurrency = 256
 	// defaultBatchedWrites keeps the writes in flight within what a server lets wait for one target.
 	defaultBatchedWrites = 4000
-	// progressLogEvery paces progress where it cannot redraw one line.
-	progressLogEvery = 2 * time.Second
 )
 
 type hammerCommand struct {
@@ -107,7 +105,7 @@ func (p *hammerProgress) update(ended int64, elapsed time.Duration) {
 	switch {
 	case p.redraw:
 		fmt.Fprint(os.Stderr, clearLine, line)
-	case elapsed-p.logged >= progressLogEvery:
+	case elapsed-p.logged >= logProgressEvery:
 		p.logged = elapsed
 		fmt.Fprintln(os.Stderr, line)
 	}

@@ -103,7 +103,7 @@ func (b batch) function() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		text, _ := value.(string) // So it is for every array that is not nil.
+		text, _ := value.(string) // Value gives a string for every array that is not nil.
 		query.WriteByte(',')
 		query.WriteString(pq.QuoteLiteral(text))
 	}

@@ -83,7 +83,7 @@ func (tx *Tx) MoveComments(ctx context.Context, ids, boards []string) (int64, er
 		ON CONFLICT (id) DO UPDATE SET board_id = excluded.board_id
 		WHERE excluded.board_id IS DISTINCT FROM stored.board_id`, ids, boards)
 	if refusal := pq.As(err); refusal != nil && refusal.Code == "23503" { // foreign_key_violation
-		return 0, model.ErrBusy // A board was deleted since Create found it: go round again.
+		return 0, model.ErrBusy // A board was deleted since Create found it: the caller tries again.
 	}
 	return moved, err
 }

@@ -48,7 +48,7 @@ func (s *Store) MemberReactions(ctx context.Context, member string, filter React
 	if after.ID != "" || !after.At.IsZero() {
 		at = "timestamptz '" + after.At.UTC().Format(time.RFC3339Nano) + "'"
 	}
-	// Of the rows that have after's time, a lower kind or reaction has all to come, and a higher one none.
+	// Among the rows with after's time, those of a lower kind or reaction are all still to be listed, and those of a higher one have been.
 	bound := fmt.Sprintf(`(CASE WHEN (k.kind, k.name) < (%[1]s, %[2]s) THEN %[3]s + interval '1 microsecond' ELSE %[3]s END,
 		CASE WHEN (k.kind, k.name) = (%[1]s, %[2]s) THEN %[4]s ELSE '' END)`,
 		pq.QuoteLiteral(string(after.Kind)), pq.QuoteLiteral(after.Reaction), at, pq.QuoteLiteral(after.ID))

@@ -127,7 +127,7 @@ func (tx *Tx) Recount(ctx context.Context, kind model.Kind, ids []string) error 
 		err = tx.setCounts(ctx, kind, ids)
 	}
 	if err == nil {
-		// Whatever made the counts wrong has passed the scores by too.
+		// Whatever made the counts wrong has bypassed the scores too.
 		_, err = tx.conn.ExecContext(ctx, score.RestartRebuild)
 	}
 	return err

@@ -3,6 +3,7 @@ package pg
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"sync/atomic"
 	"syscall"
@@ -85,4 +86,33 @@ func (c *watchedConn) Write(p []byte) (int, error) {
 		_ = c.SetWriteDeadline(c.lastWrite.Add(c.silence)) // Fails only if Write will.
 	}
 	return c.Conn.Write(p)
+}
+
+// dialFor makes a connection that is closed when life ends. A nil life never does.
+func dialFor(ctx, life context.Context, network, address string) (net.Conn, error) {
+	if life == nil {
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}
+	if err := life.Err(); err != nil {
+		return nil, fmt.Errorf("the pool is closed: %w", err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(life, cancel)()
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return &boundConn{Conn: conn, unbind: context.AfterFunc(life, func() { _ = conn.Close() })}, nil
+}
+
+// boundConn is a connection that a context closes.
+type boundConn struct {
+	net.Conn
+	unbind func() bool
+}
+
+func (c *boundConn) Close() error {
+	c.unbind()
+	return c.Conn.Close()
 }

@@ -16,7 +16,7 @@ const diskFullMemory = 5 * time.Second
 // not show that, because it mostly fits into a page that exists. So this writes
 // a temporary file of 70 kB, which needs no privilege and leaves nothing behind.
 func (db *DB) CheckDisk(ctx context.Context) error {
-	// The tables may be in a tablespace on another disk, of which only real writes tell.
+	// The tables may be in a tablespace on another disk, whose state only real writes show.
 	if at := db.hosts.diskFull.Load(); at != nil && time.Since(*at) < diskFullMemory {
 		return errors.New("PostgreSQL has just reported a full disk")
 	}

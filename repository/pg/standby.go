@@ -2,8 +2,6 @@ package pg
 
 import (
 	"context"
-	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"time"
@@ -64,33 +62,4 @@ func (s *Standby) Open() *StandbyPools {
 func (p *StandbyPools) Close() {
 	p.cancel()
 	_, _ = p.Lists.db.Close(), p.Checks.db.Close() // Nothing is left to save.
-}
-
-// dialFor makes a connection that is closed when life ends. A nil life never does.
-func dialFor(ctx, life context.Context, network, address string) (net.Conn, error) {
-	if life == nil {
-		return new(net.Dialer).DialContext(ctx, network, address)
-	}
-	if err := life.Err(); err != nil {
-		return nil, fmt.Errorf("the pool is closed: %w", err)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(life, cancel)()
-	conn, err := new(net.Dialer).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return &boundConn{Conn: conn, unbind: context.AfterFunc(life, func() { _ = conn.Close() })}, nil
-}
-
-// boundConn is a connection that a context closes.
-type boundConn struct {
-	net.Conn
-	unbind func() bool
-}
-
-func (c *boundConn) Close() error {
-	c.unbind()
-	return c.Conn.Close()
 }

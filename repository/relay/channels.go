@@ -35,7 +35,7 @@ type Message struct {
 	Err error
 }
 
-// Channels is those of the servers that share a prefix.
+// Channels publishes to the servers that share a Redis prefix, and listens to them.
 type Channels struct {
 	redis *redisx.Client
 }

@@ -24,7 +24,7 @@ type Copies interface {
 	// CheckUnclaimed locks the rows of ids, and fails with ErrBusy if one of them is being loaded.
 	CheckUnclaimed(ctx context.Context, tx *likesrepo.Tx, kind model.Kind, ids []string, ifHeld likesrepo.IfHeld) error
 	// Keep arranges that Release updates the claimed copies instead of dropping
-	// them, and says whether there are any. The edit has had effect on members, which are by target.
+	// them, and says whether there are any. members lists, by target, those to whose likes the edit applied effect.
 	Keep(ctx context.Context, tx *likesrepo.Tx, kind model.Kind, effect model.Effect, members map[string][]string) (bool, error)
 	// Release ends the claims. After a commit it drops the copies, which are out of date.
 	Release(ctx context.Context, committed bool)

@@ -156,7 +156,7 @@ func (w *Writer) commit(ctx context.Context, requests []*Request) {
 	}
 }
 
-// describe checks r against the kinds, and words it for the committer.
+// describe checks r against the kinds, and converts it for the committer.
 func (w *Writer) describe(r *Request, find kinds.Finder) (write commit.Write, spec *model.KindSpec, err error) {
 	write = commit.Write{Target: r.Target, Caller: r.Caller, Effect: r.Effect, At: r.At, Create: w.mayCreate(r), Deadline: r.Deadline}
 	if w.buffered(r) {

@@ -9,8 +9,8 @@ import (
 
 // Upgraded returns a check that fails while a server of an earlier release is running, which
 // is one with format 1 in likelock.servers. Such a server knows nothing of kinds, moderation
-// states, labels and bans. It would ignore them in a write, and leave them behind in a delete
-// or an erasure.
+// states, labels, bans, blocked words, the change feed and the scores. It would ignore them in a
+// write, and leave them behind in a delete or an erasure.
 func Upgraded(store *moderepo.Store) func(context.Context) error {
 	return func(ctx context.Context) error {
 		old, err := store.OldServers(ctx, heartbeatTTL)

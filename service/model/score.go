@@ -6,15 +6,15 @@ type Ranked struct {
 	Count int64
 }
 
-// Day is what a target got on one UTC day.
+// Day is the views and reactions that a target received on one UTC day.
 type Day struct {
-	// Day is as in 2026-12-26.
+	// Day is the date, as YYYY-MM-DD.
 	Day       string           `json:"day"`
 	Views     int64            `json:"views"`
 	Reactions map[string]int64 `json:"reactions"`
 }
 
-// Received is what the targets that a member owns have got.
+// Received is the totals of the targets that a member owns.
 type Received struct {
 	Targets   int64            `json:"targets"`
 	Views     int64            `json:"views"`
