@@ -43,7 +43,7 @@ type Column struct {
 	Default string
 }
 
-// Table is a table of data, as opposed to bookkeeping.
+// Table is a table that a backup holds.
 type Table struct {
 	// Record is the type of its records in a backup.
 	Record  string

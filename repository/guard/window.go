@@ -11,7 +11,7 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// maxWindows is how many boards and keywords are remembered for one caller.
+// maxWindows is how many targets and keywords are remembered for one caller.
 const maxWindows = 10_000
 
 // Claim identifies one request's attempt to open a deduplication window for a target or

@@ -87,6 +87,7 @@ return result`
 // versionScript compiles only where scripts may have flags, which came with Redis 7.0.
 const versionScript = "#!lua flags=no-writes\nreturn 1"
 
+// version names the requirement that versionScript tests.
 const version = "version 7.0 or later"
 
 // Lacks says, for each feature that cannot work, what Redis lacks for it. That
