@@ -15,8 +15,8 @@ const (
 	// firstBackoff is the pause after a try that failed, or that only a minority of nodes
 	// granted. It doubles each time.
 	firstBackoff = 4 * time.Millisecond
-	// joinWindow is how long new callers may join a shared hold, if no other Locker was
-	// waiting when it began. A Locker that arrives meanwhile waits up to this much longer.
+	// joinWindow is how long new callers may join a shared hold after Redis last said that
+	// no other Locker waits. A Locker that arrives meanwhile waits up to this much longer.
 	joinWindow = 50 * time.Millisecond
 )
 
@@ -133,7 +133,7 @@ func (a *attempt) startHold(c claim, sent time.Time, lease time.Duration, others
 	}
 	h := newHold(q, c, sent, lease)
 	if c.mode == modeShared && !othersWaiting {
-		h.joinUntil = sent.Add(min(joinWindow, lease/10))
+		h.openFrom(sent)
 	}
 	q.admit(h)
 	return true

@@ -16,6 +16,14 @@ func (lr *Locker) Waiters(key string) (n int) {
 	return n
 }
 
+// Holders counts the callers that the key's one hold keeps in memory.
+func (lr *Locker) Holders(key string) int {
+	s := lr.shardOf(key)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.queues[key].holds[0].holders)
+}
+
 // LocalQueues counts the keys that the Locker keeps in memory.
 func (lr *Locker) LocalQueues() (n int) {
 	lr.eachQueue(func(*localQueue) { n++ })

@@ -19,6 +19,8 @@ type hold struct {
 	// joinUntil is when a shared hold stops accepting new callers. It is zero for other holds,
 	// and if another Locker was waiting.
 	joinUntil time.Time
+	// keepOpen is set when a renewal has been sent in order to move joinUntil, until one does.
+	keepOpen bool
 
 	timer        *time.Timer
 	currentLease time.Duration // a lease that was handed over, or the last one, may be short
@@ -47,6 +49,26 @@ func newHold(q *localQueue, c claim, sent time.Time, lease time.Duration) *hold 
 
 func (h *hold) acceptsJoiners() bool {
 	return !h.joinUntil.IsZero() && h.lost == nil && time.Until(h.joinUntil) > 0
+}
+
+// openFrom lets callers join for a while after sent, when Redis knew of no other waiter.
+func (h *hold) openFrom(sent time.Time) {
+	h.joinUntil, h.keepOpen = sent.Add(h.joinWindow()), false
+	h.holders = slices.DeleteFunc(h.holders, func(l *Lock) bool { return l.released })
+}
+
+func (h *hold) joinWindow() time.Duration { return min(joinWindow, h.lease/10) }
+
+// addLatecomer adds l, and renews the lease early if half of the time for joining is over. The
+// answer says whether another Locker waits. If none does, callers may go on joining, and a
+// stream of them never has to stop until all holders have left. A hold with a time limit is
+// not kept open, since it would reach that limit.
+func (h *hold) addLatecomer(l *Lock) {
+	h.addHolder(l)
+	if !h.keepOpen && h.maxHold == 0 && time.Until(h.joinUntil) < h.joinWindow()/2 {
+		h.keepOpen = true
+		h.startRenewal()
+	}
 }
 
 func (h *hold) addHolder(l *Lock) {
@@ -88,11 +110,7 @@ func (h *hold) onTimer() {
 		// Set the timer before renewing, so that the holders hear of a loss on time even if
 		// Redis never answers.
 		h.timer.Reset(time.Until(h.lostAt))
-		if !h.renewing {
-			h.renewing = true
-			currentLease, checkOnly := h.currentLease, h.lastLease
-			lr.background.Go(func() { h.renew(currentLease, checkOnly) })
-		}
+		h.startRenewal()
 	case left > 0:
 		h.timer.Reset(left)
 	default:
@@ -100,6 +118,15 @@ func (h *hold) onTimer() {
 	}
 	h.queue.shard.mu.Unlock()
 	reportLost(notify, cause)
+}
+
+// startRenewal does nothing if a renewal is in flight.
+func (h *hold) startRenewal() {
+	if !h.renewing {
+		h.renewing = true
+		currentLease, checkOnly := h.currentLease, h.lastLease
+		h.queue.locker.background.Go(func() { h.renew(currentLease, checkOnly) })
+	}
 }
 
 // renew sends one renewal, or one check. Its timeout is short enough that the current lease
@@ -111,7 +138,7 @@ func (h *hold) renew(currentLease time.Duration, checkOnly bool) {
 	} else if !h.maxHoldEnd.IsZero() {
 		lease = max(min(lease, h.maxHoldEnd.Sub(sent)), time.Millisecond)
 	}
-	err := h.queue.locker.store.confirm(verb, h.claim, lease, min(tryTimeout, currentLease/4))
+	othersWaiting, err := h.queue.locker.store.confirm(verb, h.claim, lease, min(tryTimeout, currentLease/4))
 
 	var notify []*Lock
 	h.queue.shard.mu.Lock()
@@ -124,6 +151,9 @@ func (h *hold) renew(currentLease time.Duration, checkOnly bool) {
 		h.timer.Reset(h.untilNextCheck())
 	case err == nil:
 		h.timer.Reset(h.extend(sent, lease))
+		if h.keepOpen && !othersWaiting {
+			h.openFrom(sent)
+		}
 	default:
 		h.timer.Reset(min(currentLease/20, pollInterval, time.Until(h.lostAt)))
 	}

@@ -44,7 +44,7 @@ func (lr *Locker) join(key string, l *Lock) error {
 	}
 	l.queue = q
 	if len(q.waiters) == 0 && len(q.holds) == 1 && q.holds[0].holdSettings == l.holdSettings && q.holds[0].acceptsJoiners() {
-		q.holds[0].addHolder(l)
+		q.holds[0].addLatecomer(l)
 		return nil
 	}
 	l.ready = make(chan struct{})

@@ -113,6 +113,26 @@ func TestLatecomersJoinASharedHoldOnlyIfNoOtherProcessWasWaiting(t *testing.T) {
 	requireBusy(t, server, "wanted")
 }
 
+func TestStreamOfLatecomersKeepsAnUnwantedHoldOpen(t *testing.T) {
+	r := newFixture(t)
+	server := r.locker(lock.WithSharedHold())
+	// A busy machine can make a latecomer too late, so the stream gets many tries.
+	eventually(t, func() bool {
+		held := take(t, server, "k")
+		defer func() { assert.NoError(t, held.Release()) }()
+		joined := 0
+		for end := time.Now().Add(lock.JoinWindow + time.Millisecond); time.Now().Before(end); joined++ {
+			time.Sleep(time.Millisecond)
+			late, err := server.Acquire(t.Context(), "k", lock.WithWait(0))
+			if err != nil {
+				return false
+			}
+			assert.NoError(t, late.Release())
+		}
+		return assert.LessOrEqual(t, server.Holders("k"), joined, "those who have left are forgotten")
+	})
+}
+
 func TestStreamOfLatecomersDoesNotKeepAnotherProcessOut(t *testing.T) {
 	r := newFixture(t)
 	server := r.locker(lock.WithSharedHold())

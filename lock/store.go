@@ -85,19 +85,19 @@ func (s *store) try(c claim, since time.Time, grace time.Duration) tryResult {
 }
 
 // confirm asks whether a hold is still in force. The verb "renew" also gives it a new lease, and
-// "check" does not. It returns nil, ErrLost, or ErrUnavailable if it is worth repeating.
-func (s *store) confirm(verb string, c claim, lease, timeout time.Duration) error {
+// "check" does not. Its error is nil, ErrLost, or ErrUnavailable if it is worth repeating.
+func (s *store) confirm(verb string, c claim, lease, timeout time.Duration) (othersWaiting bool, err error) {
 	v := s.newVote(request{claim: c, verb: verb, amount: millis(lease)})
 	ctx, cancel := context.WithTimeout(v, timeout)
 	defer cancel()
 	renewed, err := s.mutex(c.key, lease).ExtendContext(ctx)
 	switch {
 	case renewed:
-		return nil
+		return v.othersWaiting.Load(), nil
 	case v.holdIsGone():
-		return errLostGone
+		return false, errLostGone
 	default:
-		return unavailable(err)
+		return false, unavailable(err)
 	}
 }
 

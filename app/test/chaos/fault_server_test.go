@@ -50,7 +50,7 @@ func (e *episode) freezeWhen(act string, delay time.Duration, caught func() bool
 	return e.revive(server.Thaw)
 }
 
-// stillness is longer than a running server keeps a lock or leaves a transaction idle.
+// stillness is longer than a running server leaves a lock unrenewed or a transaction idle.
 const stillness = lease / 4
 
 // freezeWithLock, like freezeInTransaction, passes over votes in buffered mode.
@@ -60,7 +60,8 @@ func (e *episode) freezeWithLock() func() {
 		found := map[string]bool{}
 		for _, key := range e.rdb.Keys(e.t.Context(), "likelock:lock:{*}").Val() {
 			if holder, err := e.rdb.Get(e.t.Context(), key).Result(); err == nil && (!e.buffered || !strings.Contains(key, votedKind)) {
-				found[key+holder] = true
+				// A busy server keeps one hold open, and renews it many times a second.
+				found[fmt.Sprint(key, holder, e.rdb.PExpireTime(e.t.Context(), key).Val())] = true
 			}
 		}
 		return found
