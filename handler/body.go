@@ -34,7 +34,7 @@ func decodeObject(body []byte, into any) error {
 		return model.Invalidf("%s may not be a JSON %s", mismatch.Field, mismatch.Value)
 	case err != nil:
 		return model.Invalidf("the body is not the JSON expected: %.200s", strings.TrimPrefix(err.Error(), "json: "))
-	case !json.Valid(body):
+	case len(bytes.TrimLeft(body[decoder.InputOffset():], " \t\r\n")) > 0:
 		return model.InvalidError("the body goes on after its JSON object")
 	}
 	return nil

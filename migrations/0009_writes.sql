@@ -165,45 +165,44 @@ CREATE FUNCTION likelock.apply_{kind}_likes(
     OUT liked boolean[], INOUT new_likes bigint[])
 LANGUAGE plpgsql AS $$
 DECLARE
-    like_rows    tid[];
-    like_times   timestamptz[];
-    added        int[];
     removed      tid[];
     removed_keys text[];
     written      bigint;
 
     -- What really changes, as record_changes takes it.
-    n            int := 0;
+    made_slots   int[];
     made_ids     text[];
     made_members text[];
     made_deltas  int[];
     made_times   timestamptz[];
     made_counts  bigint[];
 BEGIN
-    SELECT array_agg(stored.ctid), array_agg(stored.liked_at), coalesce(array_agg((stored.id = ids[asked.slot]) IS TRUE), '{}')
-    INTO like_rows, like_times, liked
-    FROM unnest(slots, members) AS asked(slot, member) LEFT JOIN LATERAL (
-        SELECT {kind}_id AS id, liked_at, ctid FROM likelock.{kind}_likes
-        WHERE (member_id, {kind}_id) >= (asked.member, ids[asked.slot]) AND member_id <= asked.member
-        ORDER BY member_id, {kind}_id LIMIT 1) AS stored ON true;
+    -- One statement decides for all members. A loop would take several for each.
+    SELECT coalesce(array_agg(has), '{}'),
+           array_agg(slot) FILTER (WHERE moves),
+           array_agg(ids[slot]) FILTER (WHERE moves),
+           array_agg(member) FILTER (WHERE moves),
+           array_agg(CASE WHEN has THEN -1 ELSE 1 END) FILTER (WHERE moves),
+           array_agg(CASE WHEN has THEN liked_at ELSE coalesce(given_at, clock_timestamp()) END) FILTER (WHERE moves),
+           array_agg(like_row) FILTER (WHERE has AND moves),
+           array_agg(ids[slot] || E'\t' || member) FILTER (WHERE has AND moves)
+    INTO liked, made_slots, made_ids, made_members, made_deltas, made_times, removed, removed_keys
+    FROM (
+        SELECT slot, member, given_at, liked_at, like_row, same IS TRUE AS has,
+               outcomes[slot] = 0 AND effect & CASE WHEN same THEN 2 ELSE 1 END <> 0 AS moves
+        FROM (SELECT unnest(slots), unnest(members), unnest(effects), unnest(times)) AS asked(slot, member, effect, given_at)
+        LEFT JOIN LATERAL (
+            SELECT {kind}_id = ids[asked.slot] AS same, liked_at, ctid AS like_row FROM likelock.{kind}_likes
+            WHERE (member_id, {kind}_id) >= (asked.member, ids[asked.slot]) AND member_id <= asked.member
+            ORDER BY member_id, {kind}_id LIMIT 1) AS stored ON true
+        OFFSET 0) AS decided;
+    IF made_slots IS NULL THEN
+        RETURN;
+    END IF;
 
-    FOR i IN 1 .. cardinality(members) LOOP
-        CONTINUE WHEN outcomes[slots[i]] <> 0 OR effects[i] & (1 + liked[i]::int) = 0;
-        n := n + 1;
-        made_ids[n] := ids[slots[i]];
-        made_members[n] := members[i];
-        IF liked[i] THEN
-            removed := removed || like_rows[i];
-            removed_keys := removed_keys || (ids[slots[i]] || E'\t' || members[i]);
-            made_deltas[n] := -1;
-            made_times[n] := like_times[i];
-        ELSE
-            added := added || n;
-            made_deltas[n] := 1;
-            made_times[n] := coalesce(times[i], clock_timestamp());
-        END IF;
-        made_counts[n] := new_likes[slots[i]] + made_deltas[n];
-        new_likes[slots[i]] := made_counts[n];
+    FOR i IN 1 .. cardinality(made_slots) LOOP
+        made_counts[i] := new_likes[made_slots[i]] + made_deltas[i];
+        new_likes[made_slots[i]] := made_counts[i];
     END LOOP;
 
     IF removed IS NOT NULL THEN
@@ -212,15 +211,15 @@ BEGIN
         GET DIAGNOSTICS written = ROW_COUNT;
         PERFORM likelock.check_written(written, cardinality(removed));
     END IF;
-    IF added IS NOT NULL THEN
+    IF 1 = ANY (made_deltas) THEN
         INSERT INTO likelock.{kind}_likes ({kind}_id, member_id, liked_at)
-        SELECT made_ids[a], made_members[a], made_times[a] FROM unnest(added) AS a;
+        SELECT id, member, made_at
+        FROM (SELECT unnest(made_ids), unnest(made_members), unnest(made_times), unnest(made_deltas)) AS made(id, member, made_at, delta)
+        WHERE delta = 1;
         GET DIAGNOSTICS written = ROW_COUNT;
-        PERFORM likelock.check_written(written, cardinality(added));
+        PERFORM likelock.check_written(written, cardinality(made_deltas) - coalesce(cardinality(removed), 0));
     END IF;
-    IF n > 0 THEN
-        PERFORM likelock.record_changes('{kind}', cause, made_ids, made_members, NULL, made_deltas, made_times, made_counts);
-    END IF;
+    PERFORM likelock.record_changes('{kind}', cause, made_ids, made_members, NULL, made_deltas, made_times, made_counts);
 END
 $$;
 
