@@ -3,18 +3,19 @@ package relay
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/likelock/likelock/service/model"
 )
 
-// maxCauseBytes bounds the text of an error that is only for the log. A trigger's can have any length.
-const maxCauseBytes = 500
+// maxCauseLength bounds the text of an error that is only for the log. A trigger's can have any length.
+const maxCauseLength = 500
 
 // failure is the error of a write, in a form from which its server can give the same reply as the holder would.
 type failure struct {
-	Type   string       `json:"type"`
-	Reason model.Reason `json:"reason,omitempty"`
-	Text   string       `json:"text,omitempty"`
+	Type   string       `cbor:"type"`
+	Reason model.Reason `cbor:"reason,omitempty"`
+	Text   string       `cbor:"text,omitempty"`
 }
 
 // sentinels are the errors whose text clients do not see. An unknown outcome comes first, so
@@ -30,7 +31,8 @@ var sentinels = []struct {
 }
 
 func newFailure(err error) *failure {
-	cause := fmt.Sprintf("%.*s", maxCauseBytes, err)
+	// Text that is not UTF-8 would make the whole message malformed.
+	cause := strings.ToValidUTF8(fmt.Sprintf("%.*s", maxCauseLength, err), "?")
 	for _, sentinel := range sentinels {
 		if errors.Is(err, sentinel.err) {
 			return &failure{Type: sentinel.name, Text: cause}

@@ -14,22 +14,23 @@ import (
 // maxCallWrites is the most writes in one call, which is all of the largest batch.
 const maxCallWrites = 1000
 
-// message is what one server sends another, as JSON. Servers of two releases may exchange it, so
-// a change that the earlier one would misread needs a new version in the channels' names.
+// message is what one server sends another. It is CBOR, because decoding JSON would take a fifth of
+// the holder's time. Servers of two releases may exchange it, so a change that the earlier one would
+// misread needs a new version in the channels' names.
 type message struct {
-	From string `json:"from"`
+	From string `cbor:"from"`
 	// Clock is the sender's, and Bans the revision of its bans in Unix microseconds. Scope is set if
 	// there are asks or offers.
-	Clock time.Duration `json:"clock"`
-	Bans  int64         `json:"bans"`
-	Scope string        `json:"scope,omitempty"`
+	Clock time.Duration `cbor:"clock"`
+	Bans  int64         `cbor:"bans"`
+	Scope string        `cbor:"scope,omitempty"`
 
-	Asks    []claim  `json:"asks,omitempty"`
-	Offers  []claim  `json:"offers,omitempty"`
-	Calls   []call   `json:"calls,omitempty"`
-	Answers []answer `json:"answers,omitempty"`
+	Asks    []claim  `cbor:"asks,omitempty"`
+	Offers  []claim  `cbor:"offers,omitempty"`
+	Calls   []call   `cbor:"calls,omitempty"`
+	Answers []answer `cbor:"answers,omitempty"`
 	// Working lists the calls that the sender has taken, and not finished.
-	Working []uint64 `json:"working,omitempty"`
+	Working []uint64 `cbor:"working,omitempty"`
 
 	to    string
 	items int
@@ -37,63 +38,63 @@ type message struct {
 
 // claim says since when its sender has been busy with a lock's target.
 type claim struct {
-	Key   string `json:"key"`
-	Since int64  `json:"since"`
+	Key   string `cbor:"key"`
+	Since int64  `cbor:"since"`
 }
 
 // call is the writes of one request to one target, in order.
 type call struct {
-	ID uint64 `json:"id"`
+	ID uint64 `cbor:"id"`
 	// Invitation is the Clock of the holder's last message that invited writes.
-	Invitation time.Duration `json:"inv"`
-	Kind       model.Kind    `json:"kind"`
-	Target     string        `json:"target"`
+	Invitation time.Duration `cbor:"inv"`
+	Kind       model.Kind    `cbor:"kind"`
+	Target     string        `cbor:"target"`
 	// Wait is how long the writes may still wait for their target.
-	Wait time.Duration `json:"wait"`
+	Wait time.Duration `cbor:"wait"`
 	// Kinds is the revision of the sender's definition of the kind, or -1 if it has none.
-	Kinds  int64   `json:"kinds,omitempty"`
-	Writes []write `json:"writes"`
+	Kinds  int64   `cbor:"kinds,omitempty"`
+	Writes []write `cbor:"writes"`
 }
 
 // write is a likes.Request. At is in Unix nanoseconds, and 0 for the present.
 type write struct {
-	Backend  bool         `json:"backend,omitempty"`
-	Member   string       `json:"member,omitempty"`
-	Reaction string       `json:"reaction,omitempty"`
-	Effect   model.Effect `json:"effect,omitempty"`
-	At       int64        `json:"at,omitempty"`
-	Extent   likes.Extent `json:"extent,omitempty"`
+	Backend  bool         `cbor:"backend,omitempty"`
+	Member   string       `cbor:"member,omitempty"`
+	Reaction string       `cbor:"reaction,omitempty"`
+	Effect   model.Effect `cbor:"effect,omitempty"`
+	At       int64        `cbor:"at,omitempty"`
+	Extent   likes.Extent `cbor:"extent,omitempty"`
 }
 
 // answer has a result for each write of a call, unless the holder has declined it.
 type answer struct {
-	ID       uint64 `json:"id"`
-	Declined bool   `json:"declined,omitempty"`
+	ID       uint64 `cbor:"id"`
+	Declined bool   `cbor:"declined,omitempty"`
 	// Invites asks for the next writes to that target too.
-	Invites bool     `json:"invites,omitempty"`
-	Results []result `json:"results,omitempty"`
+	Invites bool     `cbor:"invites,omitempty"`
+	Results []result `cbor:"results,omitempty"`
 	// Spec is the definition of the kind that the results go by, if the caller has another. It says
 	// which reactions are private.
-	Spec *model.KindSpec `json:"spec,omitempty"`
+	Spec *model.KindSpec `cbor:"spec,omitempty"`
 }
 
 // result is a commit.Result.
 type result struct {
-	Failure    *failure         `json:"failure,omitempty"`
-	Changed    bool             `json:"changed,omitempty"`
-	Liked      bool             `json:"liked,omitempty"`
-	Likes      int64            `json:"likes,omitempty"`
-	Views      int64            `json:"views,omitempty"`
-	Parent     string           `json:"parent,omitempty"`
-	Moderation model.Moderation `json:"state,omitempty"`
-	Details    *details         `json:"details,omitempty"`
+	Failure    *failure         `cbor:"failure,omitempty"`
+	Changed    bool             `cbor:"changed,omitempty"`
+	Liked      bool             `cbor:"liked,omitempty"`
+	Likes      int64            `cbor:"likes,omitempty"`
+	Views      int64            `cbor:"views,omitempty"`
+	Parent     string           `cbor:"parent,omitempty"`
+	Moderation model.Moderation `cbor:"state,omitempty"`
+	Details    *details         `cbor:"details,omitempty"`
 }
 
 type details struct {
-	Owner  string           `json:"owner,omitempty"`
-	Tags   []string         `json:"tags,omitzero"`
-	Counts map[string]int64 `json:"counts,omitempty"`
-	Mine   []string         `json:"mine,omitempty"`
+	Owner  string           `cbor:"owner,omitempty"`
+	Tags   []string         `cbor:"tags,omitzero"`
+	Counts map[string]int64 `cbor:"counts,omitempty"`
+	Mine   []string         `cbor:"mine,omitempty"`
 }
 
 // check refuses a message with a write that no route would let through, since the writer and the stores rely on that.

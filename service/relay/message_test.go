@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -9,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fxamacker/cbor/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -21,9 +21,9 @@ var photo = model.Target{Kind: "photo", ID: `"<é>`}
 
 func overTheWire[T any](t *testing.T, sent T) (received T) {
 	t.Helper()
-	body, err := json.Marshal(sent)
+	body, err := cbor.Marshal(sent)
 	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(body, &received))
+	require.NoError(t, cbor.Unmarshal(body, &received))
 	return received
 }
 
@@ -78,7 +78,7 @@ func TestAnErrorSaysAsMuchOnTheSendersSide(t *testing.T) {
 		assert.ErrorIs(t, carry(fmt.Errorf("write: %w", sentinel)), sentinel)
 	}
 	assert.False(t, model.NotApplied(carry(errors.Join(model.ErrUnavailable, model.ErrOutcomeUnknown))))
-	assert.False(t, model.NotApplied(carry(errors.New("a trigger has failed"))))
+	assert.False(t, model.NotApplied(carry(errors.New("a trigger has failed: \xff"))))
 	assert.False(t, model.NotApplied((&failure{Type: "of a later release"}).toError(photo)))
 }
 

@@ -3,10 +3,11 @@ package relay
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"log/slog"
 	"sync"
 	"time"
+
+	"github.com/fxamacker/cbor/v2"
 
 	"github.com/likelock/likelock/lock"
 	relayrepo "github.com/likelock/likelock/repository/relay"
@@ -191,7 +192,7 @@ func (r *Relay) setListening(listening bool) (was bool) {
 // receive handles one message. It never waits, since every other message would wait behind it.
 func (r *Relay) receive(body string) error {
 	var m message
-	if err := json.Unmarshal([]byte(body), &m); err != nil {
+	if err := cbor.Unmarshal([]byte(body), &m); err != nil {
 		return err
 	}
 	if err := m.check(); err != nil || m.From == r.name {
@@ -231,7 +232,7 @@ func (r *Relay) publish(messages []*message, cause error) (failure error) {
 		if len(m.Asks)+len(m.Offers) > 0 {
 			m.Scope = r.config.Scope()
 		}
-		body, _ := json.Marshal(m) // It holds only numbers, strings, and lists and maps of those.
+		body, _ := cbor.Marshal(m) // It holds only numbers, strings, and lists and maps of those.
 		encoded[i] = relayrepo.Message{To: m.to, Body: body, Err: cause}
 	}
 	if cause == nil {
