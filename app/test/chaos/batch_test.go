@@ -17,6 +17,7 @@ var actions = map[verb]string{like: "react", unlike: "unreact", view: "view"}
 // targets, in turns. Most are by one member, so that their order matters.
 func (e *episode) drawBatch(random *rand.Rand) []call {
 	calls := []call{e.draw(random, e.ledger)}
+	calls[0].Verb = like // A batch has no toggle.
 	targets, member := random.Perm(len(e.hot)), random.IntN(members)
 	for len(calls) < 1+2*2 {
 		c := e.draw(random, e.hot[targets[len(calls)%2]])

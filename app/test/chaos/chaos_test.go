@@ -49,7 +49,11 @@ func TestAShortRunKeepsThePromises(t *testing.T) {
 
 // expectCaught plays a fault on a broken build until the checks prove it broken, and gives their proof.
 func expectCaught(t *testing.T, f fault, edits ...apptest.Edit) string {
-	w := newWorld(t, apptest.BuildEdited(t, edits...), setting{seed: 3})
+	return expectCaughtIn(t, setting{seed: 3}, f, edits...)
+}
+
+func expectCaughtIn(t *testing.T, s setting, f fault, edits ...apptest.Edit) string {
+	w := newWorld(t, apptest.BuildEdited(t, edits...), s)
 	var err error
 	for i := 0; i < 5 && !errors.Is(err, errBroken); i++ {
 		err = w.play(f).check()

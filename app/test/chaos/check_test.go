@@ -163,10 +163,10 @@ func (e *episode) checkLedger() error {
 		member := e.memberID(c.Member)
 		mayBeLost := e.flushed != nil && c.Began < cmp.Or(e.keptFrom, e.recovered) && !e.flushed[e.ledger].has(member)
 		switch {
-		case c.Verb != like:
+		case c.Verb != like && c.Verb != toggle:
 		case c.Verdict == never && s.has(member):
 			return fmt.Errorf("%w: a refused like is stored: %s", errBroken, c)
-		case c.Verdict == answered && !c.Changed:
+		case c.Verdict == answered && (!c.Changed || (c.Verb == toggle && !c.Liked)):
 			return fmt.Errorf("%w: a first like was applied twice, or not at all: %s", errBroken, c)
 		case c.Verdict == answered && !s.has(member) && !mayBeLost:
 			return fmt.Errorf("%w: an acknowledged like is lost: %s", errBroken, c)

@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// clientsEach work on each hot target through each server, so that batches form.
-	clientsEach = 2
 	// leastWrites must be acknowledged before the faults, and again after them.
 	leastWrites = 100
 	// ownClient is the number of the test's own calls.
@@ -140,6 +138,9 @@ func (e *episode) awaitWrites() (last instant) {
 func (e *episode) awaitTraffic() {
 	since := e.now()
 	e.awaitWrites()
+	if e.distant {
+		e.awaitRelaying()
+	}
 	e.await("enough traffic", func() bool {
 		return len(e.where(func(c call) bool { return c.Began > since && c.acknowledged() })) >= leastWrites
 	})

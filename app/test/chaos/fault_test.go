@@ -27,6 +27,9 @@ var (
 	frozenInLock  = fault{"server frozen with the lock", partServer, false, (*episode).freezeWithLock}
 	frozenInTx    = fault{"server frozen in a transaction", partServer, false, (*episode).freezeInTransaction}
 	rollingStop   = fault{"rolling restart", partServer, false, (*episode).restartInTurn}
+	holderKilled  = fault{"server killed with others' writes", partServer, false, (*episode).killHolder}
+	holderFrozen  = fault{"server frozen with others' writes", partServer, false, (*episode).freezeHolder}
+	holderStopped = fault{"server stopped with others' writes", partServer, false, (*episode).stopHolder}
 	deletes       = fault{"deletes", partData, false, (*episode).deleteAndCreate}
 	erasures      = fault{"erasures", partData, false, (*episode).eraseMembers}
 	imports       = fault{"imports", partData, false, (*episode).importLikes}
@@ -51,6 +54,7 @@ var (
 	failover      = fault{"Redis failed over", partRedis, true, (*episode).failOver}
 	redisFrozen   = fault{"Redis frozen", partRedis, false, (*episode).freezeRedis}
 	redisFull     = fault{"Redis full", partRedis, false, (*episode).fillRedis}
+	unsubscribed  = fault{"Redis subscriptions ended", partRedis, false, (*episode).endSubscriptions}
 	redisDelay    = fault{"Redis link slow", partRedis, false, func(e *episode) func() { return e.delay(e.redisLink) }}
 	redisReset    = fault{"Redis link reset", partRedis, false, func(e *episode) func() { return e.reset(e.redisLink) }}
 )

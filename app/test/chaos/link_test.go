@@ -51,6 +51,13 @@ func (l *link) poison(kind, attributes string) (toxic toxics.Toxic, heal func())
 	return added.Toxic, func() { require.NoError(l.t, l.proxy.Toxics.RemoveToxic(l.t.Context(), added.Name)) }
 }
 
+// lengthen delays all that the store sends, for good.
+func (l *link) lengthen(by time.Duration) {
+	_, err := l.proxy.Toxics.AddToxicJson(strings.NewReader(
+		fmt.Sprintf(`{"type":"latency","stream":"downstream","attributes":{"latency":%d}}`, by.Milliseconds())))
+	require.NoError(l.t, err)
+}
+
 func (l *link) probe(limit time.Duration) error { return probe(l.proxy.Listen, l.hello, limit) }
 
 // probe fails unless the store at addr answers hello within limit.

@@ -70,7 +70,8 @@ func (e *episode) insist(c call) {
 // draw chooses a call to target.
 func (e *episode) draw(random *rand.Rand, target apptest.Target) call {
 	if target == e.ledger {
-		return call{Target: target, Verb: like, Member: int(e.lastMember.Add(1))}
+		// A new member's toggle is a like, unless it is applied twice.
+		return call{Target: target, Verb: []verb{like, toggle}[random.IntN(2)], Member: int(e.lastMember.Add(1))}
 	}
 	verbs := map[string][]verb{
 		"board":   {like, unlike, toggle, toggle, read, didLike, view, view},
@@ -104,8 +105,15 @@ func (e *episode) startLoad() (stop func()) {
 			}
 		})
 	}
-	for server := range e.servers {
-		for _, target := range append(slices.Repeat(e.hot, clientsEach), e.ledger) {
+	// Two clients work on each hot target through each server, so that batches form. With eight servers
+	// that would leave too many writes unanswered for Porcupine's search, so the ledger gets more instead.
+	targets := slices.Concat(e.hot, e.hot, []apptest.Target{e.ledger})
+	if e.distant {
+		targets = slices.Concat(e.hot, []apptest.Target{e.ledger, e.ledger, e.ledger})
+	}
+	// The first to write to a target tends to become its holder, and faults spare the first server.
+	for server := range slices.Backward(e.servers) {
+		for _, target := range targets {
 			start(20*time.Millisecond, func(client int, random *rand.Rand) verdict {
 				c := e.draw(random, target)
 				c.Client, c.Server = client, server

@@ -34,7 +34,7 @@ const (
 var mixable = []fault{
 	serverKilled, frozenInLock, frozenInTx, deletes, erasures, imports, repair, hangUps, slowSenders, deafClients,
 	postgresCrash, postgresKick, commitCut, postgresMute, postgresDelay, postgresReset, readOnly,
-	redisKilled, redisFlushed, redisRewound, redisFrozen, redisFull, redisDelay, redisReset,
+	redisKilled, redisFlushed, redisRewound, redisFrozen, redisFull, redisDelay, redisReset, unsubscribed,
 }
 
 // pair draws two faults for different parts. The model cannot tell a delete
@@ -99,6 +99,34 @@ func TestManySeedsKeepThePromises(t *testing.T) {
 	}
 }
 
+// Each episode strikes while servers commit each other's writes. The seeds take the faults in turn.
+func TestEightDistantServersKeepThePromises(t *testing.T) {
+	t.Parallel()
+	episodes := [][]fault{
+		{holderKilled}, {holderFrozen}, {holderStopped}, {unsubscribed}, {redisKilled}, {commitCut},
+		{redisFrozen}, {redisRewound}, {redisReset}, {redisFlushed}, {postgresCrash}, {postgresKick},
+		{holderKilled, redisRewound}, {holderFrozen, redisFrozen}, {hangUps, unsubscribed}, {postgresMute}, {deletes}, {rollingStop},
+	}
+	const each = 6
+	var sum tally
+	t.Cleanup(func() { t.Logf("\neight servers: %s", sum.figures) })
+	for seed := *firstSeed; seed < *firstSeed+min(*seeds, 6); seed++ {
+		s := setting{seed: seed, distant: true}
+		t.Run(s.String(), func(t *testing.T) {
+			w := newWorld(t, apptest.Build(t), s)
+			for i := range each {
+				sum.add(t, w.endure(episodes[((seed-1)*each+uint64(i))%uint64(len(episodes))]...))
+			}
+		})
+	}
+}
+
+func TestTheChecksCatchABuildThatRepeatsAnUnansweredWrite(t *testing.T) {
+	t.Parallel()
+	edit := apptest.Edit{File: "service/relay/turn.go", Old: " || outcome == Unanswered", New: ""}
+	expectCaughtIn(t, setting{seed: 3, distant: true}, unsubscribed, edit)
+}
+
 func TestAFailoverOfPostgreSQLKeepsThePromises(t *testing.T) {
 	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+min(*seeds, 4); seed++ {
@@ -126,7 +154,7 @@ var gauge = regexp.MustCompile(`(?m)^(go_goroutines|process_open_fds|go_memstats
 func (w *world) atRest() usage {
 	const idleConnections = 2*time.Minute + 5*time.Second
 	time.Sleep(idleConnections)
-	least, client := map[string]int{}, apptest.NewClient(w.t, w.metrics).With("Connection", "close")
+	least, client := map[string]int{}, apptest.NewClient(w.t, w.metrics[0]).With("Connection", "close")
 	for range 2000 {
 		for _, found := range gauge.FindAllStringSubmatch(string(client.Get("/metrics").Expect(200).Body), -1) {
 			value, err := strconv.ParseFloat(found[2], 64)

@@ -10,7 +10,7 @@ import (
 const (
 	members = 4
 	// maxClients is more than any client's number.
-	maxClients = 40
+	maxClients = 64
 )
 
 // standing is one way that a target may stand.

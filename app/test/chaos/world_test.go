@@ -27,6 +27,9 @@ const votedKind = "answer"
 type setting struct {
 	seed               uint64
 	buffered, sentinel bool
+	// distant has eight servers in place of three, with the stores 5 ms away. Each target's
+	// holder then commits for the other servers nearly all of the time.
+	distant bool
 	// standby is "synchronous", "lagging", or empty for none.
 	standby string
 }
@@ -36,14 +39,17 @@ func (s setting) String() string {
 	if s.sentinel {
 		name += ",sentinel"
 	}
+	if s.distant {
+		name += ",distant"
+	}
 	if s.standby != "" {
 		name += "," + s.standby
 	}
 	return name
 }
 
-// world is three servers and their stores. Faults spare the first server, which
-// the test itself uses, unless they restart all three.
+// world is some servers and their stores. Faults spare the first server, which
+// the test itself uses, unless they restart them all.
 type world struct {
 	setting
 	t      *testing.T
@@ -61,18 +67,18 @@ type world struct {
 	db     *sqlx.DB
 	rdb    *redis.Client
 
-	servers [3]*apptest.Server
-	// metrics is the URL of the first server's.
-	metrics  string
+	servers []*apptest.Server
+	// metrics has the URL of each server's.
+	metrics  []string
 	feed     *feedReader
 	episodes int
 }
 
 func newWorld(t *testing.T, binary apptest.Binary, s setting) *world {
-	w := &world{setting: s, t: t, random: rand.New(rand.NewPCG(s.seed, 0)), postgres: stacktest.Postgres(t, "max_connections=200")}
+	w := &world{setting: s, t: t, random: rand.New(rand.NewPCG(s.seed, 0)), postgres: stacktest.Postgres(t, "max_connections=300")}
 	w.direct.DatabaseURL = w.postgres.URL()
 	if s.standby != "" {
-		w.follower = stacktest.Standby(t, w.postgres, "max_connections=200")
+		w.follower = stacktest.Standby(t, w.postgres, "max_connections=300")
 		w.direct.DatabaseURL = stacktest.EitherURL(w.postgres, w.follower)
 	}
 	if s.standby == "synchronous" {
@@ -89,6 +95,12 @@ func newWorld(t *testing.T, binary apptest.Binary, s setting) *world {
 	w.db.SetMaxIdleConns(0) // Faults would leave it dead ones.
 	w.postgresLink, w.redisLink = newLink(t, w.postgres.Addr(), postgresHello), newLink(t, w.redis.Addr(), redisHello)
 
+	w.servers = make([]*apptest.Server, 3)
+	if s.distant {
+		w.servers = make([]*apptest.Server, 8)
+		w.postgresLink.lengthen(5 * time.Millisecond)
+		w.redisLink.lengthen(5 * time.Millisecond)
+	}
 	for i := range w.servers {
 		flags := []string{
 			"--lock-lease=" + lease.String(), "--lock-wait=" + lockWait.String(), "--flush-interval=100ms",
@@ -97,10 +109,8 @@ func newWorld(t *testing.T, binary apptest.Binary, s setting) *world {
 		if s.buffered {
 			flags = append(flags, "--like-mode=buffered", "--view-mode=buffered")
 		}
-		if i == 0 {
-			addr := stacktest.Port(t).Addr()
-			w.metrics, flags = "http://"+addr, append(flags, "--metrics-listen="+addr)
-		}
+		addr := stacktest.Port(t).Addr()
+		w.metrics, flags = append(w.metrics, "http://"+addr), append(flags, "--metrics-listen="+addr)
 		w.servers[i] = binary.Serve(t, apptest.Stores{
 			DatabaseURL: w.postgresLink.reroute(w.direct.DatabaseURL) + "&application_name=" + serverName(i),
 			RedisURL:    w.redisLink.reroute(w.direct.RedisURL),
