@@ -92,9 +92,10 @@ func WithMaxHold(d time.Duration) Option {
 
 // WithSharedHold admits, on one acquisition, all of this Locker's callers who then wait
 // for the key with this option. Latecomers may join for up to 50 ms after Redis last said
-// that no other Locker waits, and a stream of them has it asked again in time. Otherwise
-// they wait for the next acquisition. Other Lockers are kept out, but those admitted run
-// at the same time, so something else must order their work. Release does not wait for Redis.
+// that no other Locker waits, and while they keep coming Redis is asked again before that
+// time is up. Otherwise they wait for the next acquisition. Other Lockers are kept out, but
+// those admitted run at the same time, so something else must order their work. Release does
+// not wait for Redis.
 func WithSharedHold() Option {
 	return func(c *config) { c.mode, c.permits = modeShared, 0 }
 }

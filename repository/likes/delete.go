@@ -40,8 +40,8 @@ func (tx *Tx) CloseBoard(ctx context.Context, id, after string, limit int) ([]st
 	return comments, err
 }
 
-// Pile is the stored reactions of one name on one target, less those that Shrink has passed.
-type Pile struct {
+// Remainder is the reactions of one name on one target that Shrink has yet to remove.
+type Remainder struct {
 	Target model.Target
 	// other names a reaction in other_reactions, and is empty for the likes of a board or comment.
 	other string
@@ -53,7 +53,7 @@ type Pile struct {
 
 // Measure counts the stored reactions of ids, in that order, and stops when they are more than limit.
 // fit is how many of ids come before that. If they are not all, over is part of the next one's reactions.
-func (tx *Tx) Measure(ctx context.Context, kind model.Kind, ids []string, limit int) (fit, reactions int, over *Pile, err error) {
+func (tx *Tx) Measure(ctx context.Context, kind model.Kind, ids []string, limit int) (fit, reactions int, over *Remainder, err error) {
 	stored := "(" + storedOthers + ")"
 	if kind.BuiltIn() {
 		stored += " UNION ALL (" + storedLikes + ")"
@@ -68,21 +68,21 @@ func (tx *Tx) Measure(ctx context.Context, kind model.Kind, ids []string, limit 
 	if err != nil || reactions <= limit {
 		return len(ids), reactions, nil, err
 	}
-	return fit, reactions, &Pile{Target: model.Target{Kind: kind, ID: ids[fit]}, other: other}, nil
+	return fit, reactions, &Remainder{Target: model.Target{Kind: kind, ID: ids[fit]}, other: other}, nil
 }
 
-// Shrink removes the oldest limit reactions of a pile whose target is locked, lowers
-// the count, and records each. It returns the rest of the pile, or nil if there is none.
-func (tx *Tx) Shrink(ctx context.Context, pile Pile, limit int) (*Pile, error) {
+// Shrink removes the oldest limit reactions of a remainder whose target is locked, lowers
+// the count, and records each. It returns what is left, or nil if nothing is.
+func (tx *Tx) Shrink(ctx context.Context, remainder Remainder, limit int) (*Remainder, error) {
 	name, table, at, condition := "'like'", "{kind}_likes", "liked_at", "{kind}_id = $1"
 	lower := `like_count = like_count - (SELECT count(*) FROM changed)`
-	if pile.other != "" {
-		name, table, at = pq.QuoteLiteral(pile.other), "other_reactions", "reacted_at"
+	if remainder.other != "" {
+		name, table, at = pq.QuoteLiteral(remainder.other), "other_reactions", "reacted_at"
 		condition = `kind = {'kind'} AND target_id = $1 AND reaction <> '' AND reaction = ` + name
 		lower = fmt.Sprintf(`counts = counts || jsonb_build_object(%[1]s, coalesce((counts ->> %[1]s)::bigint, 0) - (SELECT count(*) FROM changed))`, name)
 	}
-	var from any = pile.at
-	if pile.member == "" {
+	var from any = remainder.at
+	if remainder.member == "" {
 		from = "-infinity"
 	}
 	var (
@@ -91,7 +91,7 @@ func (tx *Tx) Shrink(ctx context.Context, pile Pile, limit int) (*Pile, error) {
 		last    sql.NullString
 	)
 	// A ctid is unique only within a partition. IS TRUE keeps the planner from finding the rows by another condition.
-	err := tx.conn.QueryRowContext(ctx, forKind(pile.Target.Kind, fmt.Sprintf(`
+	err := tx.conn.QueryRowContext(ctx, forKind(remainder.Target.Kind, fmt.Sprintf(`
 		WITH picked AS (
 			SELECT tableoid AS part, ctid AS place, %[3]s AS liked_at, member_id FROM likelock.%[2]s
 			WHERE %[4]s AND (%[3]s, member_id) > ($2::timestamptz, $3) ORDER BY %[3]s, member_id LIMIT $4
@@ -102,12 +102,12 @@ func (tx *Tx) Shrink(ctx context.Context, pile Pile, limit int) (*Pile, error) {
 		), counted AS (
 			UPDATE likelock.{targets} SET %[5]s WHERE {of_kind} AND id = $1)
 		SELECT n, liked_at, member_id FROM (%[6]s) AS recorded(n) LEFT JOIN (SELECT * FROM picked OFFSET $4 - 1) AS last ON true`,
-		name, table, at, condition, lower, record(model.ByDelete))), pile.Target.ID, from, pile.member, limit).Scan(&removed, &lastAt, &last)
+		name, table, at, condition, lower, record(model.ByDelete))), remainder.Target.ID, from, remainder.member, limit).Scan(&removed, &lastAt, &last)
 	if err != nil || removed < limit {
 		return nil, err
 	}
-	pile.at, pile.member = lastAt.Time, last.String
-	return &pile, nil
+	remainder.at, remainder.member = lastAt.Time, last.String
+	return &remainder, nil
 }
 
 // Delete removes those of the locked targets that exist, with their reactions and labels, and records that.

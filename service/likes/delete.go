@@ -53,8 +53,8 @@ type deletion struct {
 	done   bool
 	// lastComment is the last of the board's comments that has been deleted.
 	lastComment string
-	// pile, unless nil, is what the next step shrinks. It belongs to the target or to one of its comments.
-	pile *likesrepo.Pile
+	// remainder, unless nil, is what the next step shrinks. It belongs to the target or to one of its comments.
+	remainder *likesrepo.Remainder
 }
 
 // step is one transaction of a delete.
@@ -79,7 +79,7 @@ func (d *deletion) step(ctx context.Context, e *edit.Edit) (err error) {
 			return err
 		}
 	}
-	if d.pile != nil && len(absent) == 0 {
+	if d.remainder != nil && len(absent) == 0 {
 		return d.shrink(ctx, e)
 	}
 
@@ -132,23 +132,23 @@ func (d *deletion) deleteWhatFits(ctx context.Context, e *edit.Edit, kind model.
 	case fit > 0:
 		err = e.Delete(ctx, kind, ids[:fit])
 	case room == deleteStep:
-		d.pile, err = e.Shrink(ctx, *over, deleteStep)
+		d.remainder, err = e.Shrink(ctx, *over, deleteStep)
 	}
 	return fit, room - reactions - fit, err
 }
 
 func (d *deletion) shrink(ctx context.Context, e *edit.Edit) (err error) {
-	if of := d.pile.Target; of != d.target {
+	if of := d.remainder.Target; of != d.target {
 		// The comment may have been moved to another board since the last step, and must then keep what it still has.
 		rows, err := e.Lock(ctx, of.Kind, []string{of.ID}, likesrepo.Wait)
 		if err != nil || len(rows) == 0 || rows[0].Parent != d.target.ID {
-			d.pile = nil
+			d.remainder = nil
 			return err
 		}
 		if _, err := e.Take(ctx, of.Kind, []string{of.ID}, likesrepo.Wait); err != nil {
 			return err
 		}
 	}
-	d.pile, err = e.Shrink(ctx, *d.pile, deleteStep)
+	d.remainder, err = e.Shrink(ctx, *d.remainder, deleteStep)
 	return err
 }

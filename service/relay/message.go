@@ -130,7 +130,7 @@ func (w write) check(alone bool) error {
 	return nil
 }
 
-// newCall words run for the holder. spec may be nil.
+// newCall turns run into a call to the holder. spec may be nil.
 func newCall(run []*likes.Request, wait time.Duration, spec *model.KindSpec) call {
 	c := call{Kind: run[0].Target.Kind, Target: run[0].Target.ID, Wait: wait, Kinds: -1, Writes: make([]write, len(run))}
 	if spec != nil {
@@ -160,7 +160,7 @@ func (c *call) requests(deadline time.Time) []*likes.Request {
 	return run
 }
 
-// newAnswer words the results of run, which came as c.
+// newAnswer turns the results of run into the answer to c.
 func newAnswer(c *call, run []*likes.Request) answer {
 	a := answer{ID: c.ID, Results: make([]result, len(run))}
 	for i, request := range run {

@@ -43,7 +43,7 @@ const (
 // Step is a part of relaying that can fail.
 type Step string
 
-// The steps.
+// The steps, as the metrics name them.
 const (
 	Subscribe Step = "subscribe"
 	Publish   Step = "publish"
@@ -151,7 +151,7 @@ func (r *Relay) Stop() {
 	}
 }
 
-// clock is the time since this server started. Others only send it back.
+// clock is the time since this server started. Other servers echo it, and never compare it with their own.
 func (r *Relay) clock() time.Duration { return time.Since(r.started) }
 
 // report takes the result of one try at a step.
@@ -175,10 +175,7 @@ func (r *Relay) listen(ctx context.Context) {
 			pause = refusedPause
 			r.report(ctx, Subscribe, err)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		background.Sleep(ctx, pause)
 	}
 }
 

@@ -40,7 +40,7 @@ func (r *Relay) take(m *message, c *call, now time.Time) {
 		r.reply(from, answer{ID: c.ID, Declined: true})
 		return
 	}
-	// A write that meets no other here would have been quicker with a lock of its own.
+	// Invite more only if this write met others here. A lone one is quicker with a lock of its own.
 	crowded := t.turns > 0
 	t.turns++
 	t.contestedAt = now
@@ -95,7 +95,7 @@ func (r *Relay) reply(to string, a answer) {
 	r.outbox.add(to, max(1, len(a.Results)), func(m *message) { m.Answers = append(m.Answers, a) })
 }
 
-// reportWork tells the senders of slow calls that those are not lost.
+// reportWork tells the senders of slow calls that this server is still working on them.
 func (r *Relay) reportWork(now time.Time) {
 	for c, since := range r.taken {
 		if now.Sub(since) > tick/2 {

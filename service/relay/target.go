@@ -91,7 +91,8 @@ func (r *Relay) offer(from *message, ask claim) {
 	}
 }
 
-// follow takes up an offer, unless it has a better one, and moves the waiting writes out of the lock's queue.
+// follow accepts an offer, unless this server already follows a holder of lower rank,
+// and moves the waiting writes out of the lock's queue.
 func (r *Relay) follow(from *message, offer claim) {
 	var dismiss func(error)
 	r.mu.Lock()

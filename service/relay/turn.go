@@ -116,6 +116,7 @@ func storeFailed(r *likes.Request) bool {
 	return r.Result.Err != nil && model.StoreFailed(r.Result.Err)
 }
 
+// standDown has this server take no writes from others for unfitFor.
 func (r *Relay) standDown() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
