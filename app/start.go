@@ -64,7 +64,7 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	s.onStop(indexes.Start(ctx, indexesrepo.New(db), monitor.onIndexesMissing, s.log).Stop)
 
 	guards := guardrepo.New(redis)
-	windows := guard.StartWindows(guards, breaker)
+	windows := guard.StartWindows(guards, breaker, s.log)
 	s.onStop(windows.Stop)
 	flushes := flush.Start(data.flushConfig(config.FlushInterval, locker, redis.Keys), s.log)
 	s.onStop(flushes.Stop)

@@ -97,7 +97,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	breaker, err := guard.StartBreaker(w.Context(), client, guard.Buffering, log)
 	require.NoError(w, err)
 	breaker.Stop() // It stays closed, so a test need not wait for it after restarting Redis.
-	windows := guard.StartWindows(guardrepo.New(client), breaker)
+	windows := guard.StartWindows(guardrepo.New(client), breaker, slog.New(slog.DiscardHandler))
 	membership, err := mode.Join(w.Context(), moderepo.New(w.DB), mode.Config{Mode: wanted, RedisPrefix: "likelock"}, log)
 	require.NoError(w, err)
 

@@ -82,6 +82,8 @@ func (f *Feed) query(ctx context.Context, from *feedrepo.Cursor, limit int) (mod
 	case f.queries <- struct{}{}:
 		defer func() { <-f.queries }()
 		return f.store.Read(ctx, from, limit)
+	case <-ctx.Done():
+		return model.FeedPage{}, ctx.Err()
 	case <-time.After(queryWait):
 		return model.FeedPage{}, model.Overloadedf("other readers of the change feed have taken its connections for %s", queryWait)
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"time"
 
 	guardrepo "github.com/likelock/likelock/repository/guard"
@@ -30,12 +32,18 @@ type Windows struct {
 	// late has the windows that could not be closed at once.
 	late    chan guardrepo.Claim
 	closing *background.Group
+	// overflow logs when late is full.
+	overflow background.FailureLog
 }
 
 // StartWindows returns the windows. Until Stop, it keeps trying to close those
 // that Redis could not be told of.
-func StartWindows(store *guardrepo.Store, breaker *Breaker) *Windows {
+func StartWindows(store *guardrepo.Store, breaker *Breaker, log *slog.Logger) *Windows {
 	w := &Windows{store: store, breaker: breaker, late: make(chan guardrepo.Claim, maxLateCloses), closing: background.NewGroup()}
+	w.overflow = background.FailureLog{
+		Log: log, Level: slog.LevelWarn,
+		Failed: "the windows of some failed views and searches stay open, so their repeats will not count", Recovered: "the windows of failed views and searches are closed again",
+	}
 	w.closing.Every(ProbeInterval, w.closeLate)
 	return w
 }
@@ -110,10 +118,13 @@ func (w *Windows) close(ctx context.Context, claim guardrepo.Claim) {
 }
 
 func (w *Windows) closeLater(claim guardrepo.Claim) {
+	var err error
 	select {
 	case w.late <- claim:
 	default: // The window runs out by itself.
+		err = fmt.Errorf("%d wait for Redis, the limit", maxLateCloses)
 	}
+	w.overflow.Report(context.Background(), err)
 }
 
 func (w *Windows) closeLate(ctx context.Context) {

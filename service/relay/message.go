@@ -76,6 +76,9 @@ type answer struct {
 	// Spec is the definition of the kind that the results go by, if the caller has another. It says
 	// which reactions are private.
 	Spec *model.KindSpec `cbor:"spec,omitempty"`
+
+	// again marks the second try to send it.
+	again bool
 }
 
 // result is a commit.Result.

@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -240,7 +241,20 @@ func (r *Relay) publish(messages []*message, cause error) (failure error) {
 			failure = err
 		}
 		r.published(m.Calls, encoded[i].Err)
+		if errors.Is(encoded[i].Err, relayrepo.ErrNotSent) {
+			r.answerAgain(m)
+		}
 	}
 	r.report(ctx, Publish, failure)
 	return failure
+}
+
+// answerAgain gives the answers of a message that never left one more try. Their writes would otherwise get 504.
+func (r *Relay) answerAgain(unsent *message) {
+	for _, a := range unsent.Answers {
+		if !a.again {
+			a.again = true
+			r.outbox.add(unsent.to, max(len(a.Results), 1), func(m *message) { m.Answers = append(m.Answers, a) })
+		}
+	}
 }

@@ -64,7 +64,7 @@ func (t *target) invitedBy(m *message, now time.Time) {
 
 // holds says whether this server should commit others' writes to t.
 func (r *Relay) holds(t *target, now time.Time) bool {
-	return now.Sub(t.heldAt) < holderFor && !t.following(now) && !r.stopping && now.After(r.unfitUntil)
+	return now.Sub(t.heldAt) < holderFor && !t.following(now) && r.listening && !r.stopping && now.After(r.unfitUntil)
 }
 
 // ask is called when Redis refuses this server a lock. It asks who will take the writes.
