@@ -34,14 +34,14 @@ type Config struct {
 	LockLease    time.Duration `default:"3s" help:"How long a dead or stalled server keeps its locks."`
 	RedisPrefix  string        `default:"likelock" help:"Start of every Redis key and channel."`
 	WithoutRedis string        `default:"continue" enum:"continue,refuse" help:"What durable writes do while Redis is unreachable: continue or refuse."`
-	AutoCreate   bool          `help:"Let a like or view from an API-key caller create its target."`
+	AutoCreate   bool          `help:"Let a reaction or view from an API-key caller create its target."`
 
 	LikeMode      string        `default:"durable" enum:"durable,buffered" help:"Where likes are counted: durable (PostgreSQL) or buffered (Redis, then flushed)."`
 	ViewMode      string        `default:"durable" enum:"durable,buffered" help:"The same for views."`
 	FlushInterval time.Duration `default:"1s" help:"How often buffered counts and searches are written to PostgreSQL."`
 	IdleExpiry    time.Duration `default:"10m" help:"How long a buffered target stays in Redis without a change."`
 
-	ViewWindow   Window `default:"off" placeholder:"DURATION" help:"Count a member's views of a board once in this time (${default}). Callers without the API key are held to 1h where it is off."`
+	ViewWindow   Window `default:"off" placeholder:"DURATION" help:"Count a member's views of a target once in this time (${default}). Callers without the API key are held to 1h where it is off."`
 	SearchWindow Window `default:"off" placeholder:"DURATION" help:"The same for a member's searches for a keyword (${default})."`
 
 	SearchMinMembers int `default:"1" placeholder:"N" help:"Show a keyword to callers without the API key only once this many members or addresses have searched for it (${default}, which is no floor)."`

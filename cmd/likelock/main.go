@@ -29,7 +29,7 @@ type commandLine struct {
 	Migrate migrateCommand `cmd:"" help:"Bring the database's schema up to date."`
 	Import  importCommand  `cmd:"" help:"Load reactions, targets or searches from a table, or restore a backup."`
 	Export  exportCommand  `cmd:"" help:"Print a backup of everything stored, as JSON Lines."`
-	Verify  verifyCommand  `cmd:"" help:"Compare each like count with its likes."`
+	Verify  verifyCommand  `cmd:"" help:"Compare each count with its reactions."`
 	Lock    lockCommand    `cmd:"" help:"Look at a target's lock in Redis, or release it."`
 	Hammer  hammerCommand  `cmd:"" help:"Load running servers, and check that their counts are exact."`
 	Version versionCommand `cmd:"" help:"Print the version."`
