@@ -72,7 +72,7 @@ func (s *slowLists) awaitConnections(n int) {
 	require.Eventually(s.t, func() bool {
 		return s.db.Get(&held, `
 			SELECT count(*) FROM pg_stat_activity
-			WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%k.name = %'`) == nil && held == n
+			WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%AS reaction, mine.%'`) == nil && held == n
 	}, apptest.Patience, 20*time.Millisecond, "lists should hold %d connections", n)
 }
 
