@@ -94,9 +94,7 @@ CREATE TABLE likelock.score_rebuild (
     run      bigint NOT NULL DEFAULT 1
 );
 
--- A new database has nothing to work out, and a rebuild would only slow its first writes.
-INSERT INTO likelock.score_rebuild (kind)
-SELECT CASE WHEN EXISTS (SELECT FROM likelock.targets) OR EXISTS (SELECT FROM likelock.servers) THEN '' END;
+INSERT INTO likelock.score_rebuild DEFAULT VALUES;
 
 -- A server of format 1 deletes without the queue, so each of its heartbeats does
 -- that. A check of readiness also inserts a row there, with no real time.
