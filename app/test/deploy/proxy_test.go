@@ -135,9 +135,9 @@ func TestLikesStreamsAndLargeRequestsPassTheProxy(t *testing.T) {
 		// A proxy that buffered would hold these few bytes until the client's patience ran out.
 		lines := bufio.NewScanner(response.Body)
 		await := func(text string) {
-			for lines.Scan() && !strings.Contains(lines.Text(), text) {
+			for found := false; !found; found = strings.Contains(lines.Text(), text) {
+				require.True(t, lines.Scan(), "the stream ended without %s: %v", text, lines.Err())
 			}
-			require.Contains(t, lines.Text(), text, lines.Err())
 		}
 		await(`"like_count":0`)
 		apptest.Concurrently(50, 10, func(i int) apptest.LikeState { return proxy.Like(board, strconv.Itoa(i)) })

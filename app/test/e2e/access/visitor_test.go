@@ -44,8 +44,8 @@ func TestVisitorsAreToldApartByTheNamedHeaderAlone(t *testing.T) {
 	stores := apptest.NewStores(t)
 	server := apptest.Serve(t, stores, "--public=views", "--trusted-proxy=127.0.0.1", "--address-header=x-real-ip")
 	board := server.Create(apptest.Board("1"))
-	counted := func(server *apptest.Server, real, forwarded string) bool {
-		return server.Anonymous().With("X-Real-IP", real).With(forwardedFor, forwarded).View(board).Counted
+	counted := func(server *apptest.Server, realIP, forwarded string) bool {
+		return server.Anonymous().With("X-Real-IP", realIP).With(forwardedFor, forwarded).View(board).Counted
 	}
 	assert.True(t, counted(server, "[2001:db8::1]", "192.0.2.1"))
 	assert.False(t, counted(server, "[2001:db8::2]:443", "192.0.2.2"))

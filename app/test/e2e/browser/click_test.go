@@ -16,7 +16,7 @@ import (
 func TestAnEventTellsOfThePostThatWasClicked(t *testing.T) {
 	b := newBlog(t)
 	other := b.api.Create(apptest.Board("16"))
-	b.visitAs("ann")
+	b.visitAsAnn()
 	b.eval(`window.own = [], post.addEventListener("likechange", ({ detail }) => own.push(detail.id))`)
 
 	t.Log("the button is reused")
@@ -43,7 +43,7 @@ func TestAnEventTellsOfThePostThatWasClicked(t *testing.T) {
 
 func TestAClickWhoseReplyIsLostIsKept(t *testing.T) {
 	b := newBlog(t)
-	b.visitAs("ann")
+	b.visitAsAnn()
 	applied := func(then http.HandlerFunc) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
 			b.gate.proxy.ServeHTTP(httptest.NewRecorder(), r)
@@ -74,7 +74,7 @@ func TestAClickWhoseReplyIsLostIsKept(t *testing.T) {
 
 func TestAFailedClickIsReadableAndHasAStringCode(t *testing.T) {
 	b := newBlog(t)
-	b.visitAs("ann")
+	b.visitAsAnn()
 	b.do(chromedp.EmulateViewport(320, 400))
 	// The button is in a corner of the window, in a box that clips. The observer gives the share of the text that shows.
 	b.eval(`(() => {

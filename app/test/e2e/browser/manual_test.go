@@ -98,10 +98,10 @@ func (b *blog) signIn(member string) { b.eval(`document.cookie = "member=` + mem
 
 func (b *blog) signOut() { b.eval(`document.cookie = "member=; max-age=0"`) }
 
-// visitAs opens the page with the buttons as a member who has liked nothing.
-func (b *blog) visitAs(member string) {
+// visitAsAnn opens the page with the buttons as a member who has liked nothing.
+func (b *blog) visitAsAnn() {
 	b.t.Helper()
-	b.signIn(member)
+	b.signIn("ann")
 	b.visit(b.url)
 	b.hearts("Like, not pressed, 0", "Like, not pressed, 1")
 }
@@ -153,7 +153,7 @@ func TestAVisitorSeesCountsAndIsAskedToSignIn(t *testing.T) {
 
 func TestHeartsAndClicksBelongToWhoeverIsSignedIn(t *testing.T) {
 	b := newBlog(t)
-	b.visitAs("ann")
+	b.visitAsAnn()
 	b.click("[board]")
 	b.heard("likechange board 15 like true 1")
 

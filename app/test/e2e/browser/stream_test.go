@@ -17,7 +17,7 @@ import (
 func TestCountsDoNotWaitForAStream(t *testing.T) {
 	b := newBlog(t)
 	b.gate.spoil("GET /events", refuse(http.StatusTooManyRequests, ""))
-	b.visitAs("ann")
+	b.visitAsAnn()
 	b.eventually("the stream's refusal", func() bool { return b.gate.streamsOpened.Load() == 1 && b.gate.streams.Load() == 0 })
 
 	b.api.Like(b.api.Create(apptest.Board("16")), "bob")
@@ -40,7 +40,7 @@ func TestScrollingKeepsCountsLiveOnFewStreams(t *testing.T) {
 		}
 		b.gate.proxy.ServeHTTP(w, r)
 	})
-	b.visitAs("ann")
+	b.visitAsAnn()
 
 	began := time.Now()
 	b.eval(`(async () => {
@@ -64,7 +64,7 @@ func TestScrollingKeepsCountsLiveOnFewStreams(t *testing.T) {
 
 func TestManyWindowsLeaveConnectionsForClicks(t *testing.T) {
 	b := newBlog(t)
-	b.visitAs("ann")
+	b.visitAsAnn()
 	var windows []page
 	var closers []func()
 	for i := range int64(6) {

@@ -47,10 +47,9 @@ func brief(changes []apptest.Change) (lines []string) {
 }
 
 // importText runs an import of a file with this text.
-func importText(t *testing.T, stores apptest.Stores, kind, text string) apptest.Result {
+func importText(t *testing.T, stores apptest.Stores, kind, text string) {
 	path := filepath.Join(t.TempDir(), kind+".csv")
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	result := stores.Command(t, "import", kind, path)
 	require.Zero(t, result.Status, result.Stderr)
-	return result
 }
