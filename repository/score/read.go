@@ -49,6 +49,11 @@ func (s *Store) Top(ctx context.Context, r Ranking) ([]model.Ranked, error) {
 	if err != nil || len(ranked) == r.Limit {
 		return ranked, err
 	}
+	// A short window may have no scores beyond that depth, and then the ranking is whole already.
+	deeper, err := pg.Select[model.Ranked](ctx, s.lists, pg.ByIndex+fmt.Sprintf(`; %s OFFSET %d LIMIT 1`, inOrder, depth))
+	if err != nil || len(deeper) == 0 {
+		return ranked, err
+	}
 	// The || keeps the planner to the index of tags, and OFFSET 0 to the primary key of the scores.
 	return top(`
 		SELECT own.* FROM likelock.target_labels AS tagged, LATERAL (`+scores+` AND id = tagged.id OFFSET 0) AS own

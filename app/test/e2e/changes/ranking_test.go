@@ -69,3 +69,14 @@ func TestImportedViewsAndOldLikesDoNotTrend(t *testing.T) {
 	assert.Equal(t, []string{"1 15 40"}, ranking(api, "by=views&window=all"))
 	assert.Equal(t, []string{"1 15 1"}, ranking(api, "by=views&window=30d"))
 }
+
+func TestARareTagIsRankedBelowThousandsOfHigherScores(t *testing.T) {
+	t.Parallel()
+	stores := apptest.NewStores(t)
+	api := apptest.Serve(t, stores).Client
+	stores.DB(t).MustExec(`
+		INSERT INTO likelock.boards (id, view_count) SELECT n, n FROM generate_series(1, 1500) n;
+		INSERT INTO likelock.target_labels (kind, id, tags) VALUES ('board', '7', '{rare}'), ('board', '9', '{rare}'), ('board', '1500', '{rare}');
+		UPDATE likelock.score_rebuild SET kind = '', id = '', run = run + 1`)
+	awaitRanking(t, api, "by=views&window=all&tag=rare&limit=2", "1 1500 1500", "2 9 9")
+}
