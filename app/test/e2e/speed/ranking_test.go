@@ -1,11 +1,11 @@
 package speed_test
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
@@ -71,30 +71,31 @@ func awaitScores(b *testing.B, db *sqlx.DB) {
 	}, time.Hour, 20*time.Millisecond)
 }
 
-// BenchmarkBytesOfADay sends a million likes, dated over one day, to 10,000 boards, and reports what each table has grown by.
+// BenchmarkBytesOfADay imports a million likes, dated over one day, to 10,000 boards, and reports what each table has grown by.
 func BenchmarkBytesOfADay(b *testing.B) {
 	for b.Loop() {
 		stores := newStores(b)
 		server, db := apptest.Serve(b, stores), stores.DB(b)
 		server.Do(http.MethodPut, "/api/v1/changes", `{"retention":"7d"}`).Expect(http.StatusNoContent)
 		db.MustExec(`INSERT INTO likelock.boards (id) SELECT generate_series(0, 9999)`)
-		apptest.Concurrently(million/1000, 2, func(batch int) apptest.Reply {
-			at, writes := time.Now().Add(-time.Duration(1000-batch)*86*time.Second).Format(time.RFC3339), make([]map[string]string, 1000)
-			for i := range writes {
-				n := batch*1000 + i
-				writes[i] = map[string]string{"action": "react", "target": "board:" + strconv.Itoa(n*7919%10_000), "member_id": strconv.Itoa(million + n), "at": at}
-			}
-			return server.Do(http.MethodPost, "/api/v1/batch", map[string]any{"writes": writes}).Expect(http.StatusOK)
-		})
+		table, began := []byte("board_id,member_id,liked_at\n"), time.Now().Add(-24*time.Hour)
+		for n := range million {
+			table = fmt.Appendf(table, "%d,%d,%s\n", n*7919%10_000, million+n, began.Add(time.Duration(n)*86*time.Millisecond).Format(time.RFC3339))
+		}
+		binary := apptest.Build(b)
+		binary.Env, binary.Stdin = stores.Env(), bytes.NewReader(table)
+		imported := binary.Start(b, "import", "board-likes", "-")
+		require.Eventually(b, func() bool { return imported.Stdout() != "" }, 10*time.Minute, time.Second)
+		require.Zero(b, imported.Wait().Status)
 		awaitScores(b, db)
 		var likes int
 		require.NoError(b, db.Get(&likes, `SELECT sum(total) FROM likelock.scores`))
 		require.Equal(b, million, likes)
 		for _, table := range []string{"board_likes", "changes", "score_buckets", "scores"} {
-			var bytes float64
+			var size float64
 			db.MustExec(`VACUUM FULL likelock.` + table)
-			require.NoError(b, db.Get(&bytes, `SELECT pg_total_relation_size('likelock.`+table+`')`))
-			b.ReportMetric(bytes/million, "MB/"+table)
+			require.NoError(b, db.Get(&size, `SELECT pg_total_relation_size('likelock.`+table+`')`))
+			b.ReportMetric(size/million, "MB/"+table)
 		}
 	}
 }
