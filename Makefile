@@ -3,6 +3,9 @@ LDFLAGS := -X main.version=$(VERSION)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST := dist
 PACKAGE = VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' DIST='$(DIST)' .ci/package
+# Most tests wait for other processes, so more packages run at once than a small machine has cores.
+# make lint runs go vet.
+TEST := go test -p 4 -vet=off
 
 .DEFAULT_GOAL := help
 .PHONY: help build stores run hammer test test-all test-upgrade test-compat test-deploy chaos bench lint dist image
@@ -19,11 +22,11 @@ hammer: stores build ## Start two servers, hammer one post, and check its count
 	@.ci/hammer $(ARGS)
 
 test: stores ## Run the quick tests: every package and the main behaviours
-	go test $(ARGS) ./...
+	$(TEST) $(ARGS) ./...
 
 test-all: ## Run those, the slow ones and the upgrade tests, under the race detector
 	@.ci/install postgres redis pgbouncer chromium cc curl jq psql npm
-	go test -race -tags slow,upgrade -timeout 20m $(ARGS) ./...
+	$(TEST) -race -tags slow,upgrade -timeout 20m $(ARGS) ./...
 
 test-upgrade: stores ## Check this code against the last release, which it builds from git
 	go test -tags upgrade $(ARGS) ./app/test/upgrade

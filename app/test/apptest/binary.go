@@ -27,8 +27,7 @@ type Binary struct {
 	User  *syscall.Credential // another user, for tests that run as root
 }
 
-// Build gives the binary, which is built once per test run: with the race
-// detector if the tests have it.
+// Build gives the binary, with the race detector if the tests have it.
 func Build(tb testing.TB) Binary {
 	tb.Helper()
 	require.NotEmpty(tb, built.dir, "apptest needs a TestMain that calls apptest.Run")
@@ -87,10 +86,12 @@ func build(dir string, flags ...string) (string, error) {
 	return compile(root, dir, flags...)
 }
 
-// compile builds the likelock whose sources are in root, and puts it in dir.
+// compile builds the likelock whose sources are in root, and puts it in dir. It uses go run, with cp
+// in place of running, because Go's cache keeps what go run links and not what go build does. So all
+// packages and all later runs share one link.
 func compile(root, dir string, flags ...string) (string, error) {
 	path := filepath.Join(dir, "likelock")
-	args := slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-w", "-o", path}, flags, []string{"./cmd/likelock"})
+	args := slices.Concat([]string{"run", "-buildvcs=false", "-exec=cp"}, flags, []string{"./cmd/likelock", path})
 	cmd := exec.Command("go", args...)
 	cmd.Dir = root
 	if output, err := cmd.CombinedOutput(); err != nil {

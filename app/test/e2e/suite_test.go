@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"flag"
 	"os"
 	"reflect"
 	"slices"
@@ -35,12 +34,7 @@ var (
 
 const pollInterval = 50 * time.Millisecond
 
-func TestMain(m *testing.M) {
-	// Many of these tests only wait for a lock, so more can run than there are
-	// cores. A -parallel flag is parsed later, and wins.
-	_ = flag.Set("test.parallel", "6")
-	os.Exit(apptest.Run(m))
-}
+func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
 
 // TestBehaviour runs the Test methods of suite. One that takes a kind runs for
 // boards and for comments.

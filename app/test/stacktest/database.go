@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"flag"
 	"fmt"
 	"net/url"
 	"os"
@@ -17,6 +18,10 @@ import (
 
 	"github.com/likelock/likelock/app/tools/stack"
 )
+
+// parallelTests is how many tests of a package run at once, unless -parallel says otherwise. Go's
+// default is one for each core, but these tests mostly wait for other processes.
+const parallelTests = "8"
 
 // shared is the PostgreSQL of one test binary. The first Database starts it.
 var shared struct {
@@ -32,8 +37,11 @@ var shared struct {
 //
 //	func TestMain(m *testing.M) { os.Exit(stacktest.Run(m)) }
 func Run(m interface{ Run() int }) int {
-	var err error
-	if shared.dir, err = os.MkdirTemp("", "stacktest-"); err != nil {
+	err := flag.Set("test.parallel", parallelTests) // The command line is parsed later, and wins.
+	if err == nil {
+		shared.dir, err = os.MkdirTemp("", "stacktest-")
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
@@ -53,8 +61,8 @@ func Database(tb testing.TB) string {
 	require.NotEmpty(tb, shared.dir, "stacktest.Database needs a TestMain that calls stacktest.Run")
 	shared.once.Do(func() {
 		// No test crashes this server, so it need not wait for the disk.
-		shared.server, shared.err = stack.StartPostgres(context.Background(), shared.dir,
-			"fsync=off", "max_connections=500")
+		shared.server, shared.err = startPostgres(context.Background(), shared.dir,
+			"fsync=off", "full_page_writes=off", "max_connections=500")
 	})
 	require.NoError(tb, shared.err)
 

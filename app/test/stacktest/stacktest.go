@@ -5,6 +5,11 @@ package stacktest
 
 import (
 	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -32,15 +37,29 @@ func RedisClient(tb testing.TB, server *stack.Redis) *redis.Client {
 	return client
 }
 
-// Postgres starts a PostgreSQL for this test alone, with fsync on. That takes a
-// second or so: use Database unless the test stops, kills or freezes it.
+// Postgres starts a PostgreSQL for this test alone, with fsync on. Use Database
+// unless the test stops, kills or freezes it.
 func Postgres(tb testing.TB, settings ...string) *stack.Postgres {
 	tb.Helper()
-	server, err := stack.StartPostgres(tb.Context(), tb.TempDir(), settings...)
+	server, err := startPostgres(tb.Context(), tb.TempDir(), settings...)
 	require.NoError(tb, err)
 	tb.Cleanup(server.Kill)
 	return server
 }
+
+func startPostgres(ctx context.Context, dir string, settings ...string) (*stack.Postgres, error) {
+	cache, err := goCache()
+	if err != nil {
+		return nil, fmt.Errorf("find Go's build cache: %w", err)
+	}
+	return stack.StartCachedPostgres(ctx, filepath.Join(cache, "likelock-test"), dir, settings...)
+}
+
+// goCache is the one lasting folder in which everyone who can run go test may write.
+var goCache = sync.OnceValues(func() (string, error) {
+	path, err := exec.Command("go", "env", "GOCACHE").Output()
+	return strings.TrimSpace(string(path)), err
+})
 
 // Port reserves a free loopback port until the test ends.
 func Port(tb testing.TB) *stack.Port {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -90,8 +91,33 @@ func (f *folder) lock(ctx context.Context) (*os.File, error) {
 // write saves a file that the server can read.
 func (f *folder) write(name, content string) error {
 	path := filepath.Join(f.path, name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil || f.owner == nil {
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		return err
+	}
+	return f.give(path)
+}
+
+// copyIn copies the folder source to one that only the server can read.
+func (f *folder) copyIn(name, source string) error {
+	target := filepath.Join(f.path, name)
+	if err := os.Mkdir(target, 0o700); err != nil {
+		return err
+	}
+	if err := os.CopyFS(target, os.DirFS(source)); err != nil {
+		return err
+	}
+	return filepath.WalkDir(target, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return f.give(path)
+	})
+}
+
+// give makes the server's user the owner of path.
+func (f *folder) give(path string) error {
+	if f.owner == nil {
+		return nil
 	}
 	return os.Chown(path, int(f.owner.Uid), int(f.owner.Gid))
 }

@@ -3,25 +3,25 @@ package stack
 import (
 	"bytes"
 	"os"
-	"path/filepath"
 	"strconv"
 )
 
 // Children lists the ids of a process's direct children.
 func Children(parent int) []int {
-	stats, _ := filepath.Glob("/proc/[0-9]*/stat") // fails only on a bad pattern
+	entries, _ := os.ReadDir("/proc") // Linux always has it.
 	var children []int
-	for _, path := range stats {
-		stat, err := os.ReadFile(path)
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue // not a process
+		}
+		stat, err := os.ReadFile("/proc/" + entry.Name() + "/stat")
 		if err != nil {
 			continue // it has just ended
 		}
 		// "pid (name) state ppid ...", where the name may hold anything.
 		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) < 2 || string(fields[1]) != strconv.Itoa(parent) {
-			continue
-		}
-		if pid, err := strconv.Atoi(filepath.Base(filepath.Dir(path))); err == nil {
+		if len(fields) > 1 && string(fields[1]) == strconv.Itoa(parent) {
 			children = append(children, pid)
 		}
 	}

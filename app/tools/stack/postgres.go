@@ -20,25 +20,29 @@ const postgresUser = "likelock"
 // Postgres is a private PostgreSQL. It trusts every connection from loopback.
 type Postgres struct {
 	*Server
-	// create is the program, and its arguments, that makes the data where there is none.
-	create []string
+	create creator
 }
+
+// creator makes the data of a new server, under that name in the server's locked folder.
+type creator func(ctx context.Context, p *Postgres, dir *os.File, name string) error
+
+var initdb = []string{"initdb", "--auth=trust", "--encoding=UTF8", "--locale=C"}
 
 // StartPostgres starts PostgreSQL on the data in dir, which it creates where
 // there is none. Durability is as PostgreSQL ships: fsync is on. Each setting
 // reads like "max_connections=200".
 func StartPostgres(ctx context.Context, dir string, settings ...string) (*Postgres, error) {
-	return startPostgres(ctx, dir, []string{"initdb", "--auth=trust", "--encoding=UTF8", "--locale=C"}, settings)
+	return startPostgres(ctx, dir, createWith(initdb), settings)
 }
 
 // StartStandby starts a copy of p in dir, which follows p by streaming replication.
 func (p *Postgres) StartStandby(ctx context.Context, dir string, settings ...string) (*Postgres, error) {
-	return startPostgres(ctx, dir, []string{
+	return startPostgres(ctx, dir, createWith([]string{
 		"pg_basebackup", "--host=127.0.0.1", "--port=" + strconv.Itoa(p.Port()), "--write-recovery-conf", "--checkpoint=fast",
-	}, settings)
+	}), settings)
 }
 
-func startPostgres(ctx context.Context, dir string, create, settings []string) (*Postgres, error) {
+func startPostgres(ctx context.Context, dir string, create creator, settings []string) (*Postgres, error) {
 	s, err := newServer(postgresProgram, dir)
 	if err != nil {
 		return nil, err
@@ -116,21 +120,31 @@ func (p *Postgres) prepareData(ctx context.Context, dir *os.File) error {
 	if err := os.RemoveAll(data + suffix); err != nil {
 		return err
 	}
-	bin, err := filepath.EvalSymlinks(p.bin) // The other program must be of the same version.
-	if err != nil {
+	if err := p.create(ctx, p, dir, "data"+suffix); err != nil {
 		return err
-	}
-	create, err := p.spawn(dir, filepath.Join(filepath.Dir(bin), p.create[0]), append([]string{
-		"--pgdata", filepath.Join(p.folder.childPath, "data"+suffix), "--username", postgresUser, "--no-sync",
-	}, p.create[1:]...)...)
-	if err != nil {
-		return err
-	}
-	defer context.AfterFunc(ctx, create.Kill)()
-	if err := create.Wait(); err != nil {
-		return p.withLog(fmt.Errorf("%s: %w", p.create[0], errors.Join(ctx.Err(), err)))
 	}
 	return os.Rename(data+suffix, data)
+}
+
+// createWith makes the data with one of PostgreSQL's programs, which command names before its arguments.
+func createWith(command []string) creator {
+	return func(ctx context.Context, p *Postgres, dir *os.File, name string) error {
+		bin, err := filepath.EvalSymlinks(p.bin) // The other program must be of the same version.
+		if err != nil {
+			return err
+		}
+		create, err := p.spawn(dir, filepath.Join(filepath.Dir(bin), command[0]), append([]string{
+			"--pgdata", filepath.Join(p.folder.childPath, name), "--username", postgresUser, "--no-sync",
+		}, command[1:]...)...)
+		if err != nil {
+			return err
+		}
+		defer context.AfterFunc(ctx, create.Kill)()
+		if err := create.Wait(); err != nil {
+			return p.withLog(fmt.Errorf("%s: %w", command[0], errors.Join(ctx.Err(), err)))
+		}
+		return nil
+	}
 }
 
 // freeSharedMemory removes the System V segment that a killed PostgreSQL
