@@ -34,7 +34,7 @@ type Access struct {
 	JWTSecret   []string `name:"jwt-secret" placeholder:"SECRET" help:"Shared secret of members' tokens, of 32 bytes or more. Repeat it to rotate secrets."`
 	JWKSURL     string   `name:"jwks-url" placeholder:"URL" help:"Where the public keys of members' tokens are published. Needs --jwt-issuer and --jwt-audience."`
 	JWTIssuer   string   `name:"jwt-issuer" placeholder:"ISS" help:"What a token's iss must be."`
-	JWTAudience string   `name:"jwt-audience" placeholder:"AUD" help:"What a token's aud must include."`
+	JWTAudience []string `name:"jwt-audience" placeholder:"AUD" help:"What a token's aud must include. Repeat it to accept any of several."`
 
 	JWTAudienceClaim string `name:"jwt-audience-claim" default:"aud" placeholder:"CLAIM" help:"Claim that holds the audience (${default}), such as client_id or azp."`
 	JWTMemberClaim   string `name:"jwt-member-claim" default:"sub" placeholder:"CLAIM" help:"Claim that holds the member (${default})."`
@@ -96,13 +96,13 @@ func (a *Access) checkTokens() error {
 				minSecretBytes, len(secret))
 		}
 	}
-	if !a.acceptsTokens() && a.JWTIssuer+a.JWTAudience != "" {
+	if !a.acceptsTokens() && (a.JWTIssuer != "" || len(a.JWTAudience) > 0) {
 		return errors.New("--jwt-issuer and --jwt-audience need --jwt-secret or --jwks-url")
 	}
 	switch {
-	case a.JWTAudienceClaim == "" || a.JWTMemberClaim == "":
-		return errors.New("--jwt-audience-claim and --jwt-member-claim may not be empty")
-	case a.JWTAudienceClaim != "aud" && a.JWTAudience == "":
+	case a.JWTAudienceClaim == "" || a.JWTMemberClaim == "" || slices.Contains(a.JWTAudience, ""):
+		return errors.New("--jwt-audience, --jwt-audience-claim and --jwt-member-claim may not be empty")
+	case a.JWTAudienceClaim != "aud" && len(a.JWTAudience) == 0:
 		return errors.New("--jwt-audience-claim needs --jwt-audience, the value that the claim must have")
 	case a.JWTMemberClaim != "sub" && !a.acceptsTokens():
 		return errors.New("--jwt-member-claim needs --jwt-secret or --jwks-url")
@@ -112,7 +112,7 @@ func (a *Access) checkTokens() error {
 	if u, err := url.Parse(a.JWKSURL); err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http") {
 		return errors.New("--jwks-url must be a URL like https://example.com/.well-known/jwks.json")
 	}
-	if a.JWTIssuer == "" || a.JWTAudience == "" {
+	if a.JWTIssuer == "" || len(a.JWTAudience) == 0 {
 		return errors.New("--jwks-url needs --jwt-issuer and --jwt-audience, since the same keys may sign tokens for other services")
 	}
 	return nil
@@ -202,7 +202,7 @@ func (s *Server) startAccess(config *Config, store *guardrepo.Store, breaker *gu
 	}
 	if config.acceptsTokens() {
 		access.Tokens = token.Start(token.Config{
-			Secrets: config.JWTSecret, JWKSURL: config.JWKSURL, Issuer: config.JWTIssuer, Audience: config.JWTAudience,
+			Secrets: config.JWTSecret, JWKSURL: config.JWKSURL, Issuer: config.JWTIssuer, Audiences: config.JWTAudience,
 			AudienceClaim: config.JWTAudienceClaim, MemberClaim: config.JWTMemberClaim,
 		}, s.log)
 		s.onStop(access.Tokens.Stop)

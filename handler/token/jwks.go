@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -60,6 +61,8 @@ type keySet struct {
 	// next is the fetch that has not begun yet. A caller with an unknown key waits for this
 	// one, because a fetch in progress may have been answered before that key was published.
 	next atomic.Pointer[fetch]
+	// faults describes the keys that the last fetch could not use, so that they are logged once.
+	faults string
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -168,29 +171,51 @@ func (s *keySet) refresh(ctx context.Context) error {
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("it answered %s", response.Status)
 	}
-	var set jwkset.JWKSMarshal
+	var set struct{ Keys []json.RawMessage }
 	if err := json.NewDecoder(http.MaxBytesReader(nil, response.Body, maxJWKSBytes)).Decode(&set); err != nil {
 		return fmt.Errorf("its reply is not a key set of at most %d KiB: %w", maxJWKSBytes>>10, err)
 	}
 	if set.Keys == nil {
 		return errors.New(`its reply has no "keys"`)
 	}
-	s.keys.Store(new(signingKeys(set)))
+	s.store(set.Keys)
 	return nil
 }
 
-// signingKeys returns the keys that can verify signatures. It skips the rest, as RFC 7517
-// asks, so that one malformed key does not invalidate the set.
-func signingKeys(set jwkset.JWKSMarshal) (keys []jwkset.JWK) {
-	for _, fields := range set.Keys {
-		// Trust comes from the URL, so the key's certificate chain does not matter.
-		fields.X5C = nil
-		key, err := jwkset.NewJWKFromMarshal(fields, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{SkipAll: true})
-		if err == nil && (fields.USE == "" || fields.USE == jwkset.UseSig) {
+// store keeps the keys that can verify signatures. It skips the rest, as RFC 7517 asks, so that
+// one malformed key does not invalidate the set.
+func (s *keySet) store(published []json.RawMessage) {
+	var keys []jwkset.JWK
+	var faults []string
+	for i, text := range published {
+		key, err := parseKey(text)
+		if err != nil {
+			faults = append(faults, fmt.Sprintf("key %d: %v", i+1, err))
+		} else if use := key.Marshal().USE; use == "" || use == jwkset.UseSig {
 			keys = append(keys, key)
 		}
 	}
-	return keys
+	s.keys.Store(&keys)
+
+	all := strings.Join(faults, "; ")
+	if all != "" && all != s.faults {
+		s.log.Warn("some keys of the JWKS cannot be used, so their tokens are refused", "faults", fmt.Sprintf("%.1000s", all))
+	}
+	s.faults = all
+}
+
+// parseKey reads only the fields that verifying needs, so a fault in another does no harm. The
+// certificate chain is not among them, because trust comes from the URL.
+func parseKey(text json.RawMessage) (jwkset.JWK, error) {
+	var f struct{ KTY, USE, ALG, KID, CRV, X, Y, N, E string }
+	if err := json.Unmarshal(text, &f); err != nil {
+		return jwkset.JWK{}, err
+	}
+	fields := jwkset.JWKMarshal{
+		KTY: jwkset.KTY(f.KTY), USE: jwkset.USE(f.USE), ALG: jwkset.ALG(f.ALG), KID: f.KID,
+		CRV: jwkset.CRV(f.CRV), X: f.X, Y: f.Y, N: f.N, E: f.E,
+	}
+	return jwkset.NewJWKFromMarshal(fields, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{SkipAll: true})
 }
 
 func checkRedirect(next *http.Request, earlier []*http.Request) error {

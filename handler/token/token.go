@@ -24,11 +24,13 @@ const (
 	clockSkew = 30 * time.Second
 )
 
-// Config says whose tokens to accept. An empty Issuer or Audience is not checked.
+// Config says whose tokens to accept.
 type Config struct {
-	Secrets          []string
-	JWKSURL          string
-	Issuer, Audience string
+	Secrets []string
+	JWKSURL string
+	// A token must have the Issuer, and one of the Audiences. Either is not checked if it is empty.
+	Issuer    string
+	Audiences []string
 	// AudienceClaim and MemberClaim name claims at the top level, usually aud and sub.
 	AudienceClaim, MemberClaim string
 }
@@ -107,15 +109,18 @@ func (v *Verifier) Verify(ctx context.Context, text string) (Identity, error) {
 
 // checkAudience takes the claim's value, which is one text or a list.
 func (v *Verifier) checkAudience(claim any) error {
-	want := any(v.config.Audience)
+	accepted := func(value any) bool {
+		audience, isText := value.(string)
+		return isText && slices.Contains(v.config.Audiences, audience)
+	}
 	list, _ := claim.([]any)
 	switch {
-	case v.config.Audience == "" || claim == want || slices.Contains(list, want):
+	case len(v.config.Audiences) == 0 || accepted(claim) || slices.ContainsFunc(list, accepted):
 		return nil
 	case claim == nil:
 		return fmt.Errorf("the token has no %s, where this server looks for its audience", v.config.AudienceClaim)
 	default:
-		return fmt.Errorf("the token's %s is not this server's audience", v.config.AudienceClaim)
+		return fmt.Errorf("the token's %s is not an audience of this server", v.config.AudienceClaim)
 	}
 }
 

@@ -68,8 +68,8 @@ func (d *demo) token(member string, access app.Access) (string, error) {
 	if access.JWTIssuer != "" {
 		claims["iss"] = access.JWTIssuer
 	}
-	if access.JWTAudience != "" {
-		claims[cmp.Or(access.JWTAudienceClaim, "aud")] = access.JWTAudience
+	if len(access.JWTAudience) > 0 {
+		claims[cmp.Or(access.JWTAudienceClaim, "aud")] = access.JWTAudience[0]
 	}
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(d.secret))
 }

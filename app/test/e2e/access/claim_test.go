@@ -48,3 +48,17 @@ func TestASecretThatEndsInALineBreakIsWarnedOfAndKept(t *testing.T) {
 	assert.NotContains(t, server.Stderr(), secret)
 	server.Bearer(sign(t, jwt.SigningMethodHS256, []byte(secret+"\n"), "", nil)).Get(counts).Expect(200)
 }
+
+func TestATokenMayNameAnyOfSeveralAudiences(t *testing.T) {
+	t.Parallel()
+	server := apptest.Serve(t, apptest.NewStores(t), "--jwt-secret", secret,
+		"--jwt-audience=web", "--jwt-audience=ios,android")
+	read := func(aud any) apptest.Reply { return server.Bearer(token(t, jwt.MapClaims{"aud": aud})).Get(counts) }
+
+	for _, aud := range []any{"web", "ios", "android", []string{"billing", "web"}} {
+		read(aud).Expect(200)
+	}
+	for _, aud := range []any{nil, "", "billing", "ios,android", []any{}, []any{[]string{"web"}}} {
+		read(aud).Problem(401, "unauthenticated")
+	}
+}

@@ -30,6 +30,7 @@ func TestAMistakenFlagStopsTheStartWithOneLine(t *testing.T) {
 		key + "--address-header=X-Real-IP:":          "the name of one header",
 		key + "--jwt-audience-claim=azp":             "needs --jwt-audience",
 		key + "--jwt-member-claim=uid":               "needs --jwt-secret",
+		jwks + "--jwt-audience=,likes":               "may not be empty",
 		key + "--jwt-member-claim=":                  "may not be empty",
 		key + "--search-min-members=0":               "from 1 to 1000",
 		key + "--max-connections=0":                  "at least 1",

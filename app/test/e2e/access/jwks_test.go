@@ -169,3 +169,29 @@ func TestKnownKeysOutlastAJWKSThatFails(t *testing.T) {
 	}
 	assert.Zero(t, server.Stop().Status)
 }
+
+func TestAFieldOfTheWrongTypeSpoilsNoOtherKey(t *testing.T) {
+	t.Parallel()
+	withField := func(key jwkset.JWKMarshal, name string, value any) map[string]any {
+		return map[string]any{"kty": key.KTY, "crv": key.CRV, "kid": key.KID, "x": key.X, name: value}
+	}
+	good, goodToken := newKey(t, "good")
+	chained, chainedToken := newKey(t, "chained")
+	unclear, unclearToken := newKey(t, "unclear")
+	keys := []any{
+		map[string]any{"kty": "RSA", "kid": 7, "e": 65537},
+		"not an object",
+		withField(unclear, "use", []string{"enc"}),
+		withField(chained, "x5c", "not a list"),
+		good,
+	}
+	server, _ := serveWithJWKS(t, func(w http.ResponseWriter, _ *http.Request) {
+		assert.NoError(t, json.NewEncoder(w).Encode(map[string]any{"keys": keys}))
+	})
+
+	server.Bearer(goodToken).Get(counts).Expect(200)
+	server.Bearer(chainedToken).Get(counts).Expect(200) // Verifying does not need the field.
+	server.Bearer(unclearToken).Get(counts).Problem(401, "unauthenticated")
+	assert.Regexp(t, `level=WARN msg="some keys of the JWKS.*key 1: .*key 2: .*key 3: .*(?i:use)`, server.Stderr())
+	assert.Equal(t, 1, strings.Count(server.Stderr(), "some keys of the JWKS"), "two fetches found the same faults")
+}
