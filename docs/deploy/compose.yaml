@@ -26,6 +26,8 @@ x-server: &server
     start_period: 6m
   stop_grace_period: 50s
   read_only: true
+  # import and export keep their rows here. A tmpfs would hold them in memory.
+  volumes: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   ulimits:

@@ -73,7 +73,11 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: secrets, mountPath: /secrets, readOnly: true}
+            # import and export keep their rows here.
+            - {name: tmp, mountPath: /tmp}
       volumes:
+        - name: tmp
+          emptyDir: {}
         - name: secrets
           secret: {secretName: likelock, defaultMode: 0440}
 ---
