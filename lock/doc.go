@@ -1,7 +1,8 @@
 // Package lock is a distributed lock on Redis, built on redsync and go-redis.
 //
-// Re-entry goes by context. Goroutines that share a holder's context all re-enter its lock,
-// so they do not exclude each other. Start one with [WithoutLocks] if it must wait its turn.
+// Re-entry goes by context: pass the innermost lock's context to a nested acquire. Goroutines
+// that share a holder's context take turns at its lock. Start one with [WithoutLocks] if it must
+// wait until the holder has released.
 //
 // The lock has wake-up by pub/sub, a first-come-first-served queue, renewal, a context that
 // ends when it may have been lost, fencing tokens, read locks and several keys at once. It works

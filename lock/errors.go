@@ -33,6 +33,7 @@ var (
 	errLockerOption = errors.New("lock: WithPrefix and WithWakeErrorHandler are options of New, not of an acquire")
 	errNoPermits    = fmt.Errorf("lock: the nodes of a quorum cannot agree on a semaphore's holders: %w", errors.ErrUnsupported)
 	errReleased     = fmt.Errorf("%w: it has been released", ErrLost)
+	errTurnTimeout  = fmt.Errorf("%w: another re-entry has it; a nested acquire needs the innermost context", ErrTimeout)
 	errUpgrade      = errors.New("lock: the context holds this key in a weaker mode, and would wait for itself")
 )
 

@@ -5,13 +5,18 @@ import "time"
 // These are for the tests that look into Redis.
 var QueueKey, SlotTag = queueKey, slotTag
 
-// Waiters counts the callers in the key's local queue.
+// Waiters counts the callers in the key's local queue, and those that wait to re-enter.
 func (lr *Locker) Waiters(key string) (n int) {
 	s := lr.shardOf(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if q := s.queues[key]; q != nil {
 		n = len(q.waiters)
+		for _, h := range q.holds {
+			for _, l := range h.holders {
+				n += len(l.turn.waiters)
+			}
+		}
 	}
 	return n
 }

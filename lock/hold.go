@@ -183,6 +183,7 @@ func (h *hold) markLost(cause error) (notify []*Lock) {
 	for _, l := range h.holders {
 		if !l.released {
 			l.cancel(cause)
+			l.turn.dismiss()
 			notify = append(notify, l)
 		}
 	}

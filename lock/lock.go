@@ -23,10 +23,11 @@ type Lock struct {
 	ready    chan struct{} // closed when the wait ends; nil if it never had to wait
 
 	// The shard's mutex guards these. Either hold or waitErr is set before ready is closed.
-	hold      *hold
-	waitErr   error
-	reentered bool
-	released  bool
+	hold     *hold
+	waitErr  error
+	parent   *Lock // the lock that this one re-entered, or nil
+	turn     turn
+	released bool
 }
 
 // Context returns the context for work under the lock. It ends with the context of the
@@ -34,8 +35,7 @@ type Lock struct {
 // been lost: at the latest when a tenth of the lease is left, whether or not Redis answers. In
 // that case [context.Cause] matches [ErrLost].
 //
-// Every goroutine that has this context re-enters the lock, so those goroutines do not exclude
-// each other. See [WithoutLocks].
+// An acquire of the same key with this context re-enters the lock: see [Locker.Acquire].
 func (l *Lock) Context() context.Context {
 	return &l.ctx
 }
@@ -65,7 +65,9 @@ func (l *Lock) releaseKey(confirm bool) error {
 	// After a pause, the hold's timer may be overdue and not have run yet.
 	lost := h.markLostIfOverdue()
 	l.released = true
-	if l.reentered {
+	l.turn.dismiss()
+	if l.parent != nil {
+		l.passTurn()
 		h.holders = slices.DeleteFunc(h.holders, func(m *Lock) bool { return m == l })
 	}
 	err := h.lost
@@ -95,35 +97,6 @@ func (l *Lock) releaseKey(confirm bool) error {
 	}
 	reportLost(lost, err)
 	return err
-}
-
-// reenter joins the hold that the caller's context has on key, if there is one.
-func (l *Lock) reenter(lr *Locker, key string) (found bool, err error) {
-	for outer := l.outer; outer != nil && !found; outer = outer.outer {
-		if outer.queue.locker == lr && outer.queue.key == key {
-			found, err = l.joinOuter(outer)
-		}
-	}
-	return found, err
-}
-
-func (l *Lock) joinOuter(outer *Lock) (stillHeld bool, err error) {
-	h := outer.hold
-	h.queue.shard.mu.Lock()
-	defer h.queue.shard.mu.Unlock()
-	switch {
-	case outer.released:
-		return false, nil
-	case h.lost != nil:
-		return true, h.lost
-	case l.interrupted() != nil:
-		return true, l.interrupted()
-	case l.mode < h.mode, l.permits > 0 && h.mode != modeExclusive && l.permits != h.permits:
-		return true, errUpgrade
-	}
-	l.queue, l.reentered = h.queue, true
-	h.addHolder(l)
-	return true, nil
 }
 
 // waitWithHooks waits for the lock, and then calls the Waited hook.
@@ -174,7 +147,7 @@ func (l *Lock) waitInQueue(lr *Locker, key string) error {
 // reportLost calls the Lost hooks. No mutex may be held.
 func reportLost(locks []*Lock, cause error) {
 	for _, l := range locks {
-		if l.hooks.Lost != nil && !l.reentered {
+		if l.hooks.Lost != nil && l.parent == nil {
 			l.hooks.Lost(l.name, cause)
 		}
 	}

@@ -73,8 +73,9 @@ func NewQuorum(clients []redis.UniversalClient, opts ...Option) *Locker {
 // it is renewed.
 //
 // If ctx comes from the context of a lock that this Locker still holds on key, Acquire
-// re-enters that lock at once, and the key is free when both have been released. That is so
-// on any goroutine: see [WithoutLocks].
+// re-enters that lock, and the key is free when both have been released. Re-entries of one
+// exclusive lock or permit take turns, so goroutines that share its context exclude each other.
+// A nested acquire must therefore use the innermost lock's context, or it waits for itself.
 func (lr *Locker) Acquire(ctx context.Context, key string, opts ...Option) (*Lock, error) {
 	return lr.acquire(ctx, key, time.Now(), nil, opts)
 }

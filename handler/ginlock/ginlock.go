@@ -46,7 +46,8 @@ type Config struct {
 // New returns the middleware. It panics if locker or cfg.Key is nil, or cfg.MaxBody is
 // negative.
 //
-// Handlers after it find the lock's context in c.Request.Context(). If that ends,
+// Handlers after it find the lock's context in c.Request.Context(). Goroutines that acquire
+// the same key with it take turns, as [lock.Locker.Acquire] describes. If that context ends,
 // [context.Cause] matches [lock.ErrLost] when the lock was lost, and is otherwise the
 // request's own cause, such as [context.Canceled] for a client that went away. The
 // handler's reply is sent either way, and an error of the release is added to c.Errors.

@@ -39,6 +39,28 @@ func TestRequestsForOneKeyRunOneAtATimeAcrossServers(t *testing.T) {
 	require.EqualValues(t, 100, total.Load())
 }
 
+func TestAHandlersGoroutinesTakeTurnsAtTheRoutesLock(t *testing.T) {
+	locker := newSite(t).locker()
+	var total atomic.Int64
+	increment := func(context.Context) error {
+		n := total.Load()
+		time.Sleep(time.Millisecond)
+		total.Store(n + 1)
+		return nil
+	}
+	locked := ginlock.New(locker, ginlock.Config{Key: func(*gin.Context) (string, error) { return "k", nil }})
+	router := gin.New()
+	router.POST("/:key", locked, locked, func(c *gin.Context) {
+		var wg sync.WaitGroup
+		for range 20 {
+			wg.Go(func() { assert.NoError(t, locker.Do(c.Request.Context(), "k", increment)) })
+		}
+		wg.Wait()
+	})
+	require.Equal(t, http.StatusOK, serve(router, post(nil)).Code)
+	require.EqualValues(t, 20, total.Load())
+}
+
 func TestBodyIsReadBeforeTheLockAndReachesKeyAndHandler(t *testing.T) {
 	s := newSite(t)
 	cfg := ginlock.Config{Key: func(c *gin.Context) (string, error) {
