@@ -27,13 +27,13 @@ type Import struct {
 	Set          []string `placeholder:"NAME=VALUE" sep:"none" help:"A value for a column that the file lacks, such as kind=photo. Repeatable."`
 	Where        []string `placeholder:"COLUMN=VALUE" sep:"none" help:"Take only the rows with this value, or with COLUMN!=VALUE without it. An empty value matches an empty or NULL cell. Repeatable."`
 	IgnoreColumn []string `placeholder:"HEADER" sep:"none" help:"A column that looks as if it mattered, but does not. Repeatable."`
-	Repeated     string   `default:"highest" enum:"highest,sum" help:"What to make of several counts for one id or keyword: highest or sum."`
+	Repeated     string   `placeholder:"sum|highest" help:"What to make of different counts for one id or keyword. Without it they refuse the file."`
 	NoHeader     bool     `help:"The first row is data. The columns are named 1, 2 and so on."`
 	Format       string   `placeholder:"csv|text" help:"text is what psql and MySQL write without CSV: tabs, backslash escapes and no quoting."`
 	Encoding     string   `default:"utf-8" help:"Encoding of a table that has no byte-order mark, such as euc-kr or windows-1252."`
 	Timezone     string   `default:"UTC" help:"Zone of times that name none, such as Asia/Seoul or +09:00."`
 	DateFormat   string   `placeholder:"FORMAT" help:"For dates that do not start with the year: DD.MM.YYYY, MM/DD/YYYY, unix or unix-ms."`
-	LiteralIDs   bool     `name:"literal-ids" help:"Accept ids that look as if a spreadsheet or script had altered them, such as NULL, 15.0 or 1.23E+17."`
+	LiteralIDs   bool     `name:"literal-ids" help:"Accept ids that look as if a spreadsheet or script had altered them, such as NULL or 15.0, or like a list or a placeholder for guests."`
 }
 
 // Load checks the whole file and then, unless this is a dry run, stores it.
@@ -143,7 +143,11 @@ func (i *Import) reader(console Console) (fileReader, error) {
 }
 
 func (i *Import) options() (options transfer.Options, err error) {
-	options.LiteralIDs, options.NoHeader, options.Ignore, options.Sum = i.LiteralIDs, i.NoHeader, i.IgnoreColumn, i.Repeated == "sum"
+	options.LiteralIDs, options.NoHeader, options.Ignore = i.LiteralIDs, i.NoHeader, i.IgnoreColumn
+	options.Sum, options.Highest = i.Repeated == "sum", i.Repeated == "highest"
+	if i.Repeated != "" && !options.Sum && !options.Highest {
+		return options, fmt.Errorf("--repeated: %q is not sum or highest", i.Repeated)
+	}
 	if options.Format = table.Format(i.Format); !slices.Contains([]table.Format{table.Unstated, table.CSV, table.Text}, options.Format) {
 		return options, fmt.Errorf("--format: %q is not csv or text", i.Format)
 	}

@@ -48,8 +48,9 @@ type Table struct {
 // Options say how to read a table.
 type Options struct {
 	table.Options
-	// Sum adds up the counts of several rows about one thing. Otherwise the highest stands.
-	Sum bool
+	// Sum adds up the counts of several rows about one thing, and Highest takes
+	// the highest. With neither, a file is refused if the choice matters.
+	Sum, Highest bool
 }
 
 // ReadTable reads and checks a whole file.
@@ -59,13 +60,12 @@ func ReadTable(file io.Reader, kind Kind, options Options) (*Table, error) {
 		return nil, err
 	}
 	t := &Table{kind: kind, sum: options.Sum, sorter: spool.NewSorter(sortMemory), uses: map[use]int{}}
-	extras := screen.New(reader, kind.subject(reader))
-	err = t.read(reader, extras)
-	warnings, refusal := extras.Verdict()
-	if err = errors.Join(refusal, err); err == nil {
-		t.Warnings = warnings
+	screened := screen.New(reader, kind.describe(reader, options))
+	defer screened.Close()
+	err = t.read(reader, screened)
+	if err = errors.Join(screened.Verdict(), err); err == nil {
 		t.noteUnused(reader, options)
-		err = t.count()
+		err = t.count(options)
 	}
 	if err != nil {
 		t.Close()
@@ -74,21 +74,28 @@ func ReadTable(file io.Reader, kind Kind, options Options) (*Table, error) {
 	return t, nil
 }
 
-// subject says what every row is taken to be, where the row itself does not.
-func (k Kind) subject(reader *table.Reader) screen.Subject {
-	subject := screen.Subject{Kind: string(k.target), IDHeader: reader.Header(k.id), Reactions: k.reactions}
-	if k.reactions {
-		subject.Reaction = model.LikeName
-	}
-	for i, column := range k.Columns {
-		switch value := strings.ToLower(column.Value); {
-		case column.Name == "kind":
-			subject.Kind = value
-		case column.Name == "reaction" && (value != "" || reader.Header(i) != ""):
-			subject.Reaction = value
+// describe says what the file is taken to be.
+func (k Kind) describe(reader *table.Reader, options Options) screen.Table {
+	header := func(name string) string {
+		if i := slices.IndexFunc(k.Columns, func(c table.Column) bool { return c.Name == name }); i >= 0 {
+			return reader.Header(i)
 		}
+		return ""
 	}
-	return subject
+	return screen.Table{
+		IDHeader: reader.Header(k.id), MemberHeader: header("member_id"),
+		KindHeader: header("kind"), ReactionHeader: header("reaction"),
+		Reactions: k.reactions, Summed: options.Sum, LiteralIDs: options.LiteralIDs,
+	}
+}
+
+// screenRow says what a row is taken to be.
+func (k Kind) screenRow(e entry) screen.Row {
+	row := screen.Row{Subject: screen.Subject{Kind: string(e.kind)}, ID: e.id}
+	if k.reactions {
+		row.Reaction, row.Member, row.Time = e.name, e.text, e.rank
+	}
+	return row
 }
 
 // noteUnused records the columns and the rows that were passed over.
@@ -123,7 +130,16 @@ func (t *Table) warn(format string, args ...any) {
 	t.Warnings = append(t.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (t *Table) read(reader *table.Reader, extras *screen.Screen) error {
+func (t *Table) read(reader *table.Reader, screened *screen.Screen) error {
+	if screened.WantsFiltered() {
+		reader.OnFiltered = func() error {
+			e := entry{kind: t.kind.target}
+			if bad := t.kind.read(reader, &e) != nil; bad {
+				return nil // A condition is also the way to leave bad rows out.
+			}
+			return screened.SeeFiltered(t.kind.screenRow(e))
+		}
+	}
 	var (
 		faults []error
 		record []byte
@@ -134,7 +150,6 @@ func (t *Table) read(reader *table.Reader, extras *screen.Screen) error {
 		} else if err != nil {
 			return errors.Join(append(faults, err)...)
 		}
-		extras.See()
 		e := entry{kind: t.kind.target, line: reader.Line()}
 		err := t.kind.read(reader, &e)
 		if err == nil && t.NamesKinds() {
@@ -148,7 +163,7 @@ func (t *Table) read(reader *table.Reader, extras *screen.Screen) error {
 		}
 		t.rows++
 		record = e.appendTo(record[:0])
-		if err := t.sorter.Add(record); err != nil {
+		if err := errors.Join(t.sorter.Add(record), screened.See(t.kind.screenRow(e))); err != nil {
 			return err
 		}
 	}
@@ -156,14 +171,20 @@ func (t *Table) read(reader *table.Reader, extras *screen.Screen) error {
 }
 
 // count also finds the rows that contradict each other.
-func (t *Table) count() error {
+func (t *Table) count(options Options) error {
 	var (
-		last, example      entry
-		untimed, differing int64
+		last    entry
+		untimed int64
 	)
+	const advice = "give --repeated sum if they are parts of one total, or --repeated highest if each is the whole"
+	column, undecided := t.kind.Columns[len(t.kind.Columns)-1], !options.Sum && !options.Highest
 	for e, err := range t.entries() {
 		if err != nil {
 			return err
+		}
+		if e.lower > 0 && undecided {
+			return table.LineError{Line: e.line, Err: fmt.Errorf("the column %s differs between the rows of %q, as %d and %d; %s",
+				cmp.Or(column.Header, column.Name), e.id, -e.rank, e.lower, advice)}
 		}
 		if t.items++; !e.sameTarget(last) {
 			t.targets, last = t.targets+1, e
@@ -171,20 +192,13 @@ func (t *Table) count() error {
 		if e.rank == lastRank {
 			untimed++
 		}
-		if e.lower > 0 {
-			differing, example = differing+1, cmp.Or(example, e)
-		}
 	}
-	const sumAdvice = "the highest stands, so give --repeated sum if they are parts of one total"
-	if differing > 0 {
-		t.warn("the counts differ between the rows of %d of the %s, as %d and %d do for %q in line %d; %s",
-			differing, t.kind.items, -example.rank, example.lower, example.id, example.line, sumAdvice)
-	} else if t.kind.HasCounts() && t.kind.Columns[len(t.kind.Columns)-1].Value != "" && !t.sum && t.rows > t.items {
-		t.warn("several rows name the same thing, each with the count of --set; %s", sumAdvice)
+	if t.kind.HasCounts() && column.Value != "" && undecided && t.rows > t.items {
+		return fmt.Errorf("several rows name the same thing, each with the %s of --set; %s", column.Name, advice)
 	}
 	if untimed > 0 {
-		t.warn("%d of the %s have no time, so they count from now in rankings and statistics, as if they were new; --set %s=2020-01-01 dates a file that has no times",
-			untimed, t.kind.items, t.kind.Columns[len(t.kind.Columns)-1].Name)
+		t.warn("%d of the %s have no time, so they count in the totals of all time, and in no window or day",
+			untimed, t.kind.items)
 	}
 	return nil
 }

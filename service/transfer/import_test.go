@@ -85,7 +85,7 @@ func TestAColumnThatOnlyLooksAlikeIsListedAndIgnored(t *testing.T) {
 		{"user_deleted_at", "|2024-03-02|"}, {"updated_at", "|2024-03-02|"}, {"active", "1|1|1"}, {"likes", "0|1|17"}, {"like", "0|1|17"},
 		{"score", "1|1|1"}, {"score", "0|0|0"}, {"score", "-1|12|250"}, {"score", "0|0.87|1"}, {"votes", "-1|3|1"}, {"vote_score", "-1|3|1"}, {"rating", "1|3|5"}, {"weight", "1|2|1"},
 		{"status", "active|active|active"}, {"status", "like|liked|"}, {"status", "published|draft|deleted"}, {"status", "sent|read|sent"},
-		{"state", "CA|NY|NA"}, {"type", "like|like|like"}, {"type", "web|mobile|web"}, {"type", "0|1|0"}, {"direction", "ltr|rtl|ltr"},
+		{"state", "CA|NY|NA"}, {"type", "like|like|like"}, {"direction", "ltr|rtl|ltr"},
 		{"user_type", "admin|member|guest"}, {"post_type", "photo|video|photo"}, {"content_type", "image/png|text/html|"},
 		{"votable_type", "Post|post|"}, {"comment_id", "||0"}, {"note", "unlike|-1|deleted"},
 	} {
@@ -128,7 +128,6 @@ func TestTheAdviceFollowsWhatIsImported(t *testing.T) {
 		{votes("down"), "score", "-1|-1", ""},
 		{votes("love"), "action", "love|share", "--where action=love,"},
 		{votes("love"), "action", "like|love", "--where action=love,"},
-		{Kinds()["boards"], "deleted_at", "|2024-03-02", ""},
 	} {
 		_, err := readColumn(t, c.kind, "thing", c.header, strings.Split(c.values, "|"))
 		if c.want == "" {

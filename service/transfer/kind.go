@@ -60,7 +60,7 @@ func Kinds() map[string]Kind {
 			read: readBoard, write: writeBoards, summary: changesAs("put on their board"),
 		},
 		"reactions": {
-			Columns: []table.Column{{Name: "kind"}, {Name: "target_id"}, {Name: "member_id"}, {Name: "reaction", Optional: true}, {Name: "reacted_at", Optional: true}},
+			Columns: []table.Column{{Name: "kind"}, {Name: "target_id"}, {Name: "member_id"}, {Name: "reaction", Optional: true}, timeColumn("reacted_at")},
 			items:   "reactions", reactions: true, id: 1,
 			read: readReaction, write: writeReactions,
 			summary: func(w *tableWriter) string {
@@ -92,9 +92,13 @@ func changesAs(name string) func(*tableWriter) string {
 	return func(w *tableWriter) string { return fmt.Sprintf("%s: %d", name, w.changed) }
 }
 
+func timeColumn(name string) table.Column {
+	return table.Column{Name: name, Optional: true, Fallback: "created_at"}
+}
+
 func likesOf(kind model.Kind) Kind {
 	return Kind{
-		Columns: []table.Column{{Name: string(kind) + "_id"}, {Name: "member_id"}, {Name: "liked_at", Optional: true}},
+		Columns: []table.Column{{Name: string(kind) + "_id"}, {Name: "member_id"}, timeColumn("liked_at")},
 		target:  kind, items: "likes", reactions: true,
 		read: func(r *table.Reader, e *entry) error {
 			e.name = model.LikeName

@@ -16,18 +16,6 @@ type rule struct {
 	judge func(*column) finding
 }
 
-// finding is a row that is not what the import takes it for. The zero value is none.
-type finding struct {
-	odd     sample
-	meaning string
-	// keep has the values of the rows that seem right.
-	keep []sample
-	// harmless makes it a warning.
-	harmless bool
-}
-
-func named(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(` + pattern + `)$`) }
-
 const (
 	deletion = `del|delete|deleted|deletion|softdeleted|removed|discarded|destroyed|trashed|unliked|revoked|retracted|withdrawn|undone|cancel|cancell?ed`
 	// voteFlags are false for a down vote, or for a like that was taken back.
@@ -38,15 +26,27 @@ const (
 	anyThing = `\w+able|target|object|entity|item|subject|model|resource|content|record|parent|ref|reference`
 )
 
+var voteColumns = named(voteFlags + `|` + scores + `|` + labels)
+
 var rules = []rule{
 	{named(`(is|date)?(` + deletion + `)(at|on|date|time|ts|dt|flag|yn)?`), deleted},
 	{named(`(is)?(active|enabled|valid)(yn|flag)?|useyn`), switchedOff},
 	{named(scores + `|` + labels), takenBack},
-	{named(voteFlags + `|` + scores + `|` + labels), opposed},
+	{voteColumns, opposed},
 	{named(`(is)?(dislike|disliked|down|downvote|downvoted|negative)`), flaggedDown},
 	{named(scores + `|` + labels + `|(vote|reaction)typeid`), otherReaction},
 	{named(`(` + anyThing + `)(type|typeid|kind|class|model)|onmodel|type|kind`), otherKind},
 	{named(`(comment|reply)id`), ofComment},
+}
+
+// rulesOf judges any column that is named for an action, such as rating_action, like one named action.
+func rulesOf(n name) (found []rule) {
+	for _, r := range rules {
+		if n.is(r.names) || (n.isAction() && r.names.MatchString("action")) {
+			found = append(found, r)
+		}
+	}
+	return found
 }
 
 const (
@@ -54,11 +54,12 @@ const (
 	isOpposite   = "this row seems to be the opposite vote, or none"
 )
 
-// deleted finds soft deletes. A deleted post only makes a target that nobody asks for.
+// deleted finds soft deletes.
 func deleted(c *column) finding {
-	f := finding{odd: c.first(yes, minusOne, positive, moment, gone), meaning: wasTakenBack, keep: c.samples(missing, no, never)}
+	f := finding{meaning: wasTakenBack, keep: c.samples(missing, no, never), anySubject: true}
+	f.odd = c.first(yes, minusOne, positive, moment, gone)
 	if !c.Reactions {
-		f.meaning, f.harmless = "this row seems to have been deleted", true
+		f.meaning = "this row seems to have been deleted"
 	}
 	if len(f.keep) == 0 {
 		f.keep = []sample{{}}
@@ -70,7 +71,7 @@ func switchedOff(c *column) finding {
 	if !c.Reactions || c.has(positive, other) {
 		return finding{}
 	}
-	return finding{odd: c.first(no), meaning: wasTakenBack, keep: c.samples(yes)}
+	return finding{odd: c.first(no), meaning: wasTakenBack, keep: c.samples(yes), anySubject: true}
 }
 
 // takenBack reads a status in words. Beside published or draft, deleted is the state of the post.
@@ -80,12 +81,11 @@ func takenBack(c *column) finding {
 	case !c.Reactions:
 	case c.has(undone):
 		f.odd = c.first(undone)
-		f.meaning += " (if the file is a log of events, first reduce it to the last row of each member and target)"
 	case !c.has(ofPost):
 		f.odd = c.first(gone)
 	}
-	if c.Reaction == "" {
-		f.keep = nil // Down votes are wanted too.
+	if c.ReactionHeader != "" {
+		f.keep, f.anySubject = nil, true // Down votes are wanted too.
 	}
 	return f
 }
@@ -99,13 +99,13 @@ var (
 // opposed finds down votes among likes, and up votes among down votes. Numbers
 // are votes only if all are 1, 0 or -1, or if the column is named for votes: a post's score may be -1 too.
 func opposed(c *column) finding {
-	if c.Reaction == "" {
+	if !c.Reactions || c.restatesReaction() {
 		return finding{}
 	}
 	ups, downs, neither := []class{up}, []class{down}, []class(nil)
-	flag := c.named(voteFlagNames)
-	numeric := flag || c.named(scoreNames) || c.named(reactionNames)
-	if c.named(voteNames) || (numeric && !c.has(positive, negative, other)) {
+	flag := c.name.is(voteFlagNames)
+	numeric := flag || c.name.is(scoreNames) || c.name.is(reactionNames)
+	if c.name.is(voteNames) || (numeric && !c.has(positive, negative, other)) {
 		ups, downs = append(ups, yes, positive), append(downs, minusOne, negative)
 		if c.has(downs...) {
 			neither = []class{no}
@@ -123,8 +123,14 @@ func opposed(c *column) finding {
 	return f
 }
 
+// restatesReaction says whether the column has one value for a reaction that the
+// rows name, and whose direction is not known: every "sad" may have a score of -1.
+func (c *column) restatesReaction() bool {
+	return c.ReactionHeader != "" && word(c.Reaction) == other && len(c.distinct) < 2
+}
+
 func flaggedDown(c *column) finding {
-	if c.Reaction == "" || c.has(positive, other) {
+	if !c.Reactions || c.restatesReaction() || c.has(positive, other) {
 		return finding{}
 	}
 	if isDown(c.Reaction) {
@@ -135,14 +141,14 @@ func flaggedDown(c *column) finding {
 
 // otherReaction finds bookmarks or views among likes, in a column that calls other rows likes.
 func otherReaction(c *column) finding {
-	if c.Reaction == "" || len(c.distinct) < 2 {
+	if !c.Reactions || len(c.distinct) < 2 {
 		return finding{}
 	}
 	f := finding{meaning: "this row seems to be something other than " + c.Reaction, keep: c.samples(up)}
 	if c.has(up) {
 		f.odd = c.first(other, comment)
 	}
-	if f.odd.line == 0 && c.named(reactionNames) {
+	if f.odd.line == 0 && c.name.is(reactionNames) {
 		f.odd, f.keep = c.distinct[1], c.distinct[:1]
 		f.meaning = fmt.Sprintf("this row and line %d seem to be different reactions", c.distinct[0].line)
 	}
@@ -154,11 +160,19 @@ var (
 	alwaysType = named(`\w+able(type|kind)|contenttypeid|onmodel`)
 )
 
+// qualifiesID says whether the column is named as the type that goes with the id of the target.
+func (c *column) qualifiesID() bool {
+	header, id := c.name.folded, table.Fold(c.IDHeader)
+	if c.KindHeader != "" { // The id has its kind, so another type must clearly be about it.
+		return c.Reactions && (alwaysType.MatchString(header) || header == strings.TrimSuffix(id, "id")+"type")
+	}
+	return alwaysType.MatchString(header) || (header != "type" && anyID.MatchString(id))
+}
+
 // otherKind finds a polymorphic table, where an id means nothing without its type. Beside
 // post_id, a content_type of image or video is no such type, but one that names comments is.
 func otherKind(c *column) finding {
-	qualifiesID := alwaysType.MatchString(c.name) || (c.name != "type" && anyID.MatchString(table.Fold(c.IDHeader)))
-	if c.Kind == "" || len(c.distinct) < 2 || (!qualifiesID && (!c.Reactions || !c.has(comment))) {
+	if len(c.distinct) < 2 || (!c.qualifiesID() && (!c.Reactions || !c.has(comment))) {
 		return finding{}
 	}
 	keep, odd := c.distinct[0], c.distinct[1]
@@ -173,12 +187,14 @@ func otherKind(c *column) finding {
 	return finding{odd: odd, keep: []sample{keep}, meaning: fmt.Sprintf("this row and line %d seem to be about different kinds of thing", keep.line)}
 }
 
-// ofComment finds a table that has the likes of posts and of their comments, where both name the post.
+// ofComment finds a table that has the likes of posts and of their comments, or of
+// comments and of their replies, where both name the former.
 func ofComment(c *column) finding {
-	if !c.Reactions || c.Kind != string(model.Board) || commentType.MatchString(strings.TrimSuffix(table.Fold(c.IDHeader), "id")) {
+	if !c.Reactions || depth(c.Header) <= max(depth(c.Kind), depth(c.IDHeader)) {
 		return finding{}
 	}
-	f := finding{odd: c.first(yes, positive, other, moment), meaning: "this row seems to be about a comment", keep: c.samples(missing, no)}
+	f := finding{odd: c.first(yes, positive, other, moment), keep: c.samples(missing, no)}
+	f.meaning = "this row seems to be about a comment or a reply below the " + c.Kind
 	if len(f.keep) == 0 {
 		f.keep = []sample{{}}
 	}

@@ -1,9 +1,10 @@
-// Package screen checks the columns that an import ignores for signs that some rows
-// should not be imported: likes that were taken back, down votes, or likes of another
-// kind of thing.
+// Package screen checks a table for signs that some rows are not what an import takes
+// them for: likes that were taken back, down votes, bookmarks, likes of another kind of
+// thing, guests who share an id, or subtotals among counts.
 //
-// Neither a name nor a value is a sign by itself. A column's name picks the
-// rules that apply to it, and those judge the values of the rows that were taken.
+// A column's name picks the checks that apply to it. Those in rules.go judge the values
+// that the column holds anywhere in the file. Those in watch.go compare the rows of one
+// target, whatever their values, so they sort their notes on disk.
 //
 // It is not for other programs to import.
 package screen
@@ -11,153 +12,159 @@ package screen
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
+	"maps"
+	"slices"
 
 	"github.com/likelock/likelock/service/transfer/table"
 )
 
-// Subject is what an import takes every row to be.
-type Subject struct {
-	// Kind is that of the targets, or empty if each row names its own.
-	Kind string
-	// IDHeader is the file's header for the id of the target.
-	IDHeader string
-	// Reactions says that the rows are reactions. Reaction is which, or empty if each row names its own.
-	Reactions bool
-	Reaction  string
+// Table is what an import takes a whole file to be.
+type Table struct {
+	// IDHeader and MemberHeader are the file's headers for the ids of the target and of the member who reacts.
+	IDHeader, MemberHeader string
+	// Reactions says that the rows are reactions, and Summed that their counts are added up.
+	Reactions, Summed bool
+	// KindHeader and ReactionHeader are empty unless each row names its own kind or reaction.
+	KindHeader, ReactionHeader string
+	// LiteralIDs says that every id is real, however it looks.
+	LiteralIDs bool
+}
+
+// Subject is a kind of target, with a reaction if the table has those.
+type Subject struct{ Kind, Reaction string }
+
+// Row is what an import takes one row to be.
+type Row struct {
+	Subject
+	ID, Member string
+	// Time orders the rows of one reaction.
+	Time int64
 }
 
 // Screen watches the rows of one table.
 type Screen struct {
-	reader  *table.Reader
-	columns []*column
-}
-
-// column is what has been seen in one column. Its size does not grow with the file.
-type column struct {
-	table.Extra
-	Subject
-	// name is the header, folded.
-	name  string
-	rules []rule
-	// seen has the first cell of each class, and distinct the first two values that are not missing.
-	seen     [classes]sample
-	distinct []sample
-}
-
-// sample is a cell and its line. The zero value is none.
-type sample struct {
-	line int
-	cell string
-}
-
-// named says whether the header matches, also after a prefix that says that the column belongs to the like itself.
-func (c *column) named(names *regexp.Regexp) bool {
-	for _, own := range []string{"", "like", "vote", "reaction", "favorite"} {
-		for _, end := range []string{"", "s", ".", "s."} {
-			if rest, found := strings.CutPrefix(c.name, own+end); found && (own != "" || end == "") && names.MatchString(rest) {
-				return true
-			}
-		}
-	}
-	return false
+	reader *table.Reader
+	table  Table
+	// unsettled has the ignored columns that no flag has settled, and judged those of them that have rules.
+	unsettled []table.Extra
+	judged    []column
+	// columns has a copy of judged for each of subjects, since a score of -1 is right for a down vote only.
+	columns  map[Subject][]column
+	subjects []Subject
+	// totals has the first label of a total in each column, by its place.
+	totals  map[int]sample
+	watches []*watch
+	notes   notes
 }
 
 // New picks the columns of reader that are worth watching.
-func New(reader *table.Reader, subject Subject) *Screen {
-	s := &Screen{reader: reader}
+func New(reader *table.Reader, t Table) *Screen {
+	s := &Screen{reader: reader, table: t, columns: map[Subject][]column{}, totals: map[int]sample{}}
 	for _, extra := range reader.Extras() {
-		c := &column{Extra: extra, Subject: subject, name: table.Fold(extra.Header)}
-		for _, r := range rules {
-			if c.named(r.names) {
-				c.rules = append(c.rules, r)
-			}
+		name := newName(extra.Header)
+		s.watches = append(s.watches, s.watchesOf(extra, name)...)
+		if extra.Settled {
+			continue
 		}
-		if len(c.rules) > 0 && !extra.Settled {
-			s.columns = append(s.columns, c)
+		s.unsettled = append(s.unsettled, extra)
+		if rules := rulesOf(name); len(rules) > 0 {
+			s.judged = append(s.judged, column{Extra: extra, Table: t, name: name, rules: rules})
 		}
+	}
+	if t.Reactions && !t.LiteralIDs && t.MemberHeader != "" {
+		s.watches = append(s.watches, s.watchPlaceholders())
 	}
 	return s
 }
 
-// See takes note of the reader's present row.
-func (s *Screen) See() {
-	for _, c := range s.columns {
-		here := sample{s.reader.Line(), s.reader.At(c.At)}
-		class := classify(here.cell, c.Reaction)
-		if c.seen[class].line == 0 {
-			c.seen[class] = here
+// See takes note of the reader's present row, which is to be imported.
+func (s *Screen) See(row Row) error {
+	columns := s.columnsOf(row.Subject)
+	for i := range columns {
+		columns[i].see(s.cell(columns[i].At))
+	}
+	if s.table.Summed {
+		s.seeTotals()
+	}
+	return s.note(row, true)
+}
+
+// WantsFiltered says whether SeeFiltered has any use for the rows that fail a condition.
+func (s *Screen) WantsFiltered() bool {
+	return slices.ContainsFunc(s.watches, func(w *watch) bool { return w.filtered })
+}
+
+// SeeFiltered takes note of the reader's present row, which has failed a condition.
+func (s *Screen) SeeFiltered(row Row) error { return s.note(row, false) }
+
+func (s *Screen) cell(at int) sample { return sample{s.reader.Line(), s.reader.At(at)} }
+
+func (s *Screen) columnsOf(subject Subject) []column {
+	columns, known := s.columns[subject]
+	if !known {
+		columns = slices.Clone(s.judged)
+		for i := range columns {
+			columns[i].Subject = subject
 		}
-		if class != missing && (len(c.distinct) == 0 || (len(c.distinct) == 1 && table.Plain(here.cell) != table.Plain(c.distinct[0].cell))) {
-			c.distinct = append(c.distinct, here)
+		s.columns[subject], s.subjects = columns, append(s.subjects, subject)
+	}
+	return columns
+}
+
+func (s *Screen) seeTotals() {
+	for _, extra := range s.unsettled {
+		if here := s.cell(extra.At); table.IsTotal(here.cell) && s.totals[extra.At].line == 0 {
+			s.totals[extra.At] = here
 		}
 	}
 }
 
 // Verdict judges the rows seen so far. The error has a line for each column that must be settled first.
-func (s *Screen) Verdict() (warnings []string, err error) {
-	for _, c := range s.columns {
-		for _, r := range c.rules {
-			f := r.judge(c)
-			if f.odd.line == 0 {
-				continue
+func (s *Screen) Verdict() error {
+	if err := s.compareNotes(); err != nil {
+		return err
+	}
+	// Of several faults in one column, the later replaces the earlier, since its advice is more exact.
+	faults := map[int]error{}
+	for _, extra := range s.unsettled {
+		if total := s.totals[extra.At]; total.line > 0 {
+			faults[extra.At] = finding{odd: total, meaning: "this row seems to add up others"}.explain(extra.Header)
+		}
+	}
+	for _, w := range s.watches {
+		if fault := w.verdict(); fault != nil {
+			faults[w.at] = fault
+		}
+	}
+	for _, subject := range slices.Backward(s.subjects) {
+		for _, c := range s.columns[subject] {
+			if f := c.judge(); f.odd.line > 0 {
+				faults[c.At] = s.narrow(f, subject).explain(c.Header)
 			}
-			fault := table.LineError{Line: f.odd.line, Err: c.explain(f)}
-			if f.harmless {
-				warnings = append(warnings, fault.Error())
-			} else {
-				err = errors.Join(err, fault)
-			}
-			break
 		}
 	}
-	return warnings, err
+	var all []error
+	for _, at := range slices.Sorted(maps.Keys(faults)) {
+		all = append(all, faults[at])
+	}
+	return errors.Join(all...)
 }
 
-func (c *column) explain(f finding) error {
-	var flags []string
-	for _, kept := range f.keep {
-		if table.Missing(kept.cell) {
-			kept.cell = ""
-		}
-		flags = append(flags, "--where "+shellWord(c.Header+"="+kept.cell))
+// narrow limits advice to the subject that it is right for. Otherwise a condition
+// that takes the up votes would leave out all of the down votes.
+func (s *Screen) narrow(f finding, subject Subject) finding {
+	if f.anySubject {
+		return f
 	}
-	if len(flags) == 0 {
-		flags = []string{"--where " + shellWord(c.Header+"!="+f.odd.cell)}
+	differs := func(other func(Subject) bool) bool { return slices.ContainsFunc(s.subjects, other) }
+	if differs(func(other Subject) bool { return other.Kind != subject.Kind }) {
+		f.scope = append(f.scope, fmt.Sprintf("%s=%s", s.table.KindHeader, subject.Kind))
 	}
-	return fmt.Errorf("the column %s holds %.60q, so %s; take only the right rows, as with %s, or give --ignore-column %s if it does not matter",
-		c.Header, f.odd.cell, f.meaning, strings.Join(flags, " "), shellWord(c.Header))
+	if differs(func(other Subject) bool { return other.Kind == subject.Kind && other.Reaction != subject.Reaction }) {
+		f.scope = append(f.scope, fmt.Sprintf("%s=%s", s.table.ReactionHeader, subject.Reaction))
+	}
+	return f
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\d_=.:/+-]+$`)
-
-// shellWord quotes text, so that advice can be pasted into a shell as it is.
-func shellWord(text string) string {
-	if text = fmt.Sprintf("%.200s", text); plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// samples gives the first cell of each of these classes that was seen, in the order of the classes.
-func (c *column) samples(of ...class) (found []sample) {
-	for _, class := range of {
-		if c.seen[class].line > 0 {
-			found = append(found, c.seen[class])
-		}
-	}
-	return found
-}
-
-// first gives the earliest cell of any of these classes, or none.
-func (c *column) first(of ...class) (earliest sample) {
-	for _, s := range c.samples(of...) {
-		if earliest.line == 0 || s.line < earliest.line {
-			earliest = s
-		}
-	}
-	return earliest
-}
-
-func (c *column) has(of ...class) bool { return c.first(of...).line > 0 }
+// Close frees the temporary file.
+func (s *Screen) Close() { s.notes.close() }

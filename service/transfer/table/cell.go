@@ -30,6 +30,9 @@ func (r *Reader) At(at int) string {
 	return ""
 }
 
+// Cells gives the whole of the present row, which is valid until the next.
+func (r *Reader) Cells() []string { return r.row }
+
 func (r *Reader) cell(column int) string {
 	return cmp.Or(r.columns[column].Value, r.At(r.header.positions[column]))
 }
@@ -83,7 +86,7 @@ func (r *Reader) Keyword(column int, normalize func(string) (string, error)) (st
 		return "", r.fault(column, garbledError(cell))
 	case doubted && isNull(cell):
 		return "", r.fault(column, fmt.Errorf("%q stands for a missing value; %s %s", cell, r.leaveOut(column), advice))
-	case doubted && spelledAs(cell, totals):
+	case doubted && IsTotal(cell):
 		return "", r.fault(column, fmt.Errorf("%q looks like a row of totals; remove it %s", cell, advice))
 	}
 	keyword, err := normalize(cell)
@@ -97,6 +100,9 @@ func (r *Reader) Time(column int) (time.Time, error) {
 		return time.Time{}, nil
 	}
 	at, err := r.options.Dates.Parse(cell)
+	if c := r.columns[column]; err != nil && c.Header == "" && c.Fallback != "" && Fold(r.Header(column)) == Fold(c.Fallback) {
+		err = fmt.Errorf("%w (it is read from %s, unless you give --ignore-column %s)", err, r.Header(column), c.Fallback)
+	}
 	return at, r.fault(column, err)
 }
 

@@ -14,7 +14,7 @@ import (
 // A time before firstYear, or more than maxAhead from now, is a placeholder or has been misread.
 const (
 	firstYear = 1990
-	maxAhead  = 24 * time.Hour
+	maxAhead  = 5 * time.Minute
 )
 
 // Dates says how to read the times that do not explain themselves. The zero
@@ -72,7 +72,8 @@ func (d Dates) Parse(cell string) (time.Time, error) {
 	case at.Year() < firstYear:
 		err = fmt.Errorf("is in %d, before %d; is it a placeholder, cut short, or in another --date-format?", at.Year(), firstYear)
 	case time.Until(at) > maxAhead:
-		err = fmt.Errorf("is on %s, more than a day ahead; is it a placeholder, or in another --date-format?", at.Format(time.DateOnly))
+		err = fmt.Errorf("is %s UTC, more than %.0f minutes ahead; if it is a local time, give its --timezone, "+
+			"or is it a placeholder, or in another --date-format?", at.Format(time.DateTime), maxAhead.Minutes())
 	}
 	if err != nil && garbled(cell) {
 		err = errors.New("is not valid UTF-8, or not in the encoding given; " + encodingAdvice)

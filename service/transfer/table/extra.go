@@ -10,9 +10,9 @@ type Extra struct {
 	Header string
 	// At is its place, for Reader.At.
 	At int
-	// Filtered says that a condition tests it.
-	Filtered bool
-	// Settled says that the user has named the values to take, or has said that it does not matter.
+	// Filtered says that a condition tests it, and Ignored that the user has said that it does not matter.
+	Filtered, Ignored bool
+	// Settled says that the user has named the values to take, or that it is Ignored.
 	Settled bool
 }
 
@@ -21,7 +21,9 @@ func (r *Reader) Extras() (extras []Extra) {
 	for at, header := range r.header.cells {
 		if header != "" && !slices.Contains(r.header.positions, at) {
 			f := r.filters[at]
-			extras = append(extras, Extra{header, at, f != nil, (f != nil && len(f.wanted) > 0) || r.options.ignores(header)})
+			extra := Extra{Header: header, At: at, Filtered: f != nil, Ignored: r.options.ignores(header)}
+			extra.Settled = extra.Ignored || (f != nil && len(f.wanted) > 0)
+			extras = append(extras, extra)
 		}
 	}
 	return extras

@@ -155,12 +155,12 @@ func newHeader(cells []string, separator rune, columns []Column, options Options
 		h.names = append(h.names, Fold(cell))
 	}
 	for _, column := range columns {
-		name := Fold(cmp.Or(column.Header, column.Name))
-		at := slices.Index(h.names, name)
-		if column.Value != "" || (column.Optional && column.Header == "" && options.ignores(name)) {
+		name := h.nameOf(column, options)
+		if name == "" {
 			h.positions = append(h.positions, -1)
 			continue
 		}
+		at := slices.Index(h.names, name)
 		h.positions = append(h.positions, at)
 		if at >= 0 {
 			h.found++
@@ -172,6 +172,22 @@ func newHeader(cells []string, separator rune, columns []Column, options Options
 		}
 	}
 	return h
+}
+
+// nameOf gives the folded header to read a column from, or "" if it is not to be read.
+func (h header) nameOf(column Column, options Options) string {
+	switch {
+	case column.Value != "":
+		return ""
+	case column.Header != "" || !column.Optional:
+		return Fold(cmp.Or(column.Header, column.Name))
+	}
+	for _, name := range []string{Fold(column.Name), Fold(column.Fallback)} {
+		if slices.Contains(h.names, name) && !options.ignores(name) {
+			return name
+		}
+	}
+	return ""
 }
 
 // Fold makes board_id, "Board ID" and boardId one name.

@@ -19,10 +19,6 @@ func (r *Reader) Name(column int, check func(string) error) (string, error) {
 	if r.absent(column) && !slices.Contains(printedNulls, r.cell(column)) {
 		return "", nil
 	}
-	// A kind may be called total, but its rows then have an id.
-	if column == 0 && spelledAs(r.cell(0), totals) && r.cell(1) == "" {
-		return "", r.fault(column, fmt.Errorf("%q looks like a row of totals; remove it", r.cell(0)))
-	}
 	name := strings.ToLower(r.cell(column))
 	return name, r.fault(column, check(name))
 }

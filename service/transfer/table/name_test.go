@@ -1,6 +1,7 @@
 package table
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -44,7 +45,7 @@ func TestTagsAreReadAsToolsWriteThem(t *testing.T) {
 	}
 }
 
-func TestARowOfTotalsIsNotTakenForAKind(t *testing.T) {
+func TestAKindMayBeCalledTotal(t *testing.T) {
 	t.Parallel()
 	r, err := Open(strings.NewReader("kind,id,view_count\nTotal,1,5\nTotal,,5\n"), []Column{{Name: "kind"}, {Name: "id"}}, Options{})
 	require.NoError(t, err)
@@ -52,7 +53,6 @@ func TestARowOfTotalsIsNotTakenForAKind(t *testing.T) {
 	kind, err := r.Name(0, model.CheckKind)
 	require.NoError(t, err)
 	assert.Equal(t, "total", kind)
-	require.NoError(t, r.Next())
-	_, err = r.Name(0, model.CheckKind)
-	assert.ErrorContains(t, err, `line 3: kind: "Total" looks like a row of totals`)
+	assert.ErrorIs(t, r.Next(), io.EOF, "the row without an id adds up the others")
+	assert.EqualValues(t, 1, r.Skipped)
 }

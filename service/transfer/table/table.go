@@ -24,6 +24,8 @@ type Column struct {
 	Optional bool
 	// Header is what the file calls it, if not Name. It must then be there.
 	Header string
+	// Fallback is the header that is read if there is no Header, and the file has no column of that Name.
+	Fallback string
 	// Value, if not empty, is the cell of every row, and the file needs no such column.
 	Value string
 }
@@ -55,9 +57,11 @@ func (e LineError) Unwrap() error { return e.Err }
 
 // Reader reads the rows under a table's header.
 type Reader struct {
-	// Skipped counts the titles, rules, footers, repeated headers and rows of
-	// empty cells so far. Filtered counts the rows that failed a condition.
+	// Skipped counts the titles, rules, totals, footers, repeated headers and rows
+	// of empty cells so far. Filtered counts the rows that failed a condition.
 	Skipped, Filtered int64
+	// OnFiltered, if set, is called while each of the latter is the present row.
+	OnFiltered func() error
 
 	options Options
 	columns []Column
@@ -118,7 +122,7 @@ func (r *Reader) Next() error {
 		}
 		line, _ := r.source.FieldPos(0)
 		r.line, r.row, r.lastShort = r.header.line+line, trim(row), 0
-		if len(r.row) == 0 || r.decoration() {
+		if len(r.row) == 0 || r.decoration() || r.isTotal() {
 			r.Skipped++
 			continue
 		}
@@ -132,6 +136,11 @@ func (r *Reader) Next() error {
 			return nil
 		}
 		r.Filtered++
+		if r.OnFiltered != nil {
+			if err := r.OnFiltered(); err != nil {
+				return err
+			}
+		}
 	}
 }
 
@@ -142,6 +151,12 @@ func (r *Reader) wanted() bool {
 		}
 	}
 	return true
+}
+
+// Passes says whether the present row meets the conditions on one place.
+func (r *Reader) Passes(at int) bool {
+	f := r.filters[at]
+	return f == nil || f.passes(r.At(at))
 }
 
 const textAdvice = "if psql or MySQL wrote the file with tabs and without CSV, give --format text"
@@ -194,6 +209,21 @@ func (r *Reader) decoration() bool {
 	}
 	r.row[0] = strings.TrimPrefix(r.row[0], "\ufeff")
 	return !r.options.NoHeader && slices.Equal(r.row, r.header.cells)
+}
+
+// isTotal says whether the row names no target or keyword, and is labelled as a total in a cell that is no id.
+func (r *Reader) isTotal() bool {
+	key := slices.IndexFunc(r.columns, func(c Column) bool { return c.Name != "kind" })
+	if r.cell(key) != "" {
+		return false
+	}
+	for at, cell := range r.row {
+		column := slices.Index(r.header.positions, at)
+		if IsTotal(cell) && (column < 0 || !strings.HasSuffix(r.columns[column].Name, "id")) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *Reader) explain(err error) error {

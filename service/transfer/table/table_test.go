@@ -94,7 +94,7 @@ func TestWhatIsInDoubtIsRefusedWithItsLineAndCause(t *testing.T) {
 		headerLine + "1,a\nTotal,1\n":     `line 3: board_id: .*totals`,
 		headerLine + "15,NULL\n":          `line 2: member_id: .*missing value`,
 		headerLine + "1,a,1970-01-01\n":   `line 2: liked_at: .*before 1990`,
-		headerLine + "1,a," + time.Now().UTC().Add(25*time.Hour).Format(time.DateTime): `line 2: liked_at: .*more than a day ahead`,
+		headerLine + "1,a," + time.Now().UTC().Add(10*time.Minute).Format(time.DateTime): `line 2: liked_at: .*5 minutes ahead.*--timezone`,
 		headerLine + "1,a,\n1,b,\n1,c":                `line 4: .*cut short`,
 		"board_id\tmember_id\tnote\n1\ta\t5\" nail\n": `line 2: a double quote .*--format text`,
 		"board_id|member_id|note\n1|a|\"x\n1|b|y\"\n": `line 2: .*seems to hold the next rows`,
@@ -123,6 +123,8 @@ func TestAnIDThatAProgramPrintedIsABadRow(t *testing.T) {
 		"None", "NaN", "nan", "<NA>", "NA", "nil", "undefined", "#DIV/0!", "ObjectId(65e1a2b3c4d5e6f708192a3b)", `ObjectId("65e1")`,
 		`{"$oid":"65e1"}`, "UUID('a-b')", "np.int64(5)", "b'15'", "'15", `["31","32"]`, "[31]", "[]", "[31 32]", "{31,32}", "(31,)",
 		"#<User:0x0001>", "<User: ann>", "User object (5)", "[object Object]", "Array", "AnonymousUser",
+		"a:2:{i:0;i:31;i:1;i:32;}", "a:0:{}", `s:2:"31";`, "Set{31, 32}", "31,32", "31, 32", "31;32;", "|31|32|", "31 32",
+		"ann,bob", "ann, bob, cy", "a@example.com; b@example.com",
 	} {
 		_, err := read(id, Options{})
 		assert.ErrorContains(t, err, "line 2: member_id", id)
@@ -130,7 +132,8 @@ func TestAnIDThatAProgramPrintedIsABadRow(t *testing.T) {
 		assert.NoError(t, err, id)
 		assert.Equal(t, []like{{board: "1", member: id}}, likes)
 	}
-	for _, id := range []string{"Nan", "Nil", "none", "O'Neil", "ann(2)", "[clan]ann", "[ann]", "<3", "auth0|5", "{550e8400-e29b-41d4-a716-446655440000}", "id"} {
+	for _, id := range []string{"Nan", "Nil", "none", "O'Neil", "ann(2)", "[clan]ann", "[ann]", "<3", "auth0|5", "{550e8400-e29b-41d4-a716-446655440000}", "id",
+		"Lee, Ann", "samlp|corp|ann@example.com", "cn=ann,dc=example", "urn:user:5", "s:5:ann", "Ann Lee 2"} {
 		_, err := read(id, Options{})
 		assert.NoError(t, err, id)
 	}
@@ -148,6 +151,14 @@ func TestDatesAreReadInTheOrderOfTheFormat(t *testing.T) {
 		assert.NoError(t, err, format)
 		assert.Equal(t, time.Date(2024, 6, 8, 0, 0, 0, 0, time.UTC), at, format)
 	}
+}
+
+func TestATimeFromAClockThatRunsALittleFastIsRead(t *testing.T) {
+	t.Parallel()
+	soon := time.Now().UTC().Add(4 * time.Minute).Truncate(time.Second)
+	at, err := Dates{}.Parse(soon.Format(time.DateTime))
+	require.NoError(t, err)
+	assert.Equal(t, soon, at)
 }
 
 func TestACountIsReadOnlyWhereItsMarksHaveOneMeaning(t *testing.T) {

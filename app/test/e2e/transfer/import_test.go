@@ -66,7 +66,7 @@ func TestABadRowOrADryRunWritesNothing(t *testing.T) {
 	assert.Regexp(t, `line 6002: board_id: "1.23E\+17" is a number that a spreadsheet`, result.Stderr)
 	assert.Contains(t, run(t, stores, "import", "board-likes", "--dry-run", save(t, good)), "nothing written")
 	for _, flag := range []string{"--encoding=klingon", "--timezone=Mars", "--date-format=soon", "--column=user=x",
-		"--where=score", "--set=user=x", "--set=member_id=", "--format=xml", "--repeated=sum"} {
+		"--where=score", "--set=user=x", "--set=member_id=", "--format=xml", "--repeated=sum", "--repeated=last"} {
 		result := stores.Command(t, "import", "board-likes", flag, save(t, good))
 		assert.Equal(t, 2, result.Status, flag)
 		assert.Contains(t, result.Stderr, strings.Split(flag, "=")[0])

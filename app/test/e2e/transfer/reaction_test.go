@@ -82,7 +82,7 @@ func TestImportedTargetsGetTheirLabelsAndViews(t *testing.T) {
 		server.View(apptest.Board("1"))
 		file := save(t, `kind,id,owner,tags,view_count
 			Answer,1,,"{sql,""big data""}",7
-			answer,1,NULL,go,3
+			answer,1,NULL,go,7
 			answer,2,bob,{},
 			board,1,cy,,100
 			comment,1,,a|b,5`)

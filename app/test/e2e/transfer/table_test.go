@@ -23,6 +23,8 @@ func TestAFileThatWouldGiveWrongLikesIsRefusedUntilAFlagSettlesIt(t *testing.T) 
 		{"board_id,member_id,score\n@,a,1\n@,b,-1\n@,c,1\n", "", `--ignore-column score`, "--ignore-column=score", "a b c"},
 		{"board_id,member_id,status\n@,a,like\n@,b,unlike\n@,c,like\n", "", `line 3: the column status`, "--where=status!=unlike", "a c"},
 		{"votable_type,votable_id,member_id\nPost,@,a\nComment,@,b\nPost,@,c\n", "--column=board_id=votable_id", `line 3: the column votable_type`, "--where=votable_type=Post", "a c"},
+		{"board_id,member_id,like_type\n@,a,1\n@,b,2\n@,c,1\n", "", `line 3: the column like_type .*--where like_type=1,`, "--where=like_type=1", "a c"},
+		{"board_id,user_id,ip\n@,0,x\n@,0,y\n@,a,z\n", "--column=member_id=user_id", `line 3: the column user_id .*user_id!=0`, "--where=user_id!=0", "a"},
 		{"board_id\tmember_id\tnote\n@\ta\t\"one\n@\tb\t\\N\n@\tc\ttwo\"\n@\td\tthree\n", "", `line 2: .*--format text`, "--format=text", "a b c d"},
 		{"board_id\tmember_id\tnote\n@\ta\t\"one\n@\tb\ttwo\"\n", "", `--format csv`, "--format=csv", "a"},
 		{"board_id\tmember_id\n@\tcorp\\\\ann\n", "", `line 2: .*--format text`, "--format=text", `corp\ann`},
@@ -66,7 +68,7 @@ func TestVotesBecomeReactionsAndTheSummarySaysWhatWasNotUsed(t *testing.T) {
 	result := stores.Command(t, append(args, "--where=score=1", "--set=reaction=up")...)
 	assert.Equal(t, "skipped: 2, filtered: 1, merged: 1, ignored columns: id\n"+
 		"rows: 3, duplicates: 1, reactions: 2, targets: 1, new: 2, superseded: 0, conflicts: 0\n", result.Stdout)
-	assert.Contains(t, result.Stderr, "2 of the reactions have no time, so they count from now in rankings")
+	assert.Contains(t, result.Stderr, "2 of the reactions have no time, so they count in the totals of all time")
 
 	result = stores.Command(t, append(args, "--where=score=-1", "--set=reaction=down", "--set=reacted_at=2020-01-01")...)
 	assert.Empty(t, result.Stderr)
@@ -78,7 +80,9 @@ func TestSeveralViewCountsAreSummedOnlyOnRequest(t *testing.T) {
 	stores := apptest.NewStores(t)
 	server := apptest.Serve(t, stores)
 	file := save(t, "id,day,view_count\n1,2024-05-06,30\n1,2024-05-07,45\n2,2024-05-06,7\n2,2024-05-07,\n")
-	assert.Regexp(t, `counts differ between the rows of 1 of the boards, as 45 and 30 .*--repeated sum`, stores.Command(t, "import", "boards", file).Stderr)
+	assert.Regexp(t, `nothing was imported(?s:.*) as 45 and 30; give --repeated sum`, stores.Command(t, "import", "boards", file).Stderr)
+	server.Get("/api/v1/boards/2").Expect(404)
+	run(t, stores, "import", "boards", file, "--repeated=highest")
 	assert.Equal(t, 45, server.Read(apptest.Board("1")).ViewCount)
 	for range 2 {
 		assert.Empty(t, stores.Command(t, "import", "boards", file, "--repeated=sum").Stderr)
