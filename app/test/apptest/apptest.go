@@ -1,7 +1,7 @@
 // Package apptest runs the real likelock binary for black-box tests. It is not
 // for other programs to import.
 //
-//	func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+//	func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 //
 //	func TestALikeIsSeenByAnotherServer(t *testing.T) {
 //		stores := apptest.NewStores(t)
@@ -39,6 +39,16 @@ var built struct {
 	once sync.Once
 	path string
 	err  error
+}
+
+// newDatabase makes the database of NewStores.
+var newDatabase = stacktest.Database
+
+// RunMigrated is Run with each database of NewStores migrated beforehand, which saves every test that
+// work. A package that starts an earlier release on its stores needs Run.
+func RunMigrated(m interface{ Run() int }) int {
+	newDatabase = MigratedDatabase
+	return Run(m)
 }
 
 // Run runs a package's tests, and then removes the binary and the PostgreSQL

@@ -16,18 +16,29 @@ import (
 // breaks a store starts that one itself, and puts its URL here:
 //
 //	redis := stacktest.Redis(t)
-//	stores := apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()}
+//	stores := apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()}
 type Stores struct {
 	DatabaseURL, RedisURL string
 
 	redis redis.UniversalClient // set for Sentinel and Cluster
 }
 
-// NewStores gives an empty database and an empty Redis. LIKELOCK_TEST_TOPOLOGY
-// may list, with commas: cluster or sentinel, and pgbouncer.
+// NewStores gives a new database and an empty Redis. The database is migrated under RunMigrated, and
+// otherwise empty. LIKELOCK_TEST_TOPOLOGY may list, with commas: cluster or sentinel, and pgbouncer.
 func NewStores(tb testing.TB) Stores {
 	tb.Helper()
-	stores := Stores{DatabaseURL: stacktest.Database(tb)}
+	return newStores(tb, newDatabase(tb))
+}
+
+// NewEmptyStores is NewStores for a test whose point is that the database has no schema yet.
+func NewEmptyStores(tb testing.TB) Stores {
+	tb.Helper()
+	return newStores(tb, stacktest.Database(tb))
+}
+
+func newStores(tb testing.TB, databaseURL string) Stores {
+	tb.Helper()
+	stores := Stores{DatabaseURL: databaseURL}
 	for topology := range strings.SplitSeq(os.Getenv("LIKELOCK_TEST_TOPOLOGY"), ",") {
 		switch topology {
 		case "":

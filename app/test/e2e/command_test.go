@@ -86,7 +86,7 @@ func TestAFailedStartGivesOneLineWithNoPassword(t *testing.T) {
 
 func TestMigrationsAreSafeAtOnceAndAgain(t *testing.T) {
 	t.Parallel()
-	stores := apptest.NewStores(t)
+	stores := apptest.NewEmptyStores(t)
 	binary := apptest.Build(t)
 	binary.Env = stores.Env()
 	var servers, migrations []*apptest.Process

@@ -18,7 +18,7 @@ import (
 func breakableRedis(t *testing.T) (apptest.Stores, *stack.Redis) {
 	t.Helper()
 	redis := stacktest.Redis(t)
-	return apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()}, redis
+	return apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()}, redis
 }
 
 func awaitStatus(t *testing.T, client apptest.Client, method, path string, status int) {

@@ -34,7 +34,7 @@ var (
 
 const pollInterval = 50 * time.Millisecond
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 // TestBehaviour runs the Test methods of suite. One that takes a kind runs for
 // boards and for comments.

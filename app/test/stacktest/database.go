@@ -58,16 +58,53 @@ func Run(m interface{ Run() int }) int {
 // PostgreSQL, and drops it when the test ends.
 func Database(tb testing.TB) string {
 	tb.Helper()
-	require.NotEmpty(tb, shared.dir, "stacktest.Database needs a TestMain that calls stacktest.Run")
+	startShared(tb)
+	return copyDatabase(tb, "template1")
+}
+
+// Template is a database that is filled once for all tests of a package.
+type Template struct {
+	// Fill writes to the empty database at url, and leaves no connection to it.
+	Fill func(url string) error
+
+	once sync.Once
+	name string
+	err  error
+}
+
+// Database gives the URL of a new copy of the template, and drops it when the test ends.
+func (t *Template) Database(tb testing.TB) string {
+	tb.Helper()
+	startShared(tb)
+	t.once.Do(func() {
+		t.name = newDatabaseName()
+		t.err = administer("CREATE DATABASE " + t.name)
+		if t.err == nil {
+			t.err = t.Fill(shared.server.DatabaseURL(t.name))
+		}
+	})
+	require.NoError(tb, t.err, "fill the template database")
+	return copyDatabase(tb, t.name)
+}
+
+func startShared(tb testing.TB) {
+	tb.Helper()
+	require.NotEmpty(tb, shared.dir, "a database needs a TestMain that calls stacktest.Run")
 	shared.once.Do(func() {
-		// No test crashes this server, so it need not wait for the disk.
+		// No test crashes this server, so it need not wait for the disk. The planner takes a new
+		// table for a large one, and would spend longer compiling a query than running it.
 		shared.server, shared.err = startPostgres(context.Background(), shared.dir,
-			"fsync=off", "full_page_writes=off", "max_connections=500")
+			"fsync=off", "full_page_writes=off", "jit=off", "max_connections=500")
 	})
 	require.NoError(tb, shared.err)
+}
 
-	name := "test_" + strconv.FormatInt(shared.databases.Add(1), 10)
-	require.NoError(tb, administer("CREATE DATABASE "+name))
+func newDatabaseName() string { return "test_" + strconv.FormatInt(shared.databases.Add(1), 10) }
+
+func copyDatabase(tb testing.TB, template string) string {
+	tb.Helper()
+	name := newDatabaseName()
+	require.NoError(tb, administer("CREATE DATABASE "+name+" TEMPLATE "+template))
 	tb.Cleanup(func() { require.NoError(tb, administer("DROP DATABASE "+name+" WITH (FORCE)")) })
 	return shared.server.DatabaseURL(name)
 }

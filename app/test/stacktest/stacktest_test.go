@@ -21,6 +21,18 @@ func execute(t *testing.T, url, statement string) error {
 	return err
 }
 
+func TestCopiesOfATemplateAreFilledOnceAndSeparate(t *testing.T) {
+	t.Parallel()
+	fills := 0
+	template := stacktest.Template{Fill: func(url string) error {
+		fills++
+		return execute(t, url, "CREATE TABLE filled ()")
+	}}
+	require.NoError(t, execute(t, template.Database(t), "DROP TABLE filled"))
+	require.NoError(t, execute(t, template.Database(t), "TABLE filled"))
+	require.Equal(t, 1, fills)
+}
+
 func TestDatabasesAreSeparate(t *testing.T) {
 	t.Parallel()
 	require.NoError(t, execute(t, stacktest.Database(t), "CREATE TABLE mine ()"))

@@ -22,7 +22,7 @@ import (
 	"github.com/likelock/likelock/app/test/stacktest"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 func hammerArgs(url string, flags ...string) []string {
 	return append([]string{"hammer", "--url", url, "--api-key", apptest.APIKey, "--concurrency=16"}, flags...)

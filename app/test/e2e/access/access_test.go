@@ -13,7 +13,7 @@ import (
 	"github.com/likelock/likelock/app/test/apptest"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 const (
 	secret   = apptest.JWTSecret

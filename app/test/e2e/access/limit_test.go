@@ -96,7 +96,7 @@ func TestBehindTrustedProxiesEachClientHasOneLimit(t *testing.T) {
 func TestEachServerStillLimitsWhileRedisIsDown(t *testing.T) {
 	t.Parallel()
 	redis := stacktest.Redis(t)
-	server := limited(t, apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()})
+	server := limited(t, apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()})
 	as := func(name string) func(int) apptest.Client {
 		return always(server.Bearer(token(t, jwt.MapClaims{"sub": name})))
 	}

@@ -149,7 +149,7 @@ func TestMetricsCountEachWriteOfABatch(t *testing.T) {
 func TestAnOutageOfRedisShowsInMetricsAndLogs(t *testing.T) {
 	t.Parallel()
 	redis := stacktest.Redis(t)
-	stores := apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()}
+	stores := apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()}
 	server, metrics := monitored(t, stores, "--like-mode=buffered", "--flush-interval=50ms")
 	board := server.Create(apptest.Board("1"))
 	metrics.await("likelock_redis_up", 1, 1)

@@ -22,7 +22,7 @@ import (
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of the demo page")
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 // page is the one tab of its window, so it is never in the background.
 type page struct {

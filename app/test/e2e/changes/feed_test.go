@@ -172,7 +172,7 @@ func TestBadCallsOfTheFeedAndTheRankingsNameTheirCause(t *testing.T) {
 func TestAWaitingReaderHearsOfAnotherServersWriteWithoutRedis(t *testing.T) {
 	t.Parallel()
 	redis := stacktest.Redis(t)
-	stores := apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()}
+	stores := apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()}
 	one, two := serveFeed(t, stores), apptest.Serve(t, stores)
 	board := one.Create(apptest.Board("15"))
 	redis.Kill()

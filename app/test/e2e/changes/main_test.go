@@ -14,7 +14,7 @@ import (
 	"github.com/likelock/likelock/app/test/apptest"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 const (
 	answerKind = `{"reactions":{"up":{"group":"vote"},"down":{"group":"vote"},"love":{},"bookmark":{"private":true}}}`

@@ -129,7 +129,7 @@ func awaitMetric(t *testing.T, addr, pattern string) {
 func TestEachReceiverGetsEveryChangeOnceFromTwoServersWithoutRedis(t *testing.T) {
 	t.Parallel()
 	redis := stacktest.Redis(t)
-	stores := apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()}
+	stores := apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()}
 	plain := serveFeed(t, stores)
 	plain.Like(plain.Create(apptest.Board("15")), "before")
 	_, cursor := plain.Changes("")

@@ -19,7 +19,7 @@ import (
 	"github.com/likelock/likelock/app/test/floodtest"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 // nextReply reads one reply from a raw connection.
 func nextReply(t *testing.T, conn net.Conn) (status int, body string) {

@@ -18,7 +18,7 @@ import (
 	"github.com/likelock/likelock/app/test/stacktest"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 const events = "/api/v1/events"
 
@@ -111,7 +111,7 @@ func TestAStreamGivesThePresentAndThenWhatAnotherServerChanges(t *testing.T) {
 func TestTheLastValueArrivesAfterRedisWasAway(t *testing.T) {
 	eachMode(t, func(t *testing.T, flags ...string) {
 		redis := stacktest.Redis(t)
-		stores := apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()}
+		stores := apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()}
 		one, two := apptest.Serve(t, stores, flags...), apptest.Serve(t, stores, flags...)
 		board := one.Create(apptest.Board("1"))
 		s := follow(t, two.Client, "board=1")

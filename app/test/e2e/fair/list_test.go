@@ -16,7 +16,7 @@ import (
 	"github.com/likelock/likelock/app/test/apptest"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 // slowLists is a server on which each list of a member's likes waits in
 // PostgreSQL, as if it were long. Boards and their likes are not held up.

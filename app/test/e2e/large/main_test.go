@@ -16,7 +16,7 @@ import (
 	"github.com/likelock/likelock/app/test/stacktest"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 func await[T any](t *testing.T, want T, get func() T) {
 	t.Helper()

@@ -15,7 +15,7 @@ import (
 	"github.com/likelock/likelock/app/test/stacktest"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 var buffered = []string{"--like-mode=buffered", "--view-mode=buffered", "--flush-interval=5m"}
 
@@ -34,7 +34,7 @@ func counts(s *apptest.Server, board apptest.Target) [2]int {
 func TestADurableServerSavesWhatAKilledBufferedOneLeft(t *testing.T) {
 	t.Parallel()
 	redis := stacktest.Redis(t, `save ""`)
-	stores := apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()}
+	stores := apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()}
 	first := apptest.Serve(t, stores, buffered...)
 	board := first.Create(apptest.Board("15"))
 	comment := first.CreateOn(board, apptest.Comment("7"))
@@ -67,7 +67,7 @@ func TestChangesLostBeforeASwitchDoNotComeBackAfterIt(t *testing.T) {
 	t.Parallel()
 	redis := stacktest.Redis(t, `save ""`)
 	client := stacktest.RedisClient(t, redis)
-	stores := apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()}
+	stores := apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()}
 	first := apptest.Serve(t, stores, buffered...)
 	board := first.Create(apptest.Board("15"))
 	first.Like(board, "ann")
@@ -130,7 +130,7 @@ func TestAServerThatSleptThroughASwitchWritesNothingAndExits(t *testing.T) {
 func TestBufferedWritesAreRefusedWhileRedisIsDown(t *testing.T) {
 	t.Parallel()
 	redis := stacktest.Redis(t)
-	stores := apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()}
+	stores := apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()}
 	server := apptest.Serve(t, stores, buffered...)
 	board := server.Create(apptest.Board("15"))
 	likeAndView(server, board, 0, 3)

@@ -43,7 +43,7 @@ func (s replicaServer) reads(result string) int {
 
 func TestAReplicaThatIsDownOrAnotherDatabaseLeavesListsToThePrimary(t *testing.T) {
 	t.Parallel()
-	otherSite := apptest.NewStores(t)
+	otherSite := apptest.NewEmptyStores(t)
 	apptest.Serve(t, otherSite).Create(apptest.Board("theirs"))
 
 	for name, replica := range map[string]struct{ url, cause string }{

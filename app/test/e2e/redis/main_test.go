@@ -17,7 +17,7 @@ import (
 	"github.com/likelock/likelock/app/tools/stack"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 const (
 	searches = "/api/v1/searches"

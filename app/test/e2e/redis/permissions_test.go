@@ -124,7 +124,7 @@ func TestRedisIsCheckedWhenItFirstAnswers(t *testing.T) {
 	t.Parallel()
 	redis := stacktest.Redis(t, `rename-command INFO ""`)
 	redis.Kill()
-	server := apptest.Serve(t, apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()})
+	server := apptest.Serve(t, apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()})
 	require.NoError(t, redis.Start(t.Context()))
 	eventually(t, "a search names INFO", func() bool {
 		return strings.Contains(search(server.Client).Problem(http.StatusServiceUnavailable, "store_unavailable").Detail, "INFO")

@@ -47,7 +47,7 @@ func TestAPausedHolderAppliesNoToggleTwice(t *testing.T) {
 func TestOnlyTheWritesOnTheirWayFailWhenRedisDies(t *testing.T) {
 	t.Parallel()
 	redis := stacktest.Redis(t)
-	stores := apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()}
+	stores := apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()}
 	servers := serve(t, stores, 3, "--lock-wait=30s")
 	load := startLoad(t, servers)
 

@@ -20,7 +20,7 @@ import (
 	"github.com/likelock/likelock/app/test/stacktest"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 var board = apptest.Board("15")
 

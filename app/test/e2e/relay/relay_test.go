@@ -116,7 +116,7 @@ func TestTwoSitesOnOneRedisKeepTheirWritesApart(t *testing.T) {
 		loads  [2]*load
 	)
 	for i, number := range []string{"/1", "/2"} {
-		stores[i] = apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL() + number}
+		stores[i] = apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL() + number}
 		sites[i] = serve(t, stores[i], 2, "--lock-lease=10s")
 	}
 	for i := range sites {

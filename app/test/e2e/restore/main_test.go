@@ -17,7 +17,7 @@ import (
 	"github.com/likelock/likelock/app/test/servicetest"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 var buffered = []string{"--like-mode=buffered", "--view-mode=buffered", "--flush-interval=24h", "--metrics-listen=127.0.0.1:0"}
 

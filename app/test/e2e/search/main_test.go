@@ -18,7 +18,7 @@ import (
 	"github.com/likelock/likelock/app/tools/stack"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 const (
 	searches  = "/api/v1/searches"
@@ -109,7 +109,7 @@ func flush(c apptest.Client) { edit(c, "DELETE", searches, "never searched for")
 func ownRedis(t *testing.T) (apptest.Stores, *stack.Redis) {
 	t.Helper()
 	redis := stacktest.Redis(t, `save ""`)
-	return apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: redis.URL()}, redis
+	return apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()}, redis
 }
 
 // awaitStatus waits until a server has noticed that Redis has gone, or is back.

@@ -84,7 +84,7 @@ func TestThePublicSeesAKeywordOnceEnoughMembersHaveSearchedForIt(t *testing.T) {
 
 func TestAnErasureAndABackupKeepNothingOfWhoSearched(t *testing.T) {
 	t.Parallel()
-	stores, restored := apptest.NewStores(t), apptest.NewStores(t)
+	stores, restored := apptest.NewStores(t), apptest.NewEmptyStores(t)
 	server, db := apptest.Serve(t, stores, withFloor(3)...), stores.DB(t)
 	for keyword, members := range map[string]string{"tea": "ann bob cy", "rare": "ann bob", "green spam": "ann bob cy"} {
 		for member := range strings.FieldsSeq(members) {

@@ -20,7 +20,7 @@ const (
 
 func TestABackupInTheFirstFormatIsRestoredWhole(t *testing.T) {
 	t.Parallel()
-	stores := apptest.NewStores(t)
+	stores := apptest.NewEmptyStores(t)
 	run(t, stores, "import", "backup", firstFormat)
 	want, err := os.ReadFile(firstFormat)
 	require.NoError(t, err)
@@ -91,7 +91,7 @@ func TestABackupHoldsWhatWasPendingAndComesBackTheSame(t *testing.T) {
 		backup := run(t, stores, "export")
 		assert.Contains(t, backup, `{"type":"end","records":9}`)
 
-		empty, piped := apptest.NewStores(t), apptest.Build(t)
+		empty, piped := apptest.NewEmptyStores(t), apptest.Build(t)
 		piped.Env, piped.Stdin = empty.Env(), strings.NewReader(backup)
 		result := piped.Start(t, "import", "backup", "-").Wait()
 		require.Zero(t, result.Status, result.Stderr)

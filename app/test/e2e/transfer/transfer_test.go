@@ -11,7 +11,7 @@ import (
 	"github.com/likelock/likelock/app/test/apptest"
 )
 
-func TestMain(m *testing.M) { os.Exit(apptest.Run(m)) }
+func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 func save(t *testing.T, text string) string {
 	path := filepath.Join(t.TempDir(), "file")
