@@ -20,7 +20,8 @@ func TestAClientThatHangsUpFiresNoAlert(t *testing.T) {
 	server, metrics := monitored(t, stores, "--lock-wait=1m")
 	locked, held := server.Create(apptest.Board("locked")), server.Create(apptest.Board("held"))
 	require.NoError(t, stores.Redis(t).Set(t.Context(), "likelock:lock:{board:locked}", "another program", time.Hour).Err())
-	tx := stores.DB(t).MustBegin()
+	db := stores.DB(t)
+	tx := db.MustBegin()
 	defer tx.Rollback() //nolint:errcheck // It has changed nothing.
 	tx.MustExec(`SELECT FROM likelock.boards WHERE id = 'held' FOR UPDATE`)
 	tx.MustExec(`LOCK likelock.comments`)
@@ -32,7 +33,12 @@ func TestAClientThatHangsUpFiresNoAlert(t *testing.T) {
 		text := request + " HTTP/1.1\r\nHost: test\r\nX-Member-ID: ann\r\nAuthorization: Bearer " + apptest.APIKey + "\r\n\r\n"
 		conns = append(conns, floodtest.Hold(t, server, 1, text)...)
 	}
-	time.Sleep(300 * time.Millisecond) // Most often they are waiting by then. The result must be the same if not.
+	require.Eventually(t, func() (waiting bool) {
+		assert.NoError(t, db.Get(&waiting, `
+			SELECT count(DISTINCT wait_event) = 2
+			FROM pg_stat_activity WHERE datname = current_database() AND wait_event IN ('relation', 'transactionid')`))
+		return waiting
+	}, apptest.Patience, poll, "requests wait for the table and for the row")
 	for _, conn := range conns {
 		require.NoError(t, conn.Close())
 	}

@@ -3,6 +3,7 @@ package mode_test
 
 import (
 	"net/http"
+	"net/http/httptrace"
 	"os"
 	"strconv"
 	"testing"
@@ -116,8 +117,12 @@ func TestAServerThatSleptThroughASwitchWritesNothingAndExits(t *testing.T) {
 
 			heir := apptest.Serve(t, stores, flags[1]...)
 			likeAndView(heir, board, 3, 5)
-			time.AfterFunc(100*time.Millisecond, old.Thaw)
-			assert.NotEqual(t, http.StatusOK, old.As("late").Do("PUT", board.Path("/like"), nil).Status)
+			// The like is in the server's socket before it wakes.
+			thawOnceSent := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{
+				WroteRequest: func(httptrace.WroteRequestInfo) { old.Thaw() },
+			})
+			late := old.As("late").DoContext(thawOnceSent, "PUT", board.Path("/like"), nil)
+			assert.NotEqual(t, http.StatusOK, late.Status)
 
 			result := old.Wait()
 			assert.Equal(t, 1, result.Status)

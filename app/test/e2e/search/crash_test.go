@@ -82,7 +82,9 @@ func TestTheSearchesOfAServerKilledInMidFlushAreSavedByTheNext(t *testing.T) {
 	obstacle.MustExec(`LOCK likelock.searches IN SHARE MODE`)
 	searchTimes(server.Client, "coffee", 5)
 	await(t, true, func() bool {
-		return number(db, `SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'likelock.searches'::regclass`) > 0
+		return number(db, `
+			SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database
+			WHERE NOT granted AND relation = 'likelock.searches'::regclass AND datname = current_database()`) > 0
 	})
 
 	server.Kill()
