@@ -4,8 +4,9 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST := dist
 PACKAGE = VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' DIST='$(DIST)' .ci/package
 # Most tests wait for other processes, so more packages run at once than a small machine has cores.
-# make lint runs go vet.
-TEST := go test -p 4 -vet=off
+# Under the race detector they compute more, so fewer do. make lint runs go vet.
+TEST := go test -vet=off -p 4
+TEST_RACE := go test -vet=off -p 3 -parallel 4 -race
 
 .DEFAULT_GOAL := help
 .PHONY: help build stores run hammer test test-all test-upgrade test-compat test-deploy chaos bench lint dist image
@@ -26,7 +27,7 @@ test: stores ## Run the quick tests: every package and the main behaviours
 
 test-all: ## Run those, the slow ones and the upgrade tests, under the race detector
 	@.ci/install postgres redis pgbouncer chromium cc curl jq psql npm
-	$(TEST) -race -tags slow,upgrade -timeout 20m $(ARGS) ./...
+	$(TEST_RACE) -tags slow,upgrade -timeout 20m $(ARGS) ./...
 
 test-upgrade: stores ## Check this code against the last release, which it builds from git
 	go test -tags upgrade $(ARGS) ./app/test/upgrade

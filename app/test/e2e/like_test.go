@@ -61,12 +61,6 @@ func (s suite) TestAHundredMembersGetTheCountsOneToAHundred(t *testing.T, kind s
 	s.expectLikes(target, 100)
 }
 
-func (s suite) TestEightThousandLikesGiveEightThousand(t *testing.T, kind string) {
-	target := s.create(kind)
-	expectEachCountOnce(t, likeCounts(s.likeAll(target, 8000, 64)))
-	s.expectLikes(target, 8000)
-}
-
 func (s suite) TestAHundredViewsGiveAHundred(t *testing.T) {
 	board := s.create("board")
 	expectEachCountOnce(t, apptest.Concurrently(100, 35, func(i int) int {

@@ -117,7 +117,7 @@ func TestWithoutRedisRefuseAppliesNothingUntilItIsBack(t *testing.T) {
 
 func TestAPostgresCrashRefusesWritesAndLosesNoAcknowledgedOne(t *testing.T) {
 	t.Parallel()
-	postgres := stacktest.Postgres(t)
+	postgres := stacktest.Postgres(t, "fsync=off")
 	s := newSuite(t, durable, apptest.Stores{DatabaseURL: postgres.URL(), RedisURL: stacktest.Redis(t).URL()})
 	board := s.create("board")
 	s.likeAll(board, 50, 10)

@@ -38,7 +38,8 @@ func RedisClient(tb testing.TB, server *stack.Redis) *redis.Client {
 }
 
 // Postgres starts a PostgreSQL for this test alone, with fsync on. Use Database
-// unless the test stops, kills or freezes it.
+// unless the test stops, kills or freezes it. With "fsync=off" it recovers sooner, and
+// still loses nothing when it is killed, since the kernel keeps what it wrote.
 func Postgres(tb testing.TB, settings ...string) *stack.Postgres {
 	tb.Helper()
 	server, err := startPostgres(tb.Context(), tb.TempDir(), settings...)

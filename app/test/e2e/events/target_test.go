@@ -102,7 +102,7 @@ func TestAStreamOutlivesItsKind(t *testing.T) {
 
 func TestBufferedBoardEventsGoOnWithoutPostgreSQL(t *testing.T) {
 	t.Parallel()
-	postgres := stacktest.Postgres(t)
+	postgres := stacktest.Postgres(t, "fsync=off")
 	stores := apptest.Stores{DatabaseURL: postgres.URL(), RedisURL: stacktest.Redis(t).URL()}
 	server := apptest.Serve(t, stores, "--like-mode=buffered", "--view-mode=buffered", "--flush-interval=1m")
 	board := server.Create(apptest.Board("1"))

@@ -14,7 +14,7 @@ import (
 
 func TestAFailoverToALaggingStandbyKeepsWhatWaitsInRedis(t *testing.T) {
 	t.Parallel()
-	primary := stacktest.Postgres(t)
+	primary := stacktest.Postgres(t, "fsync=off")
 	standby := stacktest.Standby(t, primary)
 	stores := apptest.Stores{DatabaseURL: primary.URL(), RedisURL: stacktest.Redis(t).URL()}
 	old := apptest.Serve(t, stores, buffered...)

@@ -87,7 +87,7 @@ func TestUnflushedSearchesOutliveARestartThatRedisSavedFor(t *testing.T) {
 
 func TestSearchesAreCountedAndRankedWhilePostgresIsDown(t *testing.T) {
 	t.Parallel()
-	postgres := stacktest.Postgres(t)
+	postgres := stacktest.Postgres(t, "fsync=off")
 	stores := apptest.Stores{DatabaseURL: postgres.URL(), RedisURL: stacktest.Redis(t).URL()}
 	server := apptest.Serve(t, stores, flushOften)
 	searchTimes(server.Client, "coffee", 3)
