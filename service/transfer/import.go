@@ -183,7 +183,8 @@ func (t *Table) count(options Options) error {
 			return err
 		}
 		if e.lower > 0 && undecided {
-			return table.LineError{Line: e.line, Err: fmt.Errorf("the column %s differs between the rows of %q, as %d and %d; %s",
+			return table.LineError{Line: e.line, Err: fmt.Errorf(
+				"the column %s differs between the rows of %q, as %d and %d; %s",
 				cmp.Or(column.Header, column.Name), e.id, -e.rank, e.lower, advice)}
 		}
 		if t.items++; !e.sameTarget(last) {

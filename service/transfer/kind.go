@@ -60,8 +60,11 @@ func Kinds() map[string]Kind {
 			read: readBoard, write: writeBoards, summary: changesAs("put on their board"),
 		},
 		"reactions": {
-			Columns: []table.Column{{Name: "kind"}, {Name: "target_id"}, {Name: "member_id"}, {Name: "reaction", Optional: true}, timeColumn("reacted_at")},
-			items:   "reactions", reactions: true, id: 1,
+			Columns: []table.Column{
+				{Name: "kind"}, {Name: "target_id"}, {Name: "member_id"},
+				{Name: "reaction", Optional: true}, timeColumn("reacted_at"),
+			},
+			items: "reactions", reactions: true, id: 1,
 			read: readReaction, write: writeReactions,
 			summary: func(w *tableWriter) string {
 				return fmt.Sprintf("new: %d, superseded: %d, conflicts: %d", w.changed, w.superseded, w.conflicts)

@@ -103,6 +103,19 @@ func tagsCell(raw json.RawMessage) (string, error) {
 	return fmt.Sprint(array), err
 }
 
+// timeLayouts are RFC 3339, and the shorter zones that a script or a database writes in its place.
+var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07"}
+
+func timeCell(text string) (string, error) {
+	for _, layout := range timeLayouts {
+		at, err := time.Parse(layout, strings.Replace(text, " ", "T", 1))
+		if at = at.UTC(); err == nil && at.Year() >= 1 && at.Year() <= 9999 {
+			return at.Format(time.RFC3339Nano), nil
+		}
+	}
+	return "", fmt.Errorf("%.60q is not a time in RFC 3339", text)
+}
+
 func textCell(text string, column backup.Column, table backup.Table) (string, error) {
 	switch column.Type {
 	case backup.KindColumn:
@@ -118,11 +131,7 @@ func textCell(text string, column backup.Column, table backup.Table) (string, er
 		_, err := model.ParseModeration(text)
 		return text, err
 	case backup.TimeColumn:
-		at, err := time.Parse(time.RFC3339, text)
-		if err != nil || at.UTC().Year() < 1 || at.UTC().Year() > 9999 {
-			return "", fmt.Errorf("%.60q is not a time in RFC 3339", text)
-		}
-		return at.UTC().Format(time.RFC3339Nano), nil
+		return timeCell(text)
 	case backup.KeywordColumn:
 		// Not the whole rule for keywords, which a release may tighten without orphaning older backups.
 		if text == "" || utf8.RuneCountInString(text) > search.MaxKeywordLength || strings.ContainsAny(text, "\x00\t\r\n") {

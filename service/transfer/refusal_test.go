@@ -158,7 +158,8 @@ func TestRowsAboutSomethingElseAreRefusedForEveryKindOfTarget(t *testing.T) {
 
 func TestADeletedPostIsNotImported(t *testing.T) {
 	t.Parallel()
-	refusal{"boards", "id,view_count,deleted_at / 1,5, / 2,7,2024-03-02", "", "line 3: .*--where deleted_at=,", "deleted_at=", "1:5"}.check(t)
+	const rows = "id,view_count,deleted_at / 1,5, / 2,7,2024-03-02"
+	refusal{"boards", rows, "", "line 3: .*--where deleted_at=,", "deleted_at=", "1:5"}.check(t)
 }
 
 func TestGuestsWhoShareAPlaceholderAreNotOneMember(t *testing.T) {
@@ -235,7 +236,8 @@ func TestCreatedAtIsTheTimeUnlessAnotherIsGiven(t *testing.T) {
 		}
 		assert.Equal(t, []string{cmp.Or(c.want, "none")}, days, c)
 	}
-	refusal{"board-likes", "board_id,member_id,created_at / 1,a,soon", "", "--ignore-column created_at", "-created_at", "a"}.check(t)
+	const unreadable = "board_id,member_id,created_at / 1,a,soon"
+	refusal{"board-likes", unreadable, "", "--ignore-column created_at", "-created_at", "a"}.check(t)
 }
 
 func TestALikeThatALaterRowTakesBackIsNotLetInByACondition(t *testing.T) {
@@ -246,9 +248,11 @@ func TestALikeThatALaterRowTakesBackIsNotLetInByACondition(t *testing.T) {
 		"1,a,like, / 1,b,like, / 1,a,dislike,",
 		"1,b,like,2024-03-03 / 1,a,like,2024-03-02 / 1,a,unlike,2024-03-04 / 1,a,like,2024-03-01",
 	} {
-		refusal{"board-likes", header + rows, "action=like", `line 4: the column action .*last row of each member`, "-action", "a b"}.check(t)
+		refusal{"board-likes", header + rows, "action=like", "line 4: .*take back", "-action", "a b"}.check(t)
 	}
-	assert.Contains(t, loaded(t, "board-likes", header+"1,a,like, / 1,a,unlike,", "action!=unlike"), "last row of each member")
+	assert.Contains(t, loaded(t, "board-likes", header+"1,a,like, / 1,a,unlike,", "action!=unlike"), "take back")
+	const named = "kind,target_id,member_id,reaction / post,1,a,like / post,1,a,unlike"
+	refusal{"reactions", named, "reaction=like", "line 3: .*take back", "-reaction", "a"}.check(t)
 	for _, rows := range []string{
 		"1,a,like, / 1,a,unlike, / 1,a,like,",
 		"1,a,like,2024-03-03 / 1,a,unlike,2024-03-02",

@@ -56,12 +56,13 @@ const (
 	acts      = `action|reaction`
 	otherActs = `interaction|activity|event|verb|emoji|emotion|sentiment`
 	votes     = `like|vote|rating|favou?rite|feedback|engagement`
+	sortOfAct = `(` + acts + `|` + otherActs + `|` + votes + `)s?` + sorts
 )
 
 var (
 	sortNames    = named(sorts)
 	actNames     = named(`(` + otherActs + `)(name|code)?`)
-	actEndings   = named(`(post|user)?((` + acts + `)(name|code)?|(` + acts + `|` + otherActs + `|` + votes + `)s?` + sorts + `)`)
+	actEndings   = named(`(post|user)?((` + acts + `)(name|code)?|` + sortOfAct + `)`)
 	actIDNames   = named(`(` + acts + `|` + otherActs + `|message)id`)
 	thingEndings = named(`(post|question|answer|comment|reply|review|photo|image|video)id`)
 	measureNames = named(`(period|interval|date|time|stats?|count|metric)` + sorts + `|granularity|metric(name)?`)

@@ -71,6 +71,11 @@ func New(reader *table.Reader, t Table) *Screen {
 			s.judged = append(s.judged, column{Extra: extra, Table: t, name: name, rules: rules})
 		}
 	}
+	if t.ReactionHeader != "" {
+		if reaction := reader.Describe(t.ReactionHeader); reaction.Filtered && !reaction.Ignored {
+			s.watches = append(s.watches, s.watchLog(reaction))
+		}
+	}
 	if t.Reactions && !t.LiteralIDs && t.MemberHeader != "" {
 		s.watches = append(s.watches, s.watchPlaceholders())
 	}

@@ -144,7 +144,7 @@ func (s *Screen) watchPlaceholders() *watch {
 		judge: firstToDiffer,
 		explain: func(first, odd note) error {
 			header := s.table.MemberHeader
-			meaning := fmt.Sprintf("this row and line %d seem to be different guests, who would become one member", first.line)
+			meaning := fmt.Sprintf("this row and line %d seem to be different guests with one id", first.line)
 			advice := fmt.Sprintf("give each guest an id, leave them out with %s, or give --literal-ids if it is one member",
 				where(header+"!="+odd.cell))
 			return refusal(header, odd.sample, meaning, advice)
@@ -165,7 +165,10 @@ func (s *Screen) watchLog(extra table.Extra) *watch {
 		at:       extra.At,
 		filtered: true,
 		note: func(row Row, taken bool) (note, bool) {
-			n := note{sample: s.cell(extra.At), group: row.key(row.Member + "\t" + row.Reaction), time: row.Time, value: made}
+			n := note{sample: s.cell(extra.At), group: row.key(row.Member), time: row.Time, value: made}
+			if extra.Header != s.table.ReactionHeader { // Otherwise "unlike" would be a reaction of its own.
+				n.group += "\t" + row.Reaction
+			}
 			if taken {
 				return n, true
 			}
@@ -180,7 +183,8 @@ func (s *Screen) watchLog(extra table.Extra) *watch {
 		},
 		explain: func(_, odd note) error {
 			advice := "reduce the file to the last row of each member and target, or " + ignore(extra.Header)
-			return refusal(extra.Header, odd.sample, "this row seems to take back an earlier one that --where lets in", advice)
+			const meaning = "this row seems to take back an earlier one that --where lets in"
+			return refusal(extra.Header, odd.sample, meaning, advice)
 		},
 	}
 }

@@ -100,8 +100,9 @@ func (r *Reader) Time(column int) (time.Time, error) {
 		return time.Time{}, nil
 	}
 	at, err := r.options.Dates.Parse(cell)
-	if c := r.columns[column]; err != nil && c.Header == "" && c.Fallback != "" && Fold(r.Header(column)) == Fold(c.Fallback) {
-		err = fmt.Errorf("%w (it is read from %s, unless you give --ignore-column %s)", err, r.Header(column), c.Fallback)
+	c := r.columns[column]
+	if err != nil && c.Header == "" && c.Fallback != "" && Fold(r.Header(column)) == Fold(c.Fallback) {
+		err = fmt.Errorf("%w (it is read from %[2]s, unless you give --ignore-column %[2]s)", err, c.Fallback)
 	}
 	return at, r.fault(column, err)
 }

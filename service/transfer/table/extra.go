@@ -20,13 +20,22 @@ type Extra struct {
 func (r *Reader) Extras() (extras []Extra) {
 	for at, header := range r.header.cells {
 		if header != "" && !slices.Contains(r.header.positions, at) {
-			f := r.filters[at]
-			extra := Extra{Header: header, At: at, Filtered: f != nil, Ignored: r.options.ignores(header)}
-			extra.Settled = extra.Ignored || (f != nil && len(f.wanted) > 0)
-			extras = append(extras, extra)
+			extras = append(extras, r.describe(at))
 		}
 	}
 	return extras
+}
+
+// Describe says what the flags say of the column with this header, which must be one that Header gave.
+func (r *Reader) Describe(header string) Extra {
+	return r.describe(slices.Index(r.header.cells, header))
+}
+
+func (r *Reader) describe(at int) Extra {
+	header, f := r.header.cells[at], r.filters[at]
+	extra := Extra{Header: header, At: at, Filtered: f != nil, Ignored: r.options.ignores(header)}
+	extra.Settled = extra.Ignored || (f != nil && len(f.wanted) > 0)
+	return extra
 }
 
 func (o Options) ignores(header string) bool {

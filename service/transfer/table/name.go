@@ -3,6 +3,7 @@ package table
 import (
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,9 @@ func (r *Reader) Name(column int, check func(string) error) (string, error) {
 		return "", nil
 	}
 	name := strings.ToLower(r.cell(column))
+	if name == "" {
+		return "", r.fault(column, errors.New("the cell is empty; "+r.leaveOut(column)))
+	}
 	return name, r.fault(column, check(name))
 }
 
@@ -37,7 +41,8 @@ func (r *Reader) Tags(column int) ([]string, error) {
 		return nil, r.fault(column, err)
 	}
 	for i := range tags {
-		tags[i] = strings.TrimSpace(tags[i])
+		// A no-break space comes from pasting, and would make a second tag that looks like the first.
+		tags[i] = strings.TrimSpace(strings.ReplaceAll(tags[i], "\u00a0", " "))
 	}
 	tags, err = model.CleanTags(slices.DeleteFunc(tags, func(tag string) bool { return tag == "" }))
 	return tags, r.fault(column, err)

@@ -24,6 +24,7 @@ func TestTagsAreReadAsToolsWriteThem(t *testing.T) {
 	for _, cell := range []string{
 		`{go,"big data",7}`, `{go,NULL,"big data", 7}`, `["go", "big data", 7, null]`, `['go', 'big data', '7']`,
 		`go, big data,7,go`, `go;big data;7`, `|go|big data|7|`, `"go", "big data", 7`, "go\nbig data\n7",
+		"go,big\u00a0data,7",
 	} {
 		tags, err := readTags(t, cell)
 		assert.NoError(t, err, cell)
