@@ -21,11 +21,11 @@ type Webhooks struct {
 
 // startChanges starts the parts that follow what has been committed: the change feed, its webhooks and the scores.
 func (s *Server) startChanges(ctx context.Context, services *handler.Services, db *pg.DB, lagging pg.Querier, rules rules, config *Config, monitor monitor) error {
-	services.Feed = feed.Start(feedrepo.New(db), feed.Config{LockWait: config.LockWait, Upgraded: rules.checkUpgraded, Stopping: s.done}, s.log)
+	services.Feed = feed.Start(feedrepo.New(db), feed.Config{LockWait: config.LockWait, Stopping: s.done}, s.log)
 	s.onStop(services.Feed.Stop)
 
 	scores := scorerepo.New(db)
-	keeper := score.StartKeeper(scores, rules.checkUpgraded, monitor.onScores, s.log)
+	keeper := score.StartKeeper(scores, monitor.onScores, s.log)
 	s.onStop(keeper.Stop)
 	services.Scores = score.NewReader(scores.ListingFrom(lagging), rules.kinds)
 

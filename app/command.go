@@ -13,7 +13,6 @@ import (
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/redisx"
 	"github.com/likelock/likelock/service/buffer"
-	"github.com/likelock/likelock/service/mode"
 	"github.com/likelock/likelock/service/transfer"
 )
 
@@ -71,8 +70,7 @@ func (c connection) store(ctx context.Context, log *slog.Logger) (transfer.Store
 	// IdleExpiry is left unset, since only the servers know when a copy in Redis is idle.
 	data := newStorage(c.db, c.redis, stored, buffer.Config{LockWait: commandWait, LockLease: commandLease}, monitor{}, log)
 	return transfer.Store{
-		DB: c.db, Likes: data.likes, Editor: data.editor, Pending: data.pending(), Buffer: data.buffer,
-		Upgraded: mode.Upgraded(moderepo.New(c.db)), Log: log,
+		DB: c.db, Likes: data.likes, Editor: data.editor, Pending: data.pending(), Buffer: data.buffer, Log: log,
 	}, nil
 }
 

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -9,16 +8,15 @@ import (
 	"github.com/likelock/likelock/service/search"
 )
 
-// startSearches starts the counting of searches, once a small store's spellings are merged.
-func (s *Server) startSearches(ctx context.Context, flusher *search.Flusher, rules rules, breaker *guard.Breaker, windows *guard.Windows, config *Config, monitor monitor) *search.Service {
-	s.onStop(search.StartMerger(ctx, flusher, breaker, rules.checkUpgraded, s.log).Stop)
-	floorConfig := search.FloorConfig{Members: config.SearchMinMembers, Upgraded: rules.checkUpgraded}
+// startSearches starts the counting of searches.
+func (s *Server) startSearches(flusher *search.Flusher, breaker *guard.Breaker, windows *guard.Windows, config *Config, monitor monitor) *search.Service {
+	floorConfig := search.FloorConfig{Members: config.SearchMinMembers}
 	if monitor.metrics != nil {
 		floorConfig.OnDrop = monitor.metrics.FloorMissHook()
 	}
 	floor := search.StartFloor(flusher, breaker, floorConfig, s.log)
 	s.onStop(floor.Stop)
-	return search.New(flusher, floor, breaker, windows, time.Duration(config.SearchWindow), rules.checkUpgraded)
+	return search.New(flusher, floor, breaker, windows, time.Duration(config.SearchWindow))
 }
 
 // warnOfOpenRanking warns if callers without the API key can read what one person searched for.

@@ -12,7 +12,6 @@ import (
 	indexesrepo "github.com/likelock/likelock/repository/indexes"
 	kindsrepo "github.com/likelock/likelock/repository/kinds"
 	liverepo "github.com/likelock/likelock/repository/live"
-	moderepo "github.com/likelock/likelock/repository/mode"
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/redisx"
 	relayrepo "github.com/likelock/likelock/repository/relay"
@@ -24,7 +23,6 @@ import (
 	"github.com/likelock/likelock/service/kinds"
 	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/live"
-	"github.com/likelock/likelock/service/mode"
 	"github.com/likelock/likelock/service/ready"
 	"github.com/likelock/likelock/service/relay"
 	"github.com/likelock/likelock/service/search"
@@ -85,7 +83,7 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	}, s.log)
 	s.onStop(services.Relay.Stop)
 	services.Batches = batch.New(services.Writer, services.Views, services.Relay, locker, config.LockWait)
-	services.Searches = s.startSearches(ctx, data.searches, rules, breaker, windows, &config, monitor)
+	services.Searches = s.startSearches(data.searches, breaker, windows, &config, monitor)
 	services.Rankings = search.StartRankings(data.searches, breaker, locker, redis.Keys.RankingLock(), config.SearchMinMembers, s.log)
 	s.onStop(services.Rankings.Stop)
 	if err := s.startChanges(ctx, &services, db, data.lagging, rules, &config, monitor); err != nil {
@@ -148,19 +146,15 @@ type rules struct {
 	kinds      *kinds.Registry
 	kindEditor *kinds.Editor
 	bans       *ban.Bans
-	// checkUpgraded returns an error while a server of an earlier release is running, because that
-	// server would ignore kinds, moderation states, labels and bans.
-	checkUpgraded func(context.Context) error
 }
 
 func (s *Server) startRules(ctx context.Context, db *pg.DB, config *Config) (r rules, err error) {
 	store := kindsrepo.New(db)
-	r.checkUpgraded = mode.Upgraded(moderepo.New(db))
-	r.kindEditor = kinds.NewEditor(store, config.LockWait, r.checkUpgraded)
+	r.kindEditor = kinds.NewEditor(store, config.LockWait)
 	if r.kinds, err = kinds.Load(ctx, store); err != nil {
 		return r, err
 	}
-	r.bans, err = ban.Start(ctx, banrepo.New(db), ban.Config{LockWait: config.LockWait, LockLease: config.LockLease, Upgraded: r.checkUpgraded}, s.log)
+	r.bans, err = ban.Start(ctx, banrepo.New(db), ban.Config{LockWait: config.LockWait, LockLease: config.LockLease}, s.log)
 	if err == nil {
 		s.onStop(r.bans.Stop)
 	}
@@ -189,7 +183,7 @@ func (s *Server) startLikes(data storage, rules rules, written *liverepo.Channel
 	announcer := live.StartAnnouncer(poller, written, s.log)
 	s.onStop(announcer.Stop)
 	probe := ready.NewProbe(data.likes.Ping)
-	targets := likes.NewTargets(data.editor, reader, rules.checkUpgraded)
+	targets := likes.NewTargets(data.editor, reader)
 	return handler.Services{
 		Writer: writer, Reader: reader, Targets: targets, Live: poller, Announcer: announcer,
 		Kinds: rules.kinds, KindEditor: rules.kindEditor, Bans: rules.bans,

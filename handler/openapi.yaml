@@ -805,5 +805,5 @@ components:
       type: string
       enum: [invalid_request, member_required, unauthenticated, forbidden, member_banned, board_not_found, comment_not_found,
         kind_not_found, reaction_not_found, target_not_found, not_found, method_not_allowed, kind_conflict, target_locked,
-        changes_off, changes_in_use, cursor_expired, upgrade_in_progress, too_large, rate_limited, internal, lock_timeout, overloaded, store_unavailable, outcome_unknown,
+        changes_off, changes_in_use, cursor_expired, too_large, rate_limited, internal, lock_timeout, overloaded, store_unavailable, outcome_unknown,
         client_gone, shutting_down]

@@ -25,7 +25,7 @@ type Status struct {
 // A Holder is one hold on a lock. Callers that share a hold, or re-enter it, are one Holder.
 type Holder struct {
 	// ID begins with the holder's host name and process id, as in "web-1/4127/…". For a stock
-	// redsync mutex, or an earlier release of this package, it is a random value.
+	// redsync mutex it is a random value.
 	ID string
 	// Lease is how long the hold lasts unless it is renewed. It is negative for a key that
 	// another program has set without an expiry.

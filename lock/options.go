@@ -166,9 +166,8 @@ func WithBlockedHandler(fn func(key string, dismiss func(error))) Option {
 // Hooks get the key as the caller gave it. The prefix may have no braces, and a key under it
 // may have a "{" only as the start of a hash tag. Only [New] and [NewQuorum] take this option.
 //
-// A Locker without the prefix takes the same lock by its full name. To work beside one, this
-// Locker also uses the wake-up channel and the token counter that have no prefix, if Redis
-// permits that.
+// A Locker without the prefix takes the same lock by its full name. It has a token counter of
+// its own, so only Redis's clock orders the fencing tokens of the two.
 func WithPrefix(prefix string) Option {
 	return func(c *config) { c.prefix, c.lockerOnly = prefix, true }
 }

@@ -13,7 +13,7 @@
 --   entry_ttl  how long an entry in the queue lasts, in ms
 --   since      when the caller began to wait, in microseconds on its own clock
 --   age        how many microseconds ago that was, or -1 to rank the caller by since
---   prefix     the rest, if any: the prefix of the Locker's channel and counter
+--   prefix     the rest, if any: the prefix of the Locker's channel
 --
 -- Returns a number for each request: the token, or 0 if the lock is not the caller's. For
 -- the other verbs, the sum of 1 if the caller has the lock now, 2 if it had it before,
@@ -21,25 +21,16 @@
 local READERS = 'readers'
 
 -- wake tells a waiter that it has the lock, and returns false if Redis refuses the message.
--- A waiter with a prefix also listens on the channel without it, where Redis permits.
 local function wake(entry, key)
   local name, number = string.match(entry.id, '^(.*):(%d+)$')
-  local function publish(prefix)
-    return type(redis.pcall('PUBLISH', prefix .. 'lock:wake:' .. name, number .. ' ' .. key)) == 'number'
-  end
-  return entry.prefix and publish(entry.prefix) or publish('')
+  local channel = (entry.prefix or '') .. 'lock:wake:' .. name
+  return type(redis.pcall('PUBLISH', channel, number .. ' ' .. key)) == 'number'
 end
 
--- next_token raises the counter to at least floor, and returns it. Lockers without the prefix
--- use a counter without it, in the same slot. While that one exists, it is read and raised too.
--- It is not in KEYS, because an ACL that forbids it would then refuse the whole script.
-local function next_token(counter, prefix, floor)
-  local unprefixed = string.sub(counter, #prefix + 1)
-  local other = prefix ~= '' and tonumber(redis.pcall('GET', unprefixed))
-  local token = math.max((tonumber(redis.call('GET', counter)) or 0) + 1, (other or 0) + 1, floor)
-  local digits = string.format('%.0f', token)
-  redis.call('SET', counter, digits, 'EX', 7 * 86400) -- by then the clock has passed it
-  if other then redis.pcall('SET', unprefixed, digits, 'KEEPTTL') end
+-- next_token raises the counter to at least floor, and returns it.
+local function next_token(counter, floor)
+  local token = math.max((tonumber(redis.call('GET', counter)) or 0) + 1, floor)
+  redis.call('SET', counter, string.format('%.0f', token), 'EX', 7 * 86400) -- by then the clock has passed it
   return token
 end
 
@@ -104,7 +95,7 @@ local function handle_request(key, queue_key, value, packed_queue, request)
   local held = find_hold()
   if verb == 'token' then
     if not held then return 0 end
-    return next_token(KEYS[#KEYS], prefix, math.max(micros, amount))
+    return next_token(KEYS[#KEYS], math.max(micros, amount))
   elseif verb == 'check' then
     return held and 3 or 0
   elseif held and verb ~= 'release' then -- a renewal, or a try that is repeated

@@ -37,15 +37,8 @@ func (s *subscriber) start() {
 	s.once.Do(func() {
 		var ctx context.Context
 		ctx, s.stop = context.WithCancel(context.Background())
-		prefix := s.locker.store.prefix
 		for _, n := range s.locker.store.nodes {
-			s.running.Go(func() { s.listen(ctx, n.client, prefix+s.channel, false) })
-			if prefix != "" {
-				// Versions of this package from before WithPrefix publish only on the channel without the
-				// prefix. It needs a connection of its own: after a reconnect, go-redis subscribes to all of a
-				// connection's channels in one command, which Redis refuses whole if one is forbidden.
-				s.running.Go(func() { s.listen(ctx, n.client, s.channel, true) })
-			}
+			s.running.Go(func() { s.listen(ctx, n.client, s.locker.store.prefix+s.channel) })
 		}
 	})
 }
@@ -57,11 +50,10 @@ func (s *subscriber) close() {
 }
 
 // listen keeps a subscription to channel until ctx ends, and repeats one that Redis refuses.
-// If the channel is optional, an ACL is expected to forbid it, and listen then stops.
-func (s *subscriber) listen(ctx context.Context, client redis.UniversalClient, channel string, optional bool) {
+func (s *subscriber) listen(ctx context.Context, client redis.UniversalClient, channel string) {
 	for ctx.Err() == nil {
 		err := s.receive(ctx, client.Subscribe(ctx, channel))
-		if err == nil || optional && redis.HasErrorPrefix(err, "NOPERM") {
+		if err == nil {
 			return
 		}
 		s.wakeErrors.subscribeRefused(channel, err)

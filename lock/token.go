@@ -71,7 +71,7 @@ func (s *store) token(c claim, floor int64) (int64, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), tryTimeout)
 	defer cancel()
-	token := n.ask(ctx, &request{claim: c, verb: "token", amount: floor, counter: counter, prefix: s.prefix})
+	token := n.ask(ctx, &request{claim: c, verb: "token", amount: floor, counter: counter})
 	switch {
 	case token.err != nil:
 		return 0, unavailable(token.err)

@@ -1,13 +1,30 @@
-// Package migrations holds the numbered SQL files that build the PostgreSQL
-// schema. A file that has been released is never edited: a change is a new
-// file, and must leave servers of the release before it working.
+// Package migrations holds the numbered steps that build the PostgreSQL schema: SQL files, and
+// functions for what SQL cannot do. A step that has been released is never edited.
+//
+// Servers of one format run side by side, so a step that those of the last release could not
+// work with needs a new Format.
 //
 // It is not for other programs to import.
 package migrations
 
-import "embed"
+import (
+	"context"
+	"database/sql"
+	"embed"
 
-// Files are the migrations, in goose's format.
+	"github.com/pressly/goose/v3"
+)
+
+// Format is the format of the data that this release stores. CHANGELOG.md says which release has which.
+const Format = 3
+
+// Files are the migrations that are SQL, in goose's format.
 //
 //go:embed *.sql
 var Files embed.FS
+
+// InGo gives the other migrations. They are numbered in one series with Files.
+func InGo() []*goose.Migration {
+	mergeSpellings := func(ctx context.Context, tx *sql.Tx) error { return MergeSpellings(ctx, tx) }
+	return []*goose.Migration{goose.NewGoMigration(15, &goose.GoFunc{RunTx: mergeSpellings}, nil)}
+}

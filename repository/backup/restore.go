@@ -9,6 +9,7 @@ import (
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 
+	"github.com/likelock/likelock/migrations"
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/score"
 )
@@ -20,8 +21,7 @@ const copyPage = 200_000
 // Restore fills an empty store with the rows of each of the version's Tables, all
 // or nothing. Writers wait until it ends. Counts come from the reactions. It
 // returns how many like counts differed from those in the rows, plus the targets that were missing.
-// amend runs in the transaction, once all the rows are in.
-func Restore(ctx context.Context, db *pg.DB, version int, rows func(Table) iter.Seq2[[]any, error], amend pg.ConnFunc) (corrected int64, err error) {
+func Restore(ctx context.Context, db *pg.DB, version int, rows func(Table) iter.Seq2[[]any, error]) (corrected int64, err error) {
 	err = db.TransactLong(ctx, "ISOLATION LEVEL READ COMMITTED;SET LOCAL lock_timeout='10s'", func(ctx context.Context, conn *sqlx.Conn) error {
 		// Look first under a weak lock, so that a store which is in use is refused without blocking its writers.
 		if err := checkEmpty(ctx, conn, "ACCESS SHARE"); err != nil {
@@ -42,7 +42,7 @@ func Restore(ctx context.Context, db *pg.DB, version int, rows func(Table) iter.
 		if err != nil {
 			return err
 		}
-		if err := amend(ctx, conn); err != nil {
+		if err := migrations.MergeSpellings(ctx, conn); err != nil {
 			return err
 		}
 		if corrected, err = recountAll(ctx, conn); err != nil {
@@ -51,8 +51,7 @@ func Restore(ctx context.Context, db *pg.DB, version int, rows func(Table) iter.
 		if _, err := conn.ExecContext(ctx, recordAll); err != nil {
 			return err
 		}
-		// The new revisions make running servers read the blocklist, the kinds and the bans again. The
-		// rebuild comes last, because heartbeats of the last release wait for its row.
+		// The new revisions make running servers read the blocklist, the kinds and the bans again.
 		_, err = conn.ExecContext(ctx, `
 			UPDATE likelock.search_revision SET revision = DEFAULT;
 			UPDATE likelock.revisions SET kinds = DEFAULT, bans = greatest(clock_timestamp(), bans + '1 microsecond');`+score.RestartRebuild)

@@ -51,7 +51,7 @@ type Table struct {
 	// Since is the first version that has it.
 	Since int
 	// Statistic says that its rows only tell when things were counted. A store that has
-	// nothing else is empty, and servers of any release may run beside them.
+	// nothing else is empty.
 	Statistic bool
 
 	name string

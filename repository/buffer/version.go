@@ -9,7 +9,7 @@ import (
 // digits. Each version of a row has a later time than the one before, whatever
 // the servers' clocks say, so two of them show which store has gone back in time.
 //
-// The first release writes positive versions, which are random and have no
+// Format 1 wrote positive versions, which are random and have no
 // order. 0 is a row that has never been loaded.
 const versionsPerMilli = 1_000_000
 

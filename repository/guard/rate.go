@@ -9,7 +9,7 @@ import (
 )
 
 // countRequestScript counts requests in a window that the first request opens.
-// It repeats INCR, since an ACL that was written for an earlier release may not allow INCRBY.
+// It repeats INCR, since the Redis user in the manual has no INCRBY.
 //
 //	KEYS    the caller's counter
 //	ARGV    the window in milliseconds, the number of requests

@@ -18,7 +18,7 @@ import (
 
 const (
 	// buildLock is the advisory lock that builds run under: "likelidx" in ASCII. It is not the
-	// migrations' lock, for which a server of the last release waits with a snapshot open.
+	// migrations' lock, for which every server that starts would then wait until the build ends.
 	buildLock = 0x6c696b656c696478
 	// buildLimit is how long a build may be silent.
 	buildLimit = 24 * time.Hour

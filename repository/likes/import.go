@@ -91,11 +91,8 @@ func (tx *Tx) MoveComments(ctx context.Context, ids, boards []string) (int64, er
 // Analyze tells the planner what the tables of kinds hold, with those of other
 // reactions and labels if others is set. Until autovacuum does so, it would plan
 // for the tables as they were before an import.
-func (s *Store) Analyze(ctx context.Context, kinds []model.Kind, others bool) error {
-	var tables []string
-	if others {
-		tables = []string{"likelock.other_targets", "likelock.other_reactions", "likelock.target_labels"}
-	}
+func (s *Store) Analyze(ctx context.Context, kinds []model.Kind) error {
+	tables := []string{"likelock.other_targets", "likelock.other_reactions", "likelock.target_labels"}
 	for _, kind := range kinds {
 		if kind.BuiltIn() {
 			tables = append(tables, forKind(kind, `likelock.{kind}s, likelock.{kind}_likes`))

@@ -17,6 +17,7 @@ import (
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 
+	"github.com/likelock/likelock/migrations"
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/service/model"
 )
@@ -60,7 +61,7 @@ func (s *Store) trialWrite(ctx context.Context, conn *sqlx.Conn, begin string) e
 		SELECT likelock.check_epoch(%d);
 		EXPLAIN UPDATE likelock.boards SET like_count = like_count WHERE false;
 		EXPLAIN INSERT INTO likelock.board_likes (board_id, member_id) VALUES ('', '');
-		INSERT INTO likelock.servers (id, seen_at) VALUES (%[2]s, '-infinity');
-		DELETE FROM likelock.servers WHERE id = %[2]s`, s.epoch, pq.QuoteLiteral(rand.Text())))
+		INSERT INTO likelock.servers (id, seen_at, format) VALUES (%[2]s, '-infinity', %[3]d);
+		DELETE FROM likelock.servers WHERE id = %[2]s`, s.epoch, pq.QuoteLiteral(rand.Text()), migrations.Format))
 	return err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/likelock/likelock/migrations"
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/service/model"
 )
@@ -18,7 +19,7 @@ import (
 const (
 	selectMode = `SELECT epoch, valid_from, likes_buffered, views_buffered, redis_prefix FROM likelock.mode`
 	heartbeat  = `
-		INSERT INTO likelock.servers (id, seen_at, format) SELECT $1, clock_timestamp(), 2 WHERE likelock.check_epoch($2)
+		INSERT INTO likelock.servers (id, seen_at, format) SELECT $1, clock_timestamp(), $3 WHERE likelock.check_epoch($2)
 		ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at`
 )
 
@@ -71,14 +72,14 @@ func (s *Store) Update(ctx context.Context, server string, ttl time.Duration,
 			next.Epoch, next.ValidFrom, next.LikesBuffered, next.ViewsBuffered, next.Prefix); err != nil {
 			return err
 		}
-		_, err = conn.ExecContext(ctx, heartbeat, server, next.Epoch)
+		_, err = conn.ExecContext(ctx, heartbeat, server, next.Epoch, migrations.Format)
 		return err
 	})
 }
 
 // Heartbeat records that a server still runs in epoch, or fails with ErrModeSwitched.
 func (s *Store) Heartbeat(ctx context.Context, server string, epoch int64) error {
-	return s.exec(ctx, heartbeat, server, epoch)
+	return s.exec(ctx, heartbeat, server, epoch, migrations.Format)
 }
 
 // Leave records that a server has stopped.

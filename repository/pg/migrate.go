@@ -27,9 +27,10 @@ const (
 	tableLockLimit = 5 * time.Minute
 )
 
-// Migrate brings the schema up to date, and returns how many migrations that
-// took. Any number of servers may call it at once.
+// Migrate brings the schema up to date, and returns how many migrations that took. Any number of
+// servers may call it at once. While servers of an earlier format run, it fails and changes nothing.
 func (db *DB) Migrate(ctx context.Context) (applied int, err error) {
+	refuseAfter := time.Now().Add(oldServerWait)
 	// goose's own lock belongs to a session, which a pooler does not keep, and
 	// would not cover the schema that goose's table lives in.
 	err = model.RetryBusy(migrationLimit, func() error {
@@ -37,6 +38,9 @@ func (db *DB) Migrate(ctx context.Context) (applied int, err error) {
 			applied, err = migrate(ctx, db)
 			return err
 		})
+		if errors.As(err, new(oldServersError)) && time.Now().Before(refuseAfter) {
+			err = model.ErrBusy
+		}
 		if errors.Is(err, model.ErrBusy) {
 			time.Sleep(migrationLockPause)
 		}
@@ -51,37 +55,41 @@ func (db *DB) Migrate(ctx context.Context) (applied int, err error) {
 	return applied, nil
 }
 
-func migrate(ctx context.Context, db *sqlx.DB) (int, error) {
-	// IF NOT EXISTS would need the right to create schemas, even when it does.
-	if _, err := db.ExecContext(ctx, `
-		DO $$ BEGIN IF to_regnamespace('likelock') IS NULL THEN CREATE SCHEMA likelock; END IF; END $$`); err != nil {
+func migrate(ctx context.Context, db *sqlx.DB) (applied int, err error) {
+	if err := retryTableLock(func() error { return claimFormat(ctx, db) }); err != nil {
 		return 0, err
 	}
 	provider, err := goose.NewProvider(goose.DialectPostgres, db.DB, migrations.Files,
-		goose.WithTableName("likelock.migrations"), goose.WithDisableGlobalRegistry(true))
+		goose.WithGoMigrations(migrations.InGo()...),
+		goose.WithTableName("likelock.schema_history"), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return 0, err
 	}
-	return up(ctx, provider)
+	for ; ; applied++ {
+		err := retryTableLock(func() error {
+			_, err := provider.UpByOne(ctx)
+			return err
+		})
+		if errors.Is(err, goose.ErrNoNextVersion) {
+			return applied, nil
+		}
+		if err != nil {
+			return applied, err
+		}
+	}
 }
 
-// up applies the pending migrations. One that alters a table in use waits only
-// briefly for its lock, because all writes queue behind that wait. It is tried
-// again after a pause in which they go on.
-func up(ctx context.Context, provider *goose.Provider) (applied int, err error) {
-	for deadline := time.Now().Add(tableLockLimit); ; {
-		_, err := provider.UpByOne(ctx)
-		switch {
-		case err == nil:
-			applied++
-		case errors.Is(err, goose.ErrNoNextVersion):
-			return applied, nil
-		case pq.As(err) == nil || !errors.Is(classify(err), model.ErrBusy):
-			return applied, err
-		case time.Now().After(deadline):
-			return applied, fmt.Errorf("another transaction, such as a backup's, has been using likelock's tables for %s; try again when it has ended: %w", tableLockLimit, err)
-		default:
-			time.Sleep(tableLockPause)
+// retryTableLock runs a step of the migration. One that alters a table in use waits only briefly for
+// its lock, because all writes queue behind that wait. It is tried again after a pause in which they go on.
+func retryTableLock(step func() error) error {
+	for deadline := time.Now().Add(tableLockLimit); ; time.Sleep(tableLockPause) {
+		err := step()
+		if pq.As(err) == nil || !errors.Is(classify(err), model.ErrBusy) {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("another transaction, such as a backup's, has been using likelock's tables for %s; "+
+				"try again when it has ended: %w", tableLockLimit, err)
 		}
 	}
 }
@@ -93,16 +101,22 @@ func (db *DB) CheckSchema(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	applied, err := Select[int64](ctx, db.Reads, `SELECT DISTINCT version_id FROM likelock.migrations WHERE version_id > 0`)
-	switch refusal := pq.As(err); {
-	case refusal != nil && refusal.Code == "42P01": // undefined_table
-		return errors.New("this database has no likelock schema; check --database-url, or run likelock migrate")
+	var format, applied int
+	err = db.Reads.Do(ctx, func(ctx context.Context, conn *sqlx.Conn) (err error) {
+		if format, err = readFormat(ctx, conn); err != nil || format != migrations.Format {
+			return err
+		}
+		return conn.GetContext(ctx, &applied, `SELECT count(DISTINCT version_id) FROM likelock.schema_history WHERE version_id > 0`)
+	})
+	switch known := len(files) + len(migrations.InGo()); {
 	case err != nil:
 		return err
-	case len(applied) < len(files):
-		return errors.New("the schema is older than this release; use the servers' release, or run likelock migrate")
-	case len(applied) > len(files):
+	case format == noFormat:
+		return errors.New("this database has no likelock schema; check --database-url, or run likelock migrate")
+	case format > migrations.Format || applied > known:
 		return errors.New("the schema is newer than this release; use the servers' release")
+	case applied < known:
+		return errors.New("the schema is older than this release; use the servers' release, or run likelock migrate")
 	}
 	return nil
 }

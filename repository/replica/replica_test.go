@@ -37,7 +37,7 @@ func newPair(t *testing.T, standbyURL func(*pair) string) *pair {
 	p.db = sqlx.MustOpen("postgres", p.primary.URL())
 	t.Cleanup(func() { _ = p.db.Close() })
 	// This heartbeat does not grow old, so no test here depends on how fast it runs.
-	p.db.MustExec(`INSERT INTO likelock.servers (id, seen_at) VALUES ('me', now() + interval '1 day')`)
+	p.db.MustExec(`INSERT INTO likelock.servers (id, seen_at, format) SELECT 'me', now() + interval '1 day', format FROM likelock.format`)
 	p.standby = stacktest.Standby(t, p.primary, "fsync=off", "max_standby_streaming_delay=0")
 
 	standby, err := pg.ParseStandby(standbyURL(p))

@@ -26,11 +26,9 @@ func (p *Postgres) addWithin(ctx context.Context, table, column, text string, li
 	return changed > 0, err
 }
 
-const unblockStatement = `DELETE FROM likelock.search_blocklist WHERE keyword = ANY ($1)`
-
-// Unblock takes keywords off the blocklist.
-func (p *Postgres) Unblock(ctx context.Context, keywords []string) error {
-	_, err := p.edit(ctx, unblockStatement, keywords)
+// Unblock takes a keyword off the blocklist.
+func (p *Postgres) Unblock(ctx context.Context, keyword string) error {
+	_, err := p.edit(ctx, `DELETE FROM likelock.search_blocklist WHERE keyword = $1`, keyword)
 	return err
 }
 
@@ -40,8 +38,7 @@ func (p *Postgres) Blocklist(ctx context.Context, after model.Position, limit in
 		SELECT keyword FROM likelock.search_blocklist WHERE keyword > $1 ORDER BY keyword LIMIT $2`, after.ID, limit)
 }
 
-// WholeBlocklist gives every blocked keyword in byte order. It does not queue behind
-// callers' lists. During an upgrade, each may be there in two spellings.
+// WholeBlocklist gives every blocked keyword in byte order. It does not queue behind callers' lists.
 func (p *Postgres) WholeBlocklist(ctx context.Context) ([]string, error) {
-	return pg.Select[string](ctx, p.db.Reads, `SELECT keyword FROM likelock.search_blocklist ORDER BY keyword LIMIT $1`, 2*MaxBlocklist)
+	return pg.Select[string](ctx, p.db.Reads, `SELECT keyword FROM likelock.search_blocklist ORDER BY keyword LIMIT $1`, MaxBlocklist)
 }

@@ -42,7 +42,7 @@ end
 local function set_cutoff(w, cutoff)
 	redis.call('HSET', built, 'cutoff:' .. names[w], string.format('%.0f ', cutoff.count) .. cutoff.keyword)
 end
--- Returns nil for a ranking that has no cutoff, because it is not built or an earlier release built it.
+-- Returns nil for a ranking that has no cutoff, because it is not built or format 1 built it.
 local function raise_cutoff(w)
 	local count, keyword = string.match(redis.call('HGET', built, 'cutoff:' .. names[w]) or '', '^(%d+) (.*)')
 	if not count then return nil end

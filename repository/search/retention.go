@@ -15,10 +15,8 @@ type Rarity struct {
 	Days  int
 }
 
-// isRare is a condition on a row of searches, with a Rarity in $2 and $3. A server of
-// an earlier release does not set searched_on, but its searches show in the buckets.
-const isRare = `count < $2 AND searched_on < (now() AT TIME ZONE 'UTC')::date - $3::int
-	AND (SELECT true FROM likelock.search_buckets WHERE keyword = searches.keyword LIMIT 1) IS NULL`
+// isRare is a condition on a row of searches, with a Rarity in $2 and $3.
+const isRare = `count < $2 AND searched_on < (now() AT TIME ZONE 'UTC')::date - $3::int`
 
 // FindRare looks at the next RetentionStep keywords after the given one, and lists those
 // that are rare. last is where to go on, and is empty at the end of the table.

@@ -43,7 +43,7 @@ func (s *Store) Identity(ctx context.Context) (identity Identity, err error) {
 					extract(epoch FROM pg_postmaster_start_time()),
 					extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()),
 					(SELECT oid FROM pg_database WHERE datname = current_database()), xmin) END AS incarnation
-			FROM likelock.migrations WHERE version_id = 1 ORDER BY id LIMIT 1`)
+			FROM likelock.schema_history WHERE version_id = 1 ORDER BY id LIMIT 1`)
 	})
 	return identity, err
 }

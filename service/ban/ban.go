@@ -32,9 +32,6 @@ type Config struct {
 	// LockWait is how long a change waits for another. LockLease is how long a
 	// stalled server's write may stay uncommitted.
 	LockWait, LockLease time.Duration
-	// Upgraded returns an error while a server of an earlier release is running. Add then fails,
-	// because that server would ignore the ban.
-	Upgraded func(context.Context) error
 }
 
 // Bans is the banned members.

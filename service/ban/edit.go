@@ -10,9 +10,6 @@ import (
 
 // Add bans a member.
 func (b *Bans) Add(ctx context.Context, member string) error {
-	if err := b.config.Upgraded(ctx); err != nil {
-		return err
-	}
 	return b.change(ctx, func() error {
 		room, err := b.store.Add(ctx, member, MaxBans)
 		if err == nil && !room {

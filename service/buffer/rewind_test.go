@@ -75,7 +75,7 @@ func TestVersionsWithNoOrderAreToldApartByWhetherRedisKeptRunning(t *testing.T) 
 	n.Add("older copy", 0, 5)
 	w.snapshotRedis()
 	n.flush()
-	w.SQL.MustExec(`UPDATE likelock.boards SET version = 7`) // As a flush of the first release leaves it.
+	w.SQL.MustExec(`UPDATE likelock.boards SET version = 7`) // As a flush of format 1 left it.
 	w.rewindRedis()
 	assert.EqualValues(t, 6, n.View("older copy").Views)
 }

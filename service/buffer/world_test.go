@@ -115,7 +115,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	bans, err := ban.Start(w.Context(), banrepo.New(w.DB), ban.Config{}, log)
 	require.NoError(w, err)
 	n.reader = likes.NewReader(reader.Read, reader.ReadLikes, registry)
-	n.Targets, n.Eraser = likes.NewTargets(editor, n.reader, mode.Upgraded(moderepo.New(w.DB))), likes.NewEraser(db, editor, windows, bans, pending)
+	n.Targets, n.Eraser = likes.NewTargets(editor, n.reader), likes.NewEraser(db, editor, windows, bans, pending)
 	n.lister = likes.NewLister(db, n.reader)
 	flushes := flush.Start(flush.Config{Sources: []flush.Source{n.Buffer}, Interval: config.FlushInterval, Backlog: n.Backlog()}, log)
 

@@ -98,7 +98,8 @@ func TestALikeNeverScansThePostsOtherLikes(t *testing.T) {
 			return n
 		}
 		before := scans()
-		tx.MustExec(`SELECT likelock.write_boards($1, 0, '{hot}', '{0}', '{1}', '{bob}', '{3}', '{}') FROM generate_series(1, 2)`, servicetest.FirstEpoch)
+		tx.MustExec(`SELECT likelock.apply_boards($1, 0, 'board', 'member', 0, 'infinity', false,
+			'{hot}', '{0}', '{}', '{1}', '{bob}', '{3}', '{}', '{}', '{}', '{}', '{}') FROM generate_series(1, 2)`, servicetest.FirstEpoch)
 		tx.MustExec(`SELECT likelock.look_up_boards($1, 'board', '{hot}', '{bob}', '{t}')`, servicetest.FirstEpoch)
 		assert.Equal(t, before, scans(), "with %d rows analyzed", rows)
 		require.NoError(t, tx.Rollback())

@@ -38,8 +38,6 @@ const (
 type Config struct {
 	// LockWait bounds a wait for writes that are under way.
 	LockWait time.Duration
-	// Upgraded returns an error while the feed must not be turned on.
-	Upgraded func(context.Context) error
 	// Stopping ends the readers' waits when it is closed.
 	Stopping <-chan struct{}
 }
@@ -134,9 +132,6 @@ func (f *Feed) trim(ctx context.Context) (err error) {
 
 // Enable turns the feed on, or changes its retention. Every write that commits afterwards is in the feed.
 func (f *Feed) Enable(ctx context.Context, retention time.Duration) error {
-	if err := f.config.Upgraded(ctx); err != nil {
-		return err
-	}
 	return f.retry(func() error { return f.store.TurnOn(ctx, retention, true) })
 }
 
@@ -144,9 +139,6 @@ func (f *Feed) Enable(ctx context.Context, retention time.Duration) error {
 func (f *Feed) Require(ctx context.Context, retention time.Duration) error {
 	status, err := f.store.Status(ctx)
 	if err != nil || status.On {
-		return err
-	}
-	if err := f.config.Upgraded(ctx); err != nil {
 		return err
 	}
 	return f.retry(func() error { return f.store.TurnOn(ctx, retention, false) })

@@ -14,13 +14,12 @@ import (
 type Editor struct {
 	store *kindsrepo.Store
 	// wait is how long a change waits for another.
-	wait          time.Duration
-	checkUpgraded func(context.Context) error
+	wait time.Duration
 }
 
-// NewEditor returns an editor. It adds nothing while checkUpgraded gives an error.
-func NewEditor(store *kindsrepo.Store, wait time.Duration, checkUpgraded func(context.Context) error) *Editor {
-	return &Editor{store: store, wait: wait, checkUpgraded: checkUpgraded}
+// NewEditor returns an editor.
+func NewEditor(store *kindsrepo.Store, wait time.Duration) *Editor {
+	return &Editor{store: store, wait: wait}
 }
 
 func (e *Editor) change(ctx context.Context, fn func(context.Context, *kindsrepo.Tx) error) error {
@@ -56,9 +55,6 @@ func (e *Editor) Put(ctx context.Context, kind model.Kind, reactions []model.Rea
 		slices.SortFunc(spec.Reactions, func(a, b model.Reaction) int { return cmp.Compare(a.Name, b.Name) })
 		if len(added) == 0 {
 			return nil
-		}
-		if err := e.checkUpgraded(ctx); err != nil {
-			return err
 		}
 		return tx.Add(ctx, kind, added)
 	})

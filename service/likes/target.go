@@ -11,15 +11,13 @@ import (
 
 // Targets creates, changes and deletes targets.
 type Targets struct {
-	editor        *edit.Editor
-	reader        *Reader
-	checkUpgraded func(context.Context) error
+	editor *edit.Editor
+	reader *Reader
 }
 
-// NewTargets returns the targets that editor changes and reader reads. It sets no
-// state or label while checkUpgraded gives an error.
-func NewTargets(editor *edit.Editor, reader *Reader, checkUpgraded func(context.Context) error) *Targets {
-	return &Targets{editor: editor, reader: reader, checkUpgraded: checkUpgraded}
+// NewTargets returns the service that creates, edits and deletes targets.
+func NewTargets(editor *edit.Editor, reader *Reader) *Targets {
+	return &Targets{editor: editor, reader: reader}
 }
 
 // Patch is what to set on a target. A nil field stays as it is.
@@ -64,16 +62,9 @@ func (p Patch) apply(ctx context.Context, e *edit.Edit, target model.Target) (er
 // Put creates a target unless it exists, applies patch, and returns the target as caller sees it.
 func (t *Targets) Put(ctx context.Context, target model.Target, patch Patch, caller model.Caller, extent Extent) (state model.State, created bool, err error) {
 	state, err = t.reader.Get(ctx, target, caller, extent)
-	if errors.As(err, new(model.NotFoundError)) {
-		state = model.State{Moderation: model.Open, Details: new(model.Details)}
-	} else if err != nil || patch.without(state) == (Patch{}) {
+	missing := errors.As(err, new(model.NotFoundError))
+	if !missing && (err != nil || patch.without(state) == (Patch{})) {
 		return state, false, err
-	}
-	news := patch.without(state)
-	if news.Board = nil; news != (Patch{}) {
-		if err := t.checkUpgraded(ctx); err != nil {
-			return state, false, err
-		}
 	}
 	spec, err := t.reader.specFor(ctx, target.Kind, extent)
 	if err != nil {

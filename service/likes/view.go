@@ -31,13 +31,7 @@ func (v *Views) Once(ctx context.Context, r *Request, write func() error) (uncou
 	if err := v.writer.rules.Check(r.Caller.Member); err != nil {
 		return nil, err
 	}
-	// Boards keep the deduplication key of the earlier release, so that a view counts once during
-	// a rolling upgrade. Other kinds use a tab, which no id can hold, so their keys cannot collide
-	// with a board's.
-	subject := "view " + r.Target.ID
-	if r.Target.Kind != model.Board {
-		subject = "view\t" + r.Target.String()
-	}
+	subject := "view\t" + r.Target.String()
 	called, err := v.windows.Once(ctx, r.Caller, subject, v.window, write)
 	switch {
 	case called || (err != nil && (v.writer.config.NeedsRedis || v.writer.buffered(r))):

@@ -67,16 +67,15 @@ type Reason string
 
 // The reasons.
 const (
-	KindNotFound      Reason = "kind_not_found"
-	ReactionNotFound  Reason = "reaction_not_found"
-	KindConflict      Reason = "kind_conflict"
-	TargetLocked      Reason = "target_locked"
-	MemberBanned      Reason = "member_banned"
-	UpgradeInProgress Reason = "upgrade_in_progress"
-	ChangesOff        Reason = "changes_off"
-	ChangesInUse      Reason = "changes_in_use"
-	CursorExpired     Reason = "cursor_expired"
-	Forbidden         Reason = "forbidden"
+	KindNotFound     Reason = "kind_not_found"
+	ReactionNotFound Reason = "reaction_not_found"
+	KindConflict     Reason = "kind_conflict"
+	TargetLocked     Reason = "target_locked"
+	MemberBanned     Reason = "member_banned"
+	ChangesOff       Reason = "changes_off"
+	ChangesInUse     Reason = "changes_in_use"
+	CursorExpired    Reason = "cursor_expired"
+	Forbidden        Reason = "forbidden"
 )
 
 // RefusedError is a refusal by one of the rules. Its text is fit for the caller to read. Nothing was applied.

@@ -7,7 +7,7 @@
 // A server that Redis refuses a lock stays in the lock's queue, and asks all servers about that
 // target. One that has just held the lock, and still has writes for it, answers with an offer.
 // The asker then follows it: it leaves the queue and sends its writes there, for as long as
-// the answers invite more. A server that is dead, paused, cut off or of an earlier release makes
+// the answers invite more. A server that is dead, paused or cut off makes
 // no offer, and neither does another program, so writes wait for those in the lock's queue.
 //
 // A server follows only one that became busy with the target earlier than it did. So no two

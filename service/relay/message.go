@@ -15,7 +15,7 @@ import (
 const maxCallWrites = 1000
 
 // message is what one server sends another. It is CBOR, because decoding JSON would take a fifth of
-// the holder's time. Servers of two releases may exchange it, so a change that the earlier one would
+// the holder's time. Two releases of one format may exchange it, so a change that the earlier one would
 // misread needs a new version in the channels' names.
 type message struct {
 	From string `cbor:"from"`

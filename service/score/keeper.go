@@ -7,7 +7,6 @@ import (
 
 	scorerepo "github.com/likelock/likelock/repository/score"
 	"github.com/likelock/likelock/service/background"
-	"github.com/likelock/likelock/service/model"
 )
 
 const (
@@ -21,17 +20,14 @@ const (
 
 // Keeper keeps the buckets and the scores up to date, in turns with the other servers.
 type Keeper struct {
-	store    *scorerepo.Store
-	upgraded func(context.Context) error
-	report   func(lag time.Duration, rebuilding bool)
-	loop     *background.Group
+	store  *scorerepo.Store
+	report func(lag time.Duration, rebuilding bool)
+	loop   *background.Group
 }
 
-// StartKeeper works in the background until Stop. It puts off a rebuild while upgraded gives an
-// error, because a server of an earlier release changes reactions without queueing the change.
-// report, unless nil, is told how far behind the scores are.
-func StartKeeper(store *scorerepo.Store, upgraded func(context.Context) error, report func(lag time.Duration, rebuilding bool), log *slog.Logger) *Keeper {
-	k := &Keeper{store: store, upgraded: upgraded, report: report, loop: background.NewGroup()}
+// StartKeeper works in the background until Stop. report, unless nil, is told how far behind the scores are.
+func StartKeeper(store *scorerepo.Store, report func(lag time.Duration, rebuilding bool), log *slog.Logger) *Keeper {
+	k := &Keeper{store: store, report: report, loop: background.NewGroup()}
 	failures := &background.FailureLog{
 		Log: log, Level: slog.LevelWarn, Failed: "rankings and statistics cannot be kept up to date", Recovered: "rankings and statistics are kept up to date again",
 	}
@@ -56,13 +52,6 @@ func (k *Keeper) step(ctx context.Context) (more bool, err error) {
 	}
 	if k.report != nil {
 		k.report(backlog.Now.Sub(backlog.Since), backlog.Rebuilding)
-	}
-	if backlog.Due && backlog.Rebuilding {
-		if err := k.upgraded(ctx); model.Refused(err) {
-			backlog.Rebuilding = false
-		} else if err != nil {
-			return false, err
-		}
 	}
 	if !backlog.Due || (!backlog.Queued && !backlog.Aged() && !backlog.Rebuilding) {
 		return false, nil

@@ -24,8 +24,7 @@ func (r *Rankings) look(ctx context.Context) (now moment, err error) {
 	return now, err
 }
 
-// stamp changes with each step of the window, and when the tables are written by other
-// means. Servers of the last release compare it too, and would rebuild on any other text.
+// stamp changes with each step of the window, and when the tables are written by other means.
 func (m moment) stamp(window searchrepo.Window, at time.Time) string {
 	return window.Start(at).Format(time.RFC3339) + " " + m.revision
 }

@@ -26,8 +26,6 @@ const (
 type FloorConfig struct {
 	// Members is how many must search for a keyword before callers without the API key see it. 1 is no floor.
 	Members int
-	// Upgraded fails while a server of an earlier release runs. Its erasure would leave a member's digests behind.
-	Upgraded func(context.Context) error
 	// OnDrop, unless nil, is told of searches that were counted, but not towards the floor.
 	OnDrop func(searches int)
 }
@@ -75,14 +73,14 @@ func (f *Floor) note(ctx context.Context, caller model.Caller, keyword Keyword) 
 		return
 	}
 	if err := f.redis.AddSearcher(ctx, caller, string(keyword)); err != nil {
-		f.dropped(1, err)
+		f.dropped(err)
 	}
 }
 
-func (f *Floor) dropped(searches int, cause error) {
+func (f *Floor) dropped(cause error) {
 	f.warnings.Do(func() { f.log.Warn("some searches do not count towards --search-min-members", "error", cause) })
 	if f.config.OnDrop != nil {
-		f.config.OnDrop(searches)
+		f.config.OnDrop(1)
 	}
 }
 
@@ -104,18 +102,12 @@ func (f *Floor) saveOldest(ctx context.Context) (int, error) {
 	if err != nil || len(searchers) == 0 {
 		return 0, err
 	}
-	switch err = f.config.Upgraded(ctx); {
-	case model.Refused(err):
-		f.dropped(len(searchers), err)
-		err = nil
-	case err == nil:
-		err = retryBusy(ctx, func(ctx context.Context) error {
-			return f.db.SaveSearchers(ctx, f.config.Members, func(ctx context.Context) (_ []searchrepo.Searcher, err error) {
-				searchers, err = f.redis.Searchers(ctx, searchrepo.BatchSize)
-				return searchers, err
-			})
+	err = retryBusy(ctx, func(ctx context.Context) error {
+		return f.db.SaveSearchers(ctx, f.config.Members, func(ctx context.Context) (_ []searchrepo.Searcher, err error) {
+			searchers, err = f.redis.Searchers(ctx, searchrepo.BatchSize)
+			return searchers, err
 		})
-	}
+	})
 	if err != nil {
 		return 0, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"time"
 
@@ -49,8 +50,8 @@ func (f *Flusher) flushBatch(ctx context.Context, log searchrepo.Log) error {
 	if err := f.checkFlushed(ctx, log); err != nil {
 		return err
 	}
-	// A server of an earlier release may have counted these searches.
-	spellings := Misspelled(log.Head.Keywords...)
+	// Searches that waited in Redis through an upgrade may be in the spellings of format 1.
+	spellings := model.Misspelled(log.Head.Keywords...)
 	if err := retryBusy(ctx, func(ctx context.Context) error { return f.db.Save(ctx, log.Head.Respelled(spellings)) }); err != nil {
 		return err
 	}
@@ -58,7 +59,7 @@ func (f *Flusher) flushBatch(ctx context.Context, log searchrepo.Log) error {
 	if err != nil {
 		return err
 	}
-	changed := spellings.Of(spellings.Old())
+	changed := slices.Collect(maps.Values(spellings))
 	if !done {
 		// Redis may have lost the batch, and rebuilt its rankings before the commit.
 		changed = append(changed, log.Head.Keywords...)

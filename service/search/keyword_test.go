@@ -57,13 +57,13 @@ func TestInvisibleMarksAloneAreNoKeyword(t *testing.T) {
 	assert.ErrorContains(t, err, "empty")
 }
 
-// The last release stored keywords in lower case, so their merge relies on this.
+// Format 1 stored keywords in lower case, so their merge relies on this.
 func TestEveryLetterAndItsLowerCaseAreOneKeyword(t *testing.T) {
 	for _, letters := range unicode.CaseRanges {
 		for r := rune(letters.Lo); r <= rune(letters.Hi); r++ {
-			keyword := normalize(string(r))
-			require.Equal(t, keyword, normalize(strings.ToLower(string(r))), "%U", r)
-			require.Equal(t, keyword, normalize(keyword), "%U", r)
+			keyword := model.SpellKeyword(string(r))
+			require.Equal(t, keyword, model.SpellKeyword(strings.ToLower(string(r))), "%U", r)
+			require.Equal(t, keyword, model.SpellKeyword(keyword), "%U", r)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/likelock/likelock/repository/redisx"
@@ -22,21 +21,19 @@ const (
 
 // Service counts searches, and edits what is stored about a keyword.
 type Service struct {
-	db       *searchrepo.Postgres
-	redis    *searchrepo.Redis
-	flusher  *Flusher
-	breaker  *guard.Breaker
-	windows  *guard.Windows
-	window   time.Duration
-	floor    *Floor
-	upgraded func(context.Context) error
+	db      *searchrepo.Postgres
+	redis   *searchrepo.Redis
+	flusher *Flusher
+	breaker *guard.Breaker
+	windows *guard.Windows
+	window  time.Duration
+	floor   *Floor
 }
 
 // New returns a service on flusher's stores. window is the time in which a
-// member counts once for a keyword, or 0 if the operator set none. upgraded refuses while
-// a server of an earlier release is running, which would ignore a blocked word.
-func New(flusher *Flusher, floor *Floor, breaker *guard.Breaker, windows *guard.Windows, window time.Duration, upgraded func(context.Context) error) *Service {
-	return &Service{db: flusher.db, redis: flusher.redis, flusher: flusher, breaker: breaker, windows: windows, window: window, floor: floor, upgraded: upgraded}
+// member counts once for a keyword, or 0 if the operator set none.
+func New(flusher *Flusher, floor *Floor, breaker *guard.Breaker, windows *guard.Windows, window time.Duration) *Service {
+	return &Service{db: flusher.db, redis: flusher.redis, flusher: flusher, breaker: breaker, windows: windows, window: window, floor: floor}
 }
 
 // Count counts and ranks one search, unless it repeats one within the caller's
@@ -101,16 +98,7 @@ func (s *Service) Block(ctx context.Context, keyword Keyword) error {
 
 // Unblock lets keyword back into the rankings, with all its searches.
 func (s *Service) Unblock(ctx context.Context, keyword Keyword) error {
-	var spellings []string
-	return s.edit(ctx, func(ctx context.Context) error {
-		// An earlier spelling that stayed on the blocklist would block the keyword again at the next merge.
-		blocked, err := s.db.WholeBlocklist(ctx)
-		if err != nil {
-			return err
-		}
-		spellings = append(slices.DeleteFunc(blocked, func(stored string) bool { return Respell(stored) != string(keyword) }), string(keyword))
-		return s.db.Unblock(ctx, spellings)
-	}, func(ctx context.Context) error { return s.flusher.rerank(ctx, spellings) })
+	return s.editKeyword(ctx, keyword, func(ctx context.Context) error { return s.db.Unblock(ctx, string(keyword)) })
 }
 
 // Blocklist lists the blocked keywords.

@@ -30,7 +30,7 @@ func (q Query) HasPrefix() bool { return q.Prefix[0] != "" }
 
 // ParsePrefix normalizes the start of a keyword. An empty one matches all.
 func ParsePrefix(text string) (searchrepo.Prefix, error) {
-	if utf8.ValidString(text) && normalize(text) == "" {
+	if utf8.ValidString(text) && model.SpellKeyword(text) == "" {
 		return searchrepo.Prefix{}, nil
 	}
 	keyword, err := parse("prefix", text)
@@ -105,11 +105,11 @@ func (r *Rankings) read(ctx context.Context, q Query, size int) (searchrepo.Top,
 	}
 }
 
-// allowed leaves out the keywords that have a blocked word. It also leaves out earlier
-// spellings that wait for their merge, because the present spelling may be blocked.
+// allowed leaves out the keywords that have a blocked word. It also leaves out those that format 1
+// stored and that have no present spelling, or are not flushed yet: their present spelling may be blocked.
 func allowed(ranking []searchrepo.Ranked, words *wordSet) []searchrepo.Ranked {
 	return slices.DeleteFunc(slices.Clone(ranking), func(ranked searchrepo.Ranked) bool {
-		return Respell(ranked.Keyword) != ranked.Keyword || words.blocks(ranked.Keyword)
+		return model.Respell(ranked.Keyword) != ranked.Keyword || words.blocks(ranked.Keyword)
 	})
 }
 

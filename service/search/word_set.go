@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/likelock/likelock/service/model"
 )
 
 // wordSet is the blocked words at one moment.
@@ -23,13 +25,13 @@ func newWordSet(list []string) *wordSet {
 	return s
 }
 
-var joinersToSpaces = strings.NewReplacer(string(joiner), " ", string(nonJoiner), " ")
+var joinersToSpaces = strings.NewReplacer(string(model.Joiner), " ", string(model.NonJoiner), " ")
 
 // forMatching drops the joiners, which could hide a word, and spells every sigma alike.
 func forMatching(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch r {
-		case joiner, nonJoiner:
+		case model.Joiner, model.NonJoiner:
 			return -1
 		case 'ς':
 			return 'σ'

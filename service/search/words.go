@@ -16,9 +16,6 @@ func ParseWord(text string) (Keyword, error) { return parse("word", text) }
 
 // BlockWord keeps every keyword that has word out of the rankings. Their searches are still counted.
 func (s *Service) BlockWord(ctx context.Context, word Keyword) error {
-	if err := s.upgraded(ctx); err != nil {
-		return err
-	}
 	return s.edit(ctx, func(ctx context.Context) error {
 		room, err := s.db.BlockWord(ctx, string(word))
 		if err == nil && !room {

@@ -26,9 +26,7 @@ func (t *Table) NamesKinds() bool { return t.kind.target == "" }
 func (t *Table) noteUse(e entry) error {
 	u := use{kind: e.kind}
 	if t.kind.reactions {
-		u.reaction, t.usesNew = e.name, t.usesNew || !e.kind.IsLike(e.name)
-	} else {
-		t.usesNew = t.usesNew || !e.kind.BuiltIn() || e.text != "" || e.name != "" || (e.kind == model.Comment && e.rank != 0)
+		u.reaction = e.name
 	}
 	if _, known := t.uses[u]; known {
 		return nil

@@ -36,8 +36,6 @@ type Table struct {
 	rows, items, targets int64
 	// uses has the first line that names each kind and reaction.
 	uses map[use]int
-	// usesNew says that it holds something which servers of the last release do not know.
-	usesNew bool
 
 	// CheckKinds sets these. groups has the group of each use that has one, and
 	// superseded counts the items that give way to a later one of their group.

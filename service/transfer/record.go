@@ -44,22 +44,20 @@ func (r record) text(name string) string {
 
 // appendRow checks r against its table, and appends it as a line of cells
 // between tabs. No value holds a tab or a newline, and an empty cell is NULL
-// or no group. isNew says that version 1 could not hold the record.
-func (r record) appendRow(row []byte, table backup.Table) (_ []byte, isNew bool, err error) {
-	isNew = table.Since > 1 && !table.Statistic
+// or no group.
+func (r record) appendRow(row []byte, table backup.Table) ([]byte, error) {
 	for _, column := range table.Columns {
 		cell, err := r.cell(column, table)
 		if err != nil {
-			return nil, false, fmt.Errorf("%s: %w", column.Name, err)
+			return nil, fmt.Errorf("%s: %w", column.Name, err)
 		}
-		isNew = isNew || (column.Default != "" && cell != column.Default)
 		row = append(append(row, cell...), '\t')
 	}
 	if len(r) != 1+len(table.Columns) {
-		return nil, false, fmt.Errorf("it has a field that is not part of a %s", table.Record)
+		return nil, fmt.Errorf("it has a field that is not part of a %s", table.Record)
 	}
 	row[len(row)-1] = '\n'
-	return row, isNew, nil
+	return row, nil
 }
 
 func (r record) cell(column backup.Column, table backup.Table) (string, error) {

@@ -8,19 +8,15 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"maps"
 	"strconv"
 	"strings"
 
-	"github.com/jmoiron/sqlx"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/likelock/likelock/repository/backup"
-	searchrepo "github.com/likelock/likelock/repository/search"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/model"
-	"github.com/likelock/likelock/service/search"
 	"github.com/likelock/likelock/service/transfer/spool"
 	"github.com/likelock/likelock/service/transfer/table"
 )
@@ -33,10 +29,6 @@ type Backup struct {
 	// version is 0 until the first line has been read.
 	version int
 	ended   bool
-	// usesNew says that it holds something which servers of the last release do not know.
-	usesNew bool
-	// spellings has the keywords that an earlier release spelled otherwise.
-	spellings searchrepo.Spellings
 }
 
 type part struct {
@@ -48,7 +40,7 @@ var errNoBackup = errors.New("this is not what likelock export prints; unpack a 
 
 // ReadBackup reads and checks a whole backup.
 func ReadBackup(file io.Reader) (*Backup, error) {
-	b := &Backup{parts: map[string]part{}, spellings: searchrepo.Spellings{}}
+	b := &Backup{parts: map[string]part{}}
 	if err := b.read(file); err != nil {
 		b.Close()
 		return nil, err
@@ -103,14 +95,11 @@ func (b *Backup) add(line []byte, fields record) error {
 	if !known {
 		return fmt.Errorf("%.60q is not a type of record", name)
 	}
-	row, isNew, err := fields.appendRow(nil, part.table)
+	row, err := fields.appendRow(nil, part.table)
 	if err != nil {
 		return err
 	}
-	b.records, b.usesNew = b.records+1, b.usesNew || isNew
-	if part.table.Columns[0].Name == "keyword" {
-		maps.Copy(b.spellings, search.Misspelled(fields.text("keyword")))
-	}
+	b.records++
 	_, err = part.rows.Write(row)
 	return err
 }
@@ -144,25 +133,16 @@ func (b *Backup) Close() {
 
 // Write restores the backup into an empty store, all or nothing.
 func (b *Backup) Write(ctx context.Context, store Store, progress Progress) (string, error) {
-	if b.usesNew {
-		if err := store.Upgraded(ctx); err != nil {
-			return "", fmt.Errorf("nothing was restored: %w", err)
-		}
-	}
 	// What Redis has yet to flush also makes a store not empty.
 	if err := flush.All(ctx, store.Pending); err != nil {
 		return "", err
 	}
-	// A server of the last release would rank a blocked keyword whose earlier spelling had left the blocklist.
-	keepBlocked := len(b.spellings) > 0 && store.Upgraded(ctx) != nil
 	var done int64
 	corrected, err := backup.Restore(ctx, store.DB, b.version, func(table backup.Table) iter.Seq2[[]any, error] {
 		return b.parts[table.Record].each(func() {
 			done++
 			progress("restoring records", done, b.records)
 		})
-	}, func(ctx context.Context, conn *sqlx.Conn) error {
-		return searchrepo.MergeRestored(ctx, conn, b.spellings, keepBlocked)
 	})
 	if err != nil && !errors.Is(err, model.ErrOutcomeUnknown) {
 		err = fmt.Errorf("nothing was restored: %w", err)

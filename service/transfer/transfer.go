@@ -33,8 +33,6 @@ type Store struct {
 	Pending []flush.Source
 	// Buffer is nil in durable mode.
 	Buffer *buffer.Buffer
-	// Upgraded gives an error while a server of the last release is alive.
-	Upgraded func(context.Context) error
 	// Log is told of rows that an import leaves out.
 	Log *slog.Logger
 }

@@ -35,11 +35,6 @@ func (t *Table) checkStore(ctx context.Context, store Store) error {
 	if !t.NamesKinds() {
 		return nil
 	}
-	if t.usesNew {
-		if err := store.Upgraded(ctx); err != nil {
-			return err
-		}
-	}
 	kinds, err := kindsrepo.New(store.DB).Read(ctx, 0)
 	if err != nil {
 		return err
@@ -84,7 +79,7 @@ func (w *tableWriter) writeAll(ctx context.Context) error {
 	if err != nil || w.done < batchRows {
 		return err
 	}
-	return w.store.Likes.Analyze(ctx, w.kinds, w.usesNew)
+	return w.store.Likes.Analyze(ctx, w.kinds)
 }
 
 func (w *tableWriter) flush(ctx context.Context) error {

@@ -51,7 +51,7 @@ func TestTheOpenAPIDocumentDescribesTheServer(t *testing.T) {
 
 	t.Run("the codes of refusals", func(t *testing.T) {
 		for _, reason := range []model.Reason{
-			model.KindNotFound, model.ReactionNotFound, model.KindConflict, model.TargetLocked, model.MemberBanned, model.UpgradeInProgress,
+			model.KindNotFound, model.ReactionNotFound, model.KindConflict, model.TargetLocked, model.MemberBanned,
 			model.ChangesOff, model.ChangesInUse, model.CursorExpired,
 		} {
 			assert.Contains(t, doc.Components.Schemas["ProblemCode"].Value.Enum, string(reason))

@@ -194,7 +194,8 @@ func TestALongTransactionNeitherStallsTheFeedNorIsSkipped(t *testing.T) {
 	fast := api.Create(apptest.Board("fast"))
 	tx := stores.DB(t).MustBegin()
 	defer tx.Rollback() //nolint:errcheck // It has committed, unless the test failed.
-	tx.MustExec(`SELECT likelock.write_boards((SELECT epoch FROM likelock.mode), 0, '{slow}', '{0}', '{1}', '{ann}', '{1}', '{}')`)
+	tx.MustExec(`SELECT likelock.apply_boards((SELECT epoch FROM likelock.mode), 0, 'board', 'member', 0, 'infinity', false,
+		'{slow}', '{0}', '{}', '{1}', '{ann}', '{1}', '{}', '{}', '{}', '{}', '{}')`)
 
 	api.Like(fast, "bob")
 	changes, cursor := api.Changes("")

@@ -28,20 +28,18 @@ func TestRetentionRemovesOnlyKeywordsThatAreRareAndIdle(t *testing.T) {
 		INSERT INTO likelock.searches SELECT 'rare ' || n, 4, current_date - 32 FROM generate_series(1, $1::int) n`, searchrepo.RetentionStep+1)
 	db.MustExec(`
 		INSERT INTO likelock.searches VALUES ('popular', 5, current_date - 900), ('recent', 3, current_date - 28),
-			('sought again', 1, current_date - 900), ('through the last release', 1, current_date - 900);
-		INSERT INTO likelock.search_buckets VALUES ('through the last release', 60, date_trunc('hour', now()), 1)`)
+			('sought again', 1, current_date - 900)`)
 	keeper := apptest.Serve(t, stores, "--flush-interval=10ms")
 	keeper.Do("POST", "/api/v1/searches", map[string]string{"keyword": "sought again"}).Expect(200)
 	await(t, 2, func() int { return number(db, `SELECT count FROM likelock.searches WHERE keyword = 'sought again'`) })
-	db.MustExec(`DELETE FROM likelock.search_buckets WHERE keyword = 'sought again'`)
 	require.Len(t, top(keeper.Client, "all"), 200)
 
 	server, metric := monitored(t, stores, "--search-retention=30d", "--search-rare-below=5")
 	server.Await(`removed rare keywords" keywords=5001 `)
 	assert.Equal(t, "5001", metric("likelock_keywords_removed_total"))
-	await(t, []ranked{{"popular", 5}, {"recent", 3}, {"sought again", 2}, {"through the last release", 1}},
+	await(t, []ranked{{"popular", 5}, {"recent", 3}, {"sought again", 2}},
 		func() []ranked { return top(keeper.Client, "all") })
-	assert.Equal(t, 4, number(db, `SELECT count(*) FROM likelock.searches`))
+	assert.Equal(t, 3, number(db, `SELECT count(*) FROM likelock.searches`))
 	assert.NotContains(t, keeper.Stderr(), "rare keywords")
 }
 

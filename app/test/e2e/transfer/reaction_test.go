@@ -98,29 +98,6 @@ func TestImportedTargetsGetTheirLabelsAndViews(t *testing.T) {
 	})
 }
 
-func TestOnlyWhatTheLastReleaseKnowsIsImportedBesideIt(t *testing.T) {
-	t.Parallel()
-	stores := apptest.NewStores(t)
-	run(t, stores, "migrate")
-	// This is the heartbeat that the release writes, dated so that it outlasts the test.
-	stores.DB(t).MustExec(`INSERT INTO likelock.servers (id, seen_at) VALUES ('old', now() + interval '1 hour')`)
-	const head, end = `{"format":"likelock-backup","version":2}` + "\n", "\n" + `{"type":"end","records":1}`
-	board := func(state string) string {
-		return save(t, head+`{"type":"board","id":"1","like_count":0,"view_count":2,"state":"`+state+`"}`+end)
-	}
-	for _, args := range [][2]string{
-		{"backup", secondFormat}, {"backup", board("locked")},
-		{"reactions", save(t, reactionsHeader+"board,1,ann,up,")}, {"targets", save(t, "kind,id,owner\nboard,1,ann")},
-	} {
-		result := stores.Command(t, "import", args[0], args[1])
-		assert.Equal(t, 1, result.Status)
-		assert.Contains(t, result.Stderr, "still run an earlier release")
-	}
-	run(t, stores, "import", "backup", board("open"))
-	assert.Contains(t, run(t, stores, "import", "reactions", save(t, reactionsHeader+"board,1,ann,like,")), "new: 1")
-	assert.Contains(t, run(t, stores, "import", "targets", save(t, "kind,id,view_count\nboard,1,9")), "raised: 1")
-}
-
 func TestAnImportBesideVotesOnTheSamePostLosesNone(t *testing.T) {
 	eachMode(t, func(t *testing.T, stores apptest.Stores, server *apptest.Server) {
 		const members = 6000 // several transactions
