@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
 // redisLimit bounds a dial, a write and the wait for a reply, unless the URL sets its own.
@@ -60,6 +61,9 @@ func newRedisClient(topology string, u *url.URL) (redis.UniversalClient, error) 
 	query.Set("max_retries", "-1")
 	u.RawQuery = query.Encode()
 
+	// go-redis would send CLIENT SETINFO and CLIENT MAINT_NOTIFICATIONS on each new connection.
+	// likelock needs neither, and a restricted user would be denied them.
+	noMaintenance := &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	switch topology {
 	case "":
 		options, err := redis.ParseURL(u.String())
@@ -68,6 +72,7 @@ func newRedisClient(topology string, u *url.URL) (redis.UniversalClient, error) 
 		}
 		options.ContextTimeoutEnabled, options.DialerRetries = true, 1
 		avoidDeadConnections(options.TLSConfig, options.DialTimeout, &options.Dialer, &options.Protocol, &options.ConnMaxIdleTime)
+		options.DisableIdentity, options.MaintNotificationsConfig = true, noMaintenance
 		return redis.NewClient(options), nil
 	case "sentinel":
 		options, err := redis.ParseFailoverURL(u.String())
@@ -79,6 +84,7 @@ func newRedisClient(topology string, u *url.URL) (redis.UniversalClient, error) 
 		}
 		options.ContextTimeoutEnabled, options.DialerRetries = true, 1
 		avoidDeadConnections(options.TLSConfig, options.DialTimeout, &options.Dialer, &options.Protocol, &options.ConnMaxIdleTime)
+		options.DisableIdentity = true
 		return redis.NewFailoverClient(options), nil
 	case "cluster":
 		options, err := redis.ParseClusterURL(u.String())
@@ -87,6 +93,7 @@ func newRedisClient(topology string, u *url.URL) (redis.UniversalClient, error) 
 		}
 		options.ContextTimeoutEnabled, options.DialerRetries = true, 1
 		avoidDeadConnections(options.TLSConfig, options.DialTimeout, &options.Dialer, &options.Protocol, &options.ConnMaxIdleTime)
+		options.DisableIdentity, options.MaintNotificationsConfig = true, noMaintenance
 		return redis.NewClusterClient(options), nil
 	default:
 		return nil, errRedisURL

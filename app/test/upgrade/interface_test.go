@@ -22,9 +22,10 @@ var (
 	settingInHelp = regexp.MustCompile(`(?m)^  (?:-\w,|   ) --[a-z-]+=?|\$LIKELOCK_\w+`)
 )
 
-func TestEveryCommandFlagAndVariableOfTheReleaseRemains(t *testing.T) {
-	t.Parallel()
-	old, current := apptest.BuildRelease(t), apptest.Build(t)
+func TestEveryCommandFlagAndVariableOfAReleaseRemains(t *testing.T) { eachRelease(t, compareHelp) }
+
+func compareHelp(t *testing.T, from version) {
+	old, current := from.binary(t), apptest.Build(t)
 	help := func(binary apptest.Binary, command ...string) string {
 		return run(t, binary, apptest.Stores{}, append(command, "--help")...)
 	}
@@ -40,14 +41,16 @@ func TestEveryCommandFlagAndVariableOfTheReleaseRemains(t *testing.T) {
 		"the help was misread")
 }
 
-func TestTheGoAPIIsCompatibleWithTheRelease(t *testing.T) {
-	t.Parallel()
+func TestTheGoAPIIsCompatibleWithEachRelease(t *testing.T) {
 	apptest.Build(t) // makes go test run this again when a source file changes
-	for _, name := range []string{"lock", "handler/ginlock"} {
-		for _, change := range apidiff.Changes(load(t, apptest.ReleaseSource(t), name), load(t, ".", name)).Changes {
-			assert.True(t, change.Compatible, "%s: %s", name, change.Message)
+	eachRelease(t, func(t *testing.T, from version) {
+		source := from.source(t)
+		for _, name := range []string{"lock", "handler/ginlock"} {
+			for _, change := range apidiff.Changes(load(t, source, name), load(t, ".", name)).Changes {
+				assert.True(t, change.Compatible, "%s: %s", name, change.Message)
+			}
 		}
-	}
+	})
 }
 
 // load gives the types of a package of the module that dir is in.

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,7 +16,7 @@ import (
 
 const blocklist = "/api/v1/searches/blocklist"
 
-// searchEverySpelling makes searches that the release counts apart. One has nothing but an invisible mark.
+// searchEverySpelling makes searches that format 1 counts apart. One has nothing but an invisible mark.
 func searchEverySpelling(c apptest.Client) {
 	for _, text := range []string{
 		"ΟΔΟΣ", "οδος", "ｶﾒﾗ", "カメラ", "Ｃ＋＋", "c++", "❤\ufe0f", "❤", "mother’s day", "mother's day",
@@ -45,73 +44,55 @@ func block(c apptest.Client, method, keyword string) {
 
 // startWithSpellings leaves one round of searches in PostgreSQL, and one in Redis alone.
 func startWithSpellings(t *testing.T, stores apptest.Stores) *apptest.Server {
-	old := apptest.BuildRelease(t).Serve(t, stores, "--flush-interval=24h")
+	old := format1.binary(t).Serve(t, stores, "--flush-interval=24h")
 	searchEverySpelling(old.Client)
 	block(old.Client, http.MethodPut, "it’s spam")
 	require.Zero(t, old.Stop().Status)
 	old.Restart()
 	searchEverySpelling(old.Client)
-	require.Equal(t, 2, searchCount(old.Client, "tea%E2%80%8E"), "the release must count the spellings apart")
+	require.Equal(t, 2, searchCount(old.Client, "tea%E2%80%8E"), "format 1 must count the spellings apart")
 	return old
 }
 
-func TestTheReleasesSpellingsAreMergedBeforeTheServerIsReady(t *testing.T) {
+func TestStoredAndUnflushedSpellingsAreMerged(t *testing.T) {
 	t.Parallel()
 	stores := apptest.NewStores(t)
 	startWithSpellings(t, stores).Kill()
 
-	current := apptest.Serve(t, stores, "--flush-interval=24h")
-	assertMerged(t, current.Client, 2)
+	current := apptest.Serve(t, stores, "--flush-interval=50ms")
+	assert.NotContains(t, string(current.Get("/api/v1/rankings/searches").Expect(http.StatusOK).Body), "spam")
+	assert.Equal(t, []item{{Keyword: "it's spam"}}, apptest.ReadAll[item](current.Client, blocklist))
+	await(t, func(c *assert.CollectT) { assertMerged(c, current.Client, 2) })
 	require.Zero(t, current.Stop().Status)
 	require.NoError(t, stores.Redis(t).FlushAll(t.Context()).Err())
 	current.Restart()
 	assertMerged(t, current.Client, 2)
-	var total int
-	require.NoError(t, stores.DB(t).Get(&total, `SELECT sum(count) FROM likelock.searches`))
-	assert.Equal(t, 32, total)
+	assert.Contains(t, run(t, apptest.Build(t), stores, "export"), "\"keyword\":\"\u3164\",\"count\":2",
+		"a keyword that has no present spelling is kept")
 }
 
-func TestSpellingsInTheReleasesBackupAreMerged(t *testing.T) {
+func TestSpellingsInABackupOfFormat1AreMerged(t *testing.T) {
 	t.Parallel()
 	stores, empty, current := apptest.NewStores(t), apptest.NewStores(t), apptest.Build(t)
 	require.Zero(t, startWithSpellings(t, stores).Stop().Status)
 	server := apptest.Serve(t, empty)
-	current.Stdin = strings.NewReader(run(t, apptest.BuildRelease(t), stores, "export"))
+	current.Stdin = strings.NewReader(run(t, format1.binary(t), stores, "export"))
 	run(t, current, empty, "import", "backup", "-")
 
 	assert.Equal(t, []item{{Keyword: "it's spam"}}, apptest.ReadAll[item](server.Client, blocklist))
-	require.EventuallyWithT(t, func(t *assert.CollectT) { assertMerged(t, server.Client, 2) }, apptest.Patience, 50*time.Millisecond)
+	await(t, func(c *assert.CollectT) { assertMerged(c, server.Client, 2) })
 }
 
-func TestSpellingsAreMergedAgainWhenTheReleaseHasGone(t *testing.T) {
-	t.Parallel()
-	stores := apptest.NewStores(t)
-	old := startWithSpellings(t, stores)
-	current := apptest.Serve(t, stores, "--flush-interval=24h", "--search-min-members=2")
-	assertMerged(t, current.Client, 2)
-	current.Do(http.MethodPut, "/api/v1/searches/blocked-words?word=spam", nil).Problem(http.StatusConflict, "upgrade_in_progress")
-	search(current.As("ann"), "it's spam")
-	search(current.As("bob"), "it's spam")
-	current.Await("do not count towards --search-min-members")
-	current.Do(http.MethodDelete, "/api/v1/searches?keyword=it%27s+spam", nil).Expect(http.StatusNoContent)
-	for range 4 {
-		search(old.Client, "it’s spam")
-	}
-
-	searchEverySpelling(old.Client)
-	assert.NotContains(t, string(old.Get("/api/v1/rankings/searches?limit=200").Expect(http.StatusOK).Body), "spam")
-	// An unblock covers every spelling, or the next merge would undo it.
-	block(old.Client, http.MethodPut, "ｶﾒﾗ")
-	block(current.Client, http.MethodDelete, "カメラ")
-	// This keyword is in no ranking, so only a whole pass finds it.
-	stores.DB(t).MustExec(`INSERT INTO likelock.searches VALUES ('ｶﾒﾗ' || $1, 0)`, "\u200e")
-	require.Zero(t, old.Stop().Status)
-
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		assertMerged(c, current.Client, 3)
-		assert.Equal(c, []item{{Keyword: "it's spam"}}, apptest.ReadAll[item](current.Client, blocklist))
-	}, apptest.Patience, 50*time.Millisecond)
-	var keywords int
-	require.NoError(t, stores.DB(t).Get(&keywords, `SELECT count(*) FROM likelock.searches`))
-	assert.Equal(t, 8, keywords)
+// Format 2 merged in the background, so its database may have any number of spellings left.
+func TestMoreSpellingsThanOneStatementTakesAreMerged(t *testing.T) {
+	eachRelease(t, func(t *testing.T, from version) {
+		stores := apptest.NewStores(t)
+		run(t, from.binary(t), stores, "migrate")
+		stores.DB(t).MustExec(`INSERT INTO likelock.searches (keyword, count)
+			SELECT 'z' || quote || n, 1 FROM generate_series(1, 3000) n, unnest(ARRAY['''', '’', '‘']) quote`)
+		run(t, apptest.Build(t), stores, "migrate")
+		backup := run(t, apptest.Build(t), stores, "export")
+		assert.Equal(t, 3000, strings.Count(backup, `"type":"search"`))
+		assert.Equal(t, 3000, strings.Count(backup, `"count":3`))
+	})
 }

@@ -27,7 +27,7 @@ func Run(ctx context.Context, o Options, progress io.Writer) (_ *Report, err err
 		}
 	}
 	if o.Release == "" && o.races(strategy.Named(strategy.Release)) {
-		if o.Release, err = release.Binary(ctx); err != nil {
+		if o.Release, err = release.Binary(ctx, release.Last); err != nil {
 			return nil, fmt.Errorf("building the last release: %w", err)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package release gets the last release out of git, for the benchmark and the
+// Package release gets the releases out of git, for the benchmark and the
 // upgrade tests. It is not for other programs to import.
 package release
 
@@ -12,21 +12,26 @@ import (
 	"strings"
 )
 
-// Commit is the commit of the last release.
-const Commit = "bcad3248594e052b77c99902b9b5e054a520ccc0"
+// The commits of the releases, by the format that they store.
+const (
+	Format1 = "bcad3248594e052b77c99902b9b5e054a520ccc0"
+	Format2 = "4f101b34f05361f83239f5e8f592dd6c77dd5c75"
+	// Last is the release that the benchmarks race against.
+	Last = Format2
+)
 
-// Extract makes the folder dir, with the files of the last release. The current
+// Extract makes the folder dir, with the files of a release. The current
 // folder must be in a clone of likelock.
-func Extract(ctx context.Context, dir string) error {
+func Extract(ctx context.Context, commit, dir string) error {
 	archive := dir + ".tar"
 	defer os.Remove(archive)
 	root, err := run(ctx, "", "git", "rev-parse", "--show-toplevel")
 	if err == nil {
-		_, err = run(ctx, root, "git", "archive", "--output", archive, Commit)
+		_, err = run(ctx, root, "git", "archive", "--output", archive, commit)
 	}
 	if err != nil {
-		return fmt.Errorf("this needs a git clone that has the last release, commit %.7s; "+
-			"in a shallow clone, run `git fetch --unshallow`: %w", Commit, err)
+		return fmt.Errorf("this needs a git clone that has the release %.7s; "+
+			"in a shallow clone, run `git fetch --unshallow`: %w", commit, err)
 	}
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
@@ -35,14 +40,14 @@ func Extract(ctx context.Context, dir string) error {
 	return err
 }
 
-// Binary gives the path of the last release's executable. It builds that once
+// Binary gives the path of a release's executable. It builds that once
 // for each version of Go, and keeps it in the user's cache folder.
-func Binary(ctx context.Context) (string, error) {
+func Binary(ctx context.Context, commit string) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(cache, "likelock", fmt.Sprintf("release-%.7s-%s", Commit, runtime.Version()))
+	path := filepath.Join(cache, "likelock", fmt.Sprintf("release-%.7s-%s", commit, runtime.Version()))
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
@@ -55,7 +60,7 @@ func Binary(ctx context.Context) (string, error) {
 	}
 	defer os.RemoveAll(work)
 	source, built := filepath.Join(work, "source"), filepath.Join(work, "likelock")
-	if err := Extract(ctx, source); err != nil {
+	if err := Extract(ctx, commit, source); err != nil {
 		return "", err
 	}
 	if _, err := run(ctx, source, "go", "build", "-buildvcs=false", "-o", built, "./cmd/likelock"); err != nil {

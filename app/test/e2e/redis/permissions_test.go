@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -62,7 +63,14 @@ func useEveryFeature(t *testing.T, stores apptest.Stores, flags []string, nodes 
 
 	file := filepath.Join(t.TempDir(), "likes.csv")
 	require.NoError(t, os.WriteFile(file, []byte("board_id,member_id\n15,ann\n"), 0o600))
-	for _, args := range [][]string{{"import", "board-likes", file}, {"export"}, {"verify", "--repair"}} {
+	// On a Cluster, only the node that has the key takes it.
+	require.True(t, slices.ContainsFunc(nodes, func(node *stack.Redis) bool {
+		return stacktest.RedisClient(t, node).Set(t.Context(), "likelock:lock:{board:stuck}", "another program", 0).Err() == nil
+	}))
+	for _, args := range [][]string{
+		{"import", "board-likes", file}, {"export"}, {"verify", "--repair"},
+		{"lock", "show", "board:stuck"}, {"lock", "release", "board:stuck"},
+	} {
 		result := stores.Command(t, args...)
 		assert.Zero(t, result.Status, result.Stderr)
 		assert.NotContains(t, result.Stderr, "Redis")
@@ -81,8 +89,7 @@ func useEveryFeature(t *testing.T, stores apptest.Stores, flags []string, nodes 
 		refusals, err := client.ACLLog(t.Context(), 1000).Result()
 		require.NoError(t, err)
 		for _, refusal := range refusals {
-			// The lock also listens for older servers, and go-redis introduces itself. Neither is needed.
-			assert.Regexp(t, `^(lock:wake:|client\|)`, refusal.Object)
+			t.Errorf("Redis denied the %s %s", refusal.Reason, refusal.Object)
 		}
 		for _, key := range client.Keys(t.Context(), "*").Val() {
 			assert.True(t, strings.HasPrefix(key, "likelock:"), key)

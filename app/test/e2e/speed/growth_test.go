@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
+	"github.com/likelock/likelock/app/tools/release"
 )
 
 var (
@@ -17,28 +18,28 @@ var (
 	oldVersions = flag.Int("versions", 100_000, "how many versions of a post's row BenchmarkOldSnapshot keeps alive")
 )
 
-// BenchmarkGrowth times each job on a tenth of the data and on the whole, for this code and for the last release.
+// BenchmarkGrowth times each job on a tenth of the data and on the whole, for this code and for bcad324.
 func BenchmarkGrowth(b *testing.B) {
 	require.GreaterOrEqual(b, *grownBoards, 1000, "-boards")
-	release, current := apptest.BuildRelease(b), apptest.Build(b)
+	first, current := apptest.BuildCommit(b, release.Format1), apptest.Build(b)
 	for b.Loop() {
 		var old, now [2]map[string]float64
 		for i, boards := range []int{*grownBoards / 10, *grownBoards} {
-			old[i], now[i] = timeJobs(b, release, current, boards)
+			old[i], now[i] = timeJobs(b, first, current, boards)
 		}
 		for _, job := range []string{"page-by-likes", "page-of-a-member", "rankings", "small-delete", "large-delete"} {
-			b.Logf("%-16s  this code %7.1f ms, then %7.1f ms; the release %7.1f ms, then %7.1f ms",
+			b.Logf("%-16s  this code %7.1f ms, then %7.1f ms; bcad324 %7.1f ms, then %7.1f ms",
 				job, 1000*now[0][job], 1000*now[1][job], 1000*old[0][job], 1000*old[1][job])
 			b.ReportMetric(now[1][job]/now[0][job], "growth/"+job)
 		}
 	}
 }
 
-// timeJobs fills a database of the release, times that, and then upgrades it and times this code.
-func timeJobs(b *testing.B, release, current apptest.Binary, boards int) (old, now map[string]float64) {
+// timeJobs fills a database of format 1, times that, and then upgrades it and times this code.
+func timeJobs(b *testing.B, first, current apptest.Binary, boards int) (old, now map[string]float64) {
 	stores := newStores(b)
 	db := stores.DB(b)
-	require.Zero(b, release.Serve(b, stores).Stop().Status)
+	require.Zero(b, first.Serve(b, stores).Stop().Status)
 	db.MustExec(fmt.Sprintf(`
 		INSERT INTO likelock.boards SELECT lpad(n::text, 9, '0'), 1 FROM generate_series(1, %[1]d) n;
 		INSERT INTO likelock.board_likes SELECT id, 'ann', now() - interval '2 years' - random() * interval '1 year' FROM likelock.boards;
@@ -82,7 +83,7 @@ func timeJobs(b *testing.B, release, current apptest.Binary, boards int) (old, n
 		times["large-delete"] = timed(func() { server.Delete(apptest.Board(fmt.Sprint("large ", turn))) })
 		return times
 	}
-	old = jobs(release, 0)
+	old = jobs(first, 0)
 
 	require.Zero(b, stores.Command(b, "migrate").Status)
 	upgraded := current.Serve(b, stores)

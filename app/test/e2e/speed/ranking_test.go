@@ -19,7 +19,7 @@ import (
 var rankedTargets = flag.Int("targets", million, "how many boards BenchmarkRankings ranks, with ten likes each on average")
 
 // BenchmarkRankings times rankings on a tenth of the data and on all of it. The
-// likes are stored as an earlier release left them, and the server works out their buckets.
+// likes are stored as format 1 left them, and the server works out their buckets.
 func BenchmarkRankings(b *testing.B) {
 	for b.Loop() {
 		small, large := rankingP99(b, *rankedTargets/10), rankingP99(b, *rankedTargets)
