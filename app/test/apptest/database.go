@@ -31,7 +31,7 @@ func MigratedDatabase(tb testing.TB) string {
 	db, err := sql.Open("postgres", url)
 	require.NoError(tb, err)
 	defer db.Close()
-	_, err = db.ExecContext(tb.Context(), `UPDATE likelock.migrations SET tstamp = now()`)
+	_, err = db.ExecContext(tb.Context(), `UPDATE likelock.schema_history SET tstamp = now()`)
 	require.NoError(tb, err)
 	return url
 }
