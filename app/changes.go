@@ -6,10 +6,10 @@ import (
 	"github.com/likelock/likelock/handler"
 	feedrepo "github.com/likelock/likelock/repository/feed"
 	"github.com/likelock/likelock/repository/pg"
-	scorerepo "github.com/likelock/likelock/repository/score"
+	"github.com/likelock/likelock/repository/postgres"
 	webhookrepo "github.com/likelock/likelock/repository/webhook"
 	"github.com/likelock/likelock/service/feed"
-	"github.com/likelock/likelock/service/score"
+	"github.com/likelock/likelock/service/ranking"
 	"github.com/likelock/likelock/service/webhook"
 )
 
@@ -19,15 +19,15 @@ type Webhooks struct {
 	WebhookSecret []string `placeholder:"SECRET" help:"Signs the webhooks, as whsec_ and base64. Repeat it to rotate secrets."`
 }
 
-// startChanges starts the parts that follow what has been committed: the change feed, its webhooks and the scores.
-func (s *Server) startChanges(ctx context.Context, services *handler.Services, db *pg.DB, lagging pg.Querier, rules rules, config *Config, monitor monitor) error {
+// startChanges starts the parts that follow what has been committed: the change feed, its webhooks and the rankings.
+func (s *Server) startChanges(ctx context.Context, services *handler.Services, db *pg.DB, lagging pg.Querier, config *Config, monitor monitor) error {
 	services.Feed = feed.Start(feedrepo.New(db), feed.Config{LockWait: config.LockWait, Stopping: s.done}, s.log)
 	s.onStop(services.Feed.Stop)
 
-	scores := scorerepo.New(db)
-	keeper := score.StartKeeper(scores, monitor.onScores, s.log)
+	rankings := postgres.NewRankings(db, lagging)
+	keeper := ranking.StartKeeper(rankings, monitor.onScores, s.log)
 	s.onStop(keeper.Stop)
-	services.Scores = score.NewReader(scores.ListingFrom(lagging), rules.kinds)
+	services.TargetRankings = ranking.NewReader(rankings, services.Kinds)
 
 	receivers, err := webhook.ParseReceivers(config.WebhookURL, config.WebhookSecret)
 	if err != nil || len(receivers) == 0 {

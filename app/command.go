@@ -70,7 +70,7 @@ func (c connection) store(ctx context.Context, log *slog.Logger) (transfer.Store
 	// IdleExpiry is left unset, since only the servers know when a copy in Redis is idle.
 	data := newStorage(c.db, c.redis, stored, buffer.Config{LockWait: commandWait, LockLease: commandLease}, monitor{}, log)
 	return transfer.Store{
-		DB: c.db, Likes: data.likes, Editor: data.editor, Pending: data.pending(), Buffer: data.buffer, Log: log,
+		DB: c.db, Targets: data.targets, Editor: data.editor, Pending: data.pending(), Buffer: data.buffer, Log: log,
 	}, nil
 }
 

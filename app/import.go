@@ -11,7 +11,8 @@ import (
 	"strings"
 	"time"
 
-	kindsrepo "github.com/likelock/likelock/repository/kinds"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer"
 	"github.com/likelock/likelock/service/transfer/table"
 )
@@ -68,10 +69,10 @@ func (i *Import) tryKinds(ctx context.Context, checked transfer.Checked, log *sl
 	if !isTable || !rows.NamesKinds() {
 		return nil
 	}
-	var kinds *kindsrepo.All
+	var kinds *model.Kinds
 	err := i.with(ctx, func(c connection) (err error) {
 		if err = c.db.CheckSchema(ctx); err == nil {
-			kinds, err = kindsrepo.New(c.db).Read(ctx, 0)
+			kinds, err = postgres.NewKinds(c.db).Read(ctx, 0)
 		}
 		return err
 	})

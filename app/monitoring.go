@@ -13,7 +13,7 @@ import (
 	"github.com/likelock/likelock/repository/redisx"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
-	"github.com/likelock/likelock/service/relay"
+	"github.com/likelock/likelock/service/write/relay"
 	"github.com/likelock/likelock/service/webhook"
 )
 

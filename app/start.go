@@ -7,25 +7,23 @@ import (
 
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/lock"
-	banrepo "github.com/likelock/likelock/repository/ban"
 	guardrepo "github.com/likelock/likelock/repository/guard"
 	indexesrepo "github.com/likelock/likelock/repository/indexes"
-	kindsrepo "github.com/likelock/likelock/repository/kinds"
 	liverepo "github.com/likelock/likelock/repository/live"
 	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/repository/redisx"
 	relayrepo "github.com/likelock/likelock/repository/relay"
-	"github.com/likelock/likelock/service/ban"
-	"github.com/likelock/likelock/service/batch"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/indexes"
-	"github.com/likelock/likelock/service/kinds"
-	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/live"
+	"github.com/likelock/likelock/service/moderation"
 	"github.com/likelock/likelock/service/ready"
-	"github.com/likelock/likelock/service/relay"
 	"github.com/likelock/likelock/service/search"
+	"github.com/likelock/likelock/service/targets"
+	"github.com/likelock/likelock/service/write"
+	"github.com/likelock/likelock/service/write/relay"
 )
 
 // start builds the parts, each from those before it. They stop in the reverse order:
@@ -67,26 +65,27 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	flushes := flush.Start(data.flushConfig(config.FlushInterval, locker, redis.Keys), s.log)
 	s.onStop(flushes.Stop)
 
-	rules, err := s.startRules(ctx, db, &config)
+	services, err := s.startTargets(ctx, db, redis, data, windows, &config)
 	if err != nil {
 		return err
 	}
-	services := s.startLikes(data, rules, liverepo.NewChannel(redis), breaker, windows, time.Duration(config.ViewWindow), likes.WriteConfig{
-		Mode: config.mode(), LockWait: config.LockWait, NeedsRedis: config.needsRedis(), AutoCreate: config.AutoCreate,
-		Keys: redis.Keys, OnBatch: monitor.onBatch,
-	})
-	services.Locker = locker
-	services.Relay = relay.Start(relay.Config{
-		Writer: services.Writer, Kinds: rules.kinds, Bans: rules.bans, Locker: locker, Channels: relayrepo.New(redis),
-		LockLease: config.LockLease, Hooks: monitor.relay,
-		Scope: func() string { return fmt.Sprintf("%s auto-create=%t", data.identity(), config.AutoCreate) },
+	services.Writer = write.Start(write.Config{
+		Store: data.targets, Buffer: data.bufferOrNone(), Targets: services.Targets, Kinds: services.Kinds, Bans: services.Bans,
+		Windows: windows, Breaker: breaker, Locker: locker, LockKey: redis.Keys.Lock,
+		Relay: relay.Config{
+			Channels: relayrepo.New(redis), LockLease: config.LockLease, Hooks: monitor.relay,
+			Scope: func() string { return fmt.Sprintf("%s auto-create=%t", data.identity(), config.AutoCreate) },
+		},
+		LockWait: config.LockWait, ViewWindow: time.Duration(config.ViewWindow), NeedsRedis: config.needsRedis(),
+		AutoCreate: config.AutoCreate, OnBatch: monitor.onBatch,
 	}, s.log)
-	s.onStop(services.Relay.Stop)
-	services.Batches = batch.New(services.Writer, services.Views, services.Relay, locker, config.LockWait)
+	s.onStop(services.Writer.Stop)
+	probe := ready.NewProbe(data.targets.Ping)
+	services.Ready = s.unlessStopping(func(ctx context.Context) error { return services.Writer.Ready(ctx, probe.Check) })
 	services.Searches = s.startSearches(data.searches, breaker, windows, &config, monitor)
 	services.Rankings = search.StartRankings(data.searches, breaker, locker, redis.Keys.RankingLock(), config.SearchMinMembers, s.log)
 	s.onStop(services.Rankings.Stop)
-	if err := s.startChanges(ctx, &services, db, data.lagging, rules, &config, monitor); err != nil {
+	if err := s.startChanges(ctx, &services, db, data.lagging, &config, monitor); err != nil {
 		return err
 	}
 	s.startRetention(config.Retention, data.searches, monitor)
@@ -105,7 +104,6 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	if api.Demo == nil {
 		s.warnOfOpenRanking(&config)
 	}
-	services.Ready = s.unlessStopping(services.Ready)
 	s.serve(listener, handler.New(services, api, s.log), config.HTTP, config.LockWait, monitor.onDrop)
 	return nil
 }
@@ -141,55 +139,32 @@ func (s *Server) connect(ctx context.Context, stores Stores, config *Config) (*p
 	return db, redis, breaker, err
 }
 
-// rules is the parts that say what may be written.
-type rules struct {
-	kinds      *kinds.Registry
-	kindEditor *kinds.Editor
-	bans       *ban.Bans
-}
-
-func (s *Server) startRules(ctx context.Context, db *pg.DB, config *Config) (r rules, err error) {
-	store := kindsrepo.New(db)
-	r.kindEditor = kinds.NewEditor(store, config.LockWait)
-	if r.kinds, err = kinds.Load(ctx, store); err != nil {
-		return r, err
+// startTargets starts the services that read, change and remove targets, on the stores that the mode calls for.
+func (s *Server) startTargets(ctx context.Context, db *pg.DB, redis *redisx.Client, data storage, windows *guard.Windows, config *Config) (
+	services handler.Services, err error,
+) {
+	if services.Kinds, err = targets.LoadKinds(ctx, postgres.NewKinds(db), config.LockWait); err != nil {
+		return services, err
 	}
-	r.bans, err = ban.Start(ctx, banrepo.New(db), ban.Config{LockWait: config.LockWait, LockLease: config.LockLease}, s.log)
-	if err == nil {
-		s.onStop(r.bans.Stop)
+	limits := moderation.BanConfig{LockWait: config.LockWait, LockLease: config.LockLease}
+	if services.Bans, err = moderation.StartBans(ctx, postgres.NewBans(db), limits, s.log); err != nil {
+		return services, err
 	}
-	return r, err
-}
-
-// startLikes starts the services of targets, on the stores that their mode calls for.
-func (s *Server) startLikes(data storage, rules rules, written *liverepo.Channel, breaker *guard.Breaker, windows *guard.Windows, viewWindow time.Duration, config likes.WriteConfig) handler.Services {
-	var (
-		read      = likes.BatchReads(data.likes.Read)
-		readLikes = read
-		stores    = likes.Stores{Durable: data.likes}
-		pending   likes.Pending
-	)
+	s.onStop(services.Bans.Stop)
 	if data.buffer != nil {
-		reader, store := data.buffer.NewReader(read), data.buffer.StartStore()
-		s.onStop(store.Stop)
-		read, readLikes, stores.Buffered, pending = reader.Read, reader.ReadLikes, store, data.buffer
+		s.onStop(data.buffer.StartLoaders().Stop)
 	}
+	services.Targets = targets.New(data.targets.ListingFrom(data.lagging), services.Kinds, data.editor, data.bufferOrNone())
+	services.Moderator = moderation.Start(moderation.Config{
+		Store: data.targets, Editor: data.editor, Buffer: data.bufferOrNone(), Kinds: services.Kinds, Bans: services.Bans,
+		Erasers: []func(context.Context, string) error{windows.Erase, data.searches.EraseMember},
+	}, s.log)
+	s.onStop(services.Moderator.Stop)
 
-	reader := likes.NewReader(read, readLikes, rules.kinds)
-	writer := likes.NewWriter(stores, reader, rules.bans, breaker, config)
-	s.onStop(writer.Stop)
-	poller := live.Start(reader, written, s.log)
-	s.onStop(poller.Stop)
-	announcer := live.StartAnnouncer(poller, written, s.log)
-	s.onStop(announcer.Stop)
-	probe := ready.NewProbe(data.likes.Ping)
-	targets := likes.NewTargets(data.editor, reader)
-	return handler.Services{
-		Writer: writer, Reader: reader, Targets: targets, Live: poller, Announcer: announcer,
-		Kinds: rules.kinds, KindEditor: rules.kindEditor, Bans: rules.bans,
-		Views:  likes.NewViews(writer, targets, windows, viewWindow),
-		Lister: likes.NewLister(data.likes.ListingFrom(data.lagging), reader),
-		Eraser: likes.NewEraser(data.likes, data.editor, windows, rules.bans, pending, data.searches.EraseMember),
-		Ready:  func(ctx context.Context) error { return writer.Ready(ctx, probe.Check) },
-	}
+	written := liverepo.NewChannel(redis)
+	services.Live = live.Start(services.Targets, written, s.log)
+	s.onStop(services.Live.Stop)
+	services.Announcer = live.StartAnnouncer(services.Live, written, s.log)
+	s.onStop(services.Announcer.Stop)
+	return services, nil
 }

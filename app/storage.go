@@ -6,23 +6,23 @@ import (
 	"time"
 
 	"github.com/likelock/likelock/lock"
-	bufferrepo "github.com/likelock/likelock/repository/buffer"
-	likesrepo "github.com/likelock/likelock/repository/likes"
 	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/repository/redisx"
 	searchrepo "github.com/likelock/likelock/repository/search"
 	"github.com/likelock/likelock/service/buffer"
-	"github.com/likelock/likelock/service/edit"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/search"
+	"github.com/likelock/likelock/service/targets"
 )
 
 // storage is the parts that both a server and a command need in order to change
 // stored data. None of them runs in the background.
 type storage struct {
-	likes  *likesrepo.Store
-	editor *edit.Editor
+	targets *postgres.Targets
+	editor  *targets.Editor
 	// lagging runs the reads that a standby may serve. Only a server has it.
 	lagging pg.Querier
 	// buffer is nil in durable mode.
@@ -35,18 +35,25 @@ type storage struct {
 
 // newStorage builds those parts for the mode in force. redis may be nil if that is durable.
 func newStorage(db *pg.DB, redis *redisx.Client, stored model.StoredMode, config buffer.Config, monitor monitor, log *slog.Logger) storage {
-	s := storage{likes: likesrepo.New(db, stored.Epoch)}
-	s.editor = edit.NewEditor(s.likes, config.LockWait, edit.NoCopies)
+	s := storage{targets: postgres.NewTargets(db, stored.Epoch)}
 	if stored.UsesBuffer() {
 		config.Mode = stored
 		config.OnRewind, config.OnStale = func(copies int) { monitor.rewound("targets", copies) }, monitor.onStale
-		s.buffer = buffer.New(s.likes, bufferrepo.New(redis, stored.Epoch), config, log)
-		s.editor = s.buffer.Editor
+		s.buffer = buffer.New(s.targets, redisstore.NewCopies(redis, stored.Epoch), config, log)
 	}
+	s.editor = targets.NewEditor(s.targets, config.LockWait, s.bufferOrNone())
 	if redis != nil {
 		s.searches = search.NewFlusher(searchrepo.NewPostgres(db), searchrepo.NewRedis(redis), func() { monitor.rewound("searches", 1) }, log)
 	}
 	return s
+}
+
+// bufferOrNone is the buffer as the other services see it.
+func (s storage) bufferOrNone() targets.Buffer {
+	if s.buffer == nil {
+		return targets.NoBuffer{}
+	}
+	return s.buffer
 }
 
 // pending lists the parts that may have changes in Redis which PostgreSQL lacks.

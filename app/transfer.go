@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/likelock/likelock/service/flush"
+	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer"
 )
 
@@ -32,7 +33,14 @@ func Export(ctx context.Context, stores CommandStores, console Console) error {
 }
 
 // Verify compares each count with its reactions, and fails if it leaves a difference.
-func Verify(ctx context.Context, stores CommandStores, repair bool, console Console) error {
+// It checks one target only, unless that is empty.
+func Verify(ctx context.Context, stores CommandStores, target string, repair bool, console Console) (err error) {
+	var only model.Target
+	if target != "" {
+		if only, err = model.ParseTarget(target); err != nil {
+			return UsageError{err}
+		}
+	}
 	return stores.with(ctx, func(c connection) error {
 		if err := c.db.CheckSchema(ctx); err != nil {
 			return err
@@ -41,7 +49,7 @@ func Verify(ctx context.Context, stores CommandStores, repair bool, console Cons
 		if err != nil {
 			return err
 		}
-		report, err := transfer.Verify(ctx, store, repair, console.Out, console.Progress)
+		report, err := transfer.Verify(ctx, store, only, repair, console.Out, console.Progress)
 		if err != nil {
 			return err
 		}
@@ -49,7 +57,7 @@ func Verify(ctx context.Context, stores CommandStores, repair bool, console Cons
 			return err
 		}
 		if report.Repaired+report.Undefined == report.Differences {
-			return errors.New("some reactions are not defined by their kinds; add them with PUT /kinds/{kind}, or delete their rows in likelock.other_reactions")
+			return errors.New("some reactions are not defined by their kinds; add them with PUT /kinds/{kind}, or delete their rows in likelock.stored_reactions")
 		}
 		return errors.New("counts differ from their likes; likelock verify --repair corrects them")
 	})

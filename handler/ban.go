@@ -3,13 +3,13 @@ package handler
 import (
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/service/ban"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/moderation"
 )
 
 // banRoutes bans members, and lists the bans.
 type banRoutes struct {
-	bans *ban.Bans
+	bans *moderation.Bans
 }
 
 func (b banRoutes) put(c *gin.Context, call *call) error {
@@ -32,7 +32,7 @@ func (b banRoutes) list(c *gin.Context, call *call) error {
 	return err
 }
 
-// refuse is a step that stops a banned member. Reactions and views need none, since package likes checks them.
+// refuse is a step that stops a banned member. Reactions and views need none, since package write checks them.
 func (b banRoutes) refuse(_ *gin.Context, call *call) error {
 	return b.bans.Check(call.caller.Member)
 }

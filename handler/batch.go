@@ -10,10 +10,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/service/batch"
-	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/live"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/write"
 )
 
 // The most writes in a batch, with the API key and without.
@@ -24,11 +23,11 @@ const (
 
 var batchBody = bodyLimit{backend: 1 << 20, others: 64 << 10}
 
-var effects = map[string]model.Effect{"react": model.Like, "unreact": model.Unlike, "view": model.Keep}
+var effects = map[string]model.Effect{"react": model.React, "unreact": model.Unreact, "view": model.View}
 
 // batchRoutes takes many writes in one call.
 type batchRoutes struct {
-	batches   *batch.Service
+	writer    *write.Writer
 	access    *AccessRules
 	announcer *live.Announcer
 }
@@ -54,7 +53,7 @@ func (b batchRoutes) apply(c *gin.Context, call *call) error {
 		return err
 	}
 	b.admit(c, call, writes)
-	b.batches.Apply(call.ctx, writes)
+	b.writer.ApplyAll(call.ctx, writes)
 	for _, w := range writes {
 		if !model.NotApplied(w.Result.Err) && !errors.As(w.Result.Err, new(*problem)) {
 			b.announcer.Written(w.Target)
@@ -79,15 +78,11 @@ func (b batchRoutes) apply(c *gin.Context, call *call) error {
 	return nil
 }
 
-func batchResult(w *batch.Write) batchResultJSON {
+func batchResult(w *model.Write) batchResultJSON {
 	if w.IsView() {
-		return batchResultJSON{Status: http.StatusOK, Counted: &w.Counted, Count: &w.Result.Views}
+		return batchResultJSON{Status: http.StatusOK, Counted: &w.Result.Changed, Count: &w.Result.Views}
 	}
 	result := batchResultJSON{Status: http.StatusOK, Changed: &w.Result.Changed}
-	if w.Target.Kind.IsLike(w.Reaction) {
-		result.Count = &w.Result.Likes
-		return result
-	}
 	for name, count := range w.Result.Visible(w.Caller) {
 		if name == w.Reaction {
 			result.Count = &count
@@ -97,8 +92,8 @@ func batchResult(w *batch.Write) batchResultJSON {
 }
 
 // admit counts the writes against the caller's rate limits, and gives an error to each that it may not make.
-func (b batchRoutes) admit(c *gin.Context, call *call, writes []*batch.Write) {
-	byAccess := map[access][]*batch.Write{}
+func (b batchRoutes) admit(c *gin.Context, call *call, writes []*model.Write) {
+	byAccess := map[access][]*model.Write{}
 	for _, w := range writes {
 		access := accessMember
 		if w.IsView() {
@@ -129,7 +124,7 @@ func (b batchRoutes) admit(c *gin.Context, call *call, writes []*batch.Write) {
 }
 
 // parseBatch reads every write, or else fails for the first that is malformed.
-func parseBatch(call *call) ([]*batch.Write, error) {
+func parseBatch(call *call) ([]*model.Write, error) {
 	var body struct {
 		Writes []json.RawMessage `json:"writes"`
 	}
@@ -145,17 +140,17 @@ func parseBatch(call *call) ([]*batch.Write, error) {
 	case len(body.Writes) > limit:
 		return nil, model.Invalidf("this caller's batch may have at most %d writes, not %d", limit, len(body.Writes))
 	}
-	writes := make([]*batch.Write, len(body.Writes))
+	writes := make([]*model.Write, len(body.Writes))
 	for i, raw := range body.Writes {
-		writes[i] = &batch.Write{Request: likes.Request{Caller: call.caller}}
-		if err := parseWrite(raw, &writes[i].Request); err != nil {
+		writes[i] = &model.Write{Caller: call.caller}
+		if err := parseWrite(raw, writes[i]); err != nil {
 			return nil, model.Invalidf("writes[%d]: %v", i, err)
 		}
 	}
 	return writes, nil
 }
 
-func parseWrite(raw json.RawMessage, r *likes.Request) (err error) {
+func parseWrite(raw json.RawMessage, r *model.Write) (err error) {
 	var w struct {
 		Action   string          `json:"action"`
 		Target   string          `json:"target"`
@@ -182,7 +177,7 @@ func parseWrite(raw json.RawMessage, r *likes.Request) (err error) {
 	}
 
 	switch {
-	case w.At != nil && r.Effect != model.Like:
+	case w.At != nil && r.Effect != model.React:
 		return fmt.Errorf("the action %s takes no at", w.Action)
 	case r.IsView() && w.Reaction != nil:
 		return errors.New("the action view takes no reaction")
@@ -195,6 +190,6 @@ func parseWrite(raw json.RawMessage, r *likes.Request) (err error) {
 			return fmt.Errorf("at must be a time in RFC 3339 between 1970 and now, not %.40q", *w.At)
 		}
 	}
-	r.Reaction = *cmp.Or(w.Reaction, new(model.LikeName))
+	r.Reaction = *cmp.Or(w.Reaction, new(model.Like))
 	return model.CheckReaction("reaction", r.Reaction)
 }

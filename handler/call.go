@@ -14,9 +14,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/model"
-	"github.com/likelock/likelock/service/relay"
 	"github.com/likelock/likelock/service/search"
 )
 
@@ -60,10 +58,7 @@ type call struct {
 	reaction string
 	anyKind  bool
 	keyword  search.Keyword
-	write    likes.Request
-	// turn takes the write through its lock, and lockErr is why the last try for that failed.
-	turn    relay.Turn
-	lockErr error
+	write    model.Write
 }
 
 func (call *call) hasToken() bool { return !call.tokenExpires.IsZero() }

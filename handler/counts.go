@@ -2,75 +2,63 @@ package handler
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 )
 
-// countRoutes reads many targets in one call.
-type countRoutes struct {
-	reader *likes.Reader
-	lister *likes.Lister
-}
-
-func (r countRoutes) counts(c *gin.Context, call *call) error {
+// counts reads many targets in one call, and leaves out those that do not exist for the caller.
+func (t targetRoutes) counts(c *gin.Context, call *call) error {
 	named, err := call.lookup()
 	if err != nil {
 		return err
 	}
-	body := gin.H{}
+	lookups := model.Lookups(named.targets, call.caller.Member, model.AllParts)
+	body := map[string][]any{}
+	for _, kind := range model.BuiltInKinds() {
+		lookups = append(lookups, model.Lookups(kind.Targets(named.ids[kind]), call.caller.Member, builtInParts(kind))...)
+		body[string(kind)+"s"] = []any{}
+	}
+	found, err := t.targets.ReadAs(call.ctx, call.caller, lookups)
+	if err != nil {
+		return err
+	}
 	if len(named.targets) > 0 {
-		if body["targets"], err = r.targets(call, named.targets); err != nil {
+		if body["targets"], err = t.withRecent(call, found[:len(named.targets)]); err != nil {
 			return err
 		}
 	}
-	for _, kind := range model.BuiltInKinds() {
-		states, err := r.reader.GetMany(call.ctx, kind, named.ids[kind], call.caller, likes.LikesAndViews)
-		if err != nil {
-			return err
+	for _, target := range found[len(named.targets):] {
+		if target != nil {
+			list := string(target.Kind) + "s"
+			body[list] = append(body[list], builtInJSON(target, call.caller.Member))
 		}
-		body[string(kind)+"s"] = viewAll(states, func(state model.State) any { return targetJSON(kind, state, call.caller.Member) })
 	}
 	reply(c, http.StatusOK, body)
 	return nil
 }
 
-// targets gives those of targets that exist, in order. It takes one or two queries for each kind.
-func (r countRoutes) targets(call *call, targets []model.Target) ([]*anyTargetJSON, error) {
-	recentLimit, err := call.recent()
-	if err != nil {
-		return nil, err
+// withRecent shows targets of any kind, with their newest reactions if the call asks for those.
+func (t targetRoutes) withRecent(call *call, found []*model.Snapshot) ([]any, error) {
+	found = slices.DeleteFunc(found, func(target *model.Snapshot) bool { return target == nil })
+	var recent map[model.Target][]model.Given
+	limit, err := call.recent()
+	if limit > 0 {
+		recent, err = t.targets.Recent(call.ctx, model.TargetsIn(found), limit)
 	}
-	found := map[model.Target]*anyTargetJSON{}
-	for kind, ids := range model.IDsByKind(targets) {
-		states, err := r.reader.GetMany(call.ctx, kind, ids, call.caller, likes.Everything)
-		var recent map[string][]model.LikeRow
-		if err == nil && recentLimit > 0 {
-			recent, err = r.lister.Recent(call.ctx, states, recentLimit)
+	return viewAll(found, func(target *model.Snapshot) any {
+		shown := newTargetJSON(target, call.caller)
+		if limit > 0 {
+			shown.Recent = viewAll(recent[target.Target], func(given model.Given) any {
+				return gin.H{"member_id": given.Member, "reaction": given.Reaction}
+			})
 		}
-		if err != nil {
-			return nil, err
-		}
-		for _, state := range states {
-			target := newAnyTargetJSON(state, call.caller)
-			if recentLimit > 0 {
-				target.Recent = viewAll(recent[state.ID], func(row model.LikeRow) any {
-					return gin.H{"member_id": row.Member, "reaction": row.Reaction}
-				})
-			}
-			found[model.Target{Kind: kind, ID: state.ID}] = target
-		}
-	}
-	list := []*anyTargetJSON{}
-	for _, target := range targets {
-		if found[target] != nil {
-			list = append(list, found[target])
-		}
-	}
-	return list, nil
+		return shown
+	}), err
 }
 
 // recent is the recent parameter, or 0.
@@ -83,8 +71,8 @@ func (call *call) recent() (int, error) {
 		return 0, forbidden("recent needs the API key, since it names other members")
 	}
 	n, err := strconv.Atoi(text)
-	if err != nil || n < 0 || n > likes.MaxRecent {
-		return 0, model.Invalidf("recent must be a whole number from 0 to %d, not %.40q", likes.MaxRecent, text)
+	if err != nil || n < 0 || n > targets.MaxRecent {
+		return 0, model.Invalidf("recent must be a whole number from 0 to %d, not %.40q", targets.MaxRecent, text)
 	}
 	return n, nil
 }

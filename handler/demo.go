@@ -7,8 +7,8 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/likelock/likelock/handler/web"
-	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 )
 
 // Demo is what the demo page needs besides the API.
@@ -22,7 +22,7 @@ type Demo struct {
 // demoRoutes serves the demo page.
 type demoRoutes struct {
 	*Demo
-	reader *likes.Reader
+	targets *targets.Service
 }
 
 func (d demoRoutes) route(engine *gin.Engine, backendOnly gin.HandlerFunc) {
@@ -44,7 +44,7 @@ func (d demoRoutes) token(c *gin.Context, call *call) error {
 }
 
 func (d demoRoutes) hammer(c *gin.Context, call *call) error {
-	if _, err := d.reader.Get(call.ctx, call.target, call.caller, likes.OneCount); err != nil {
+	if _, err := d.targets.Get(call.ctx, call.target, call.caller, model.LikesPart); err != nil {
 		return err
 	}
 	figures, err := d.Hammer(call.ctx, call.target.ID)

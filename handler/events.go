@@ -61,9 +61,9 @@ func encodeEvent(update *live.Update) []byte {
 	switch {
 	case update.State == nil:
 	case update.Detailed:
-		name, body = "target", newAnyTargetJSON(*update.State, update.Audience)
+		name, body = "target", newTargetJSON(update.State, update.Audience)
 	default:
-		name, body = string(update.Kind), targetJSON(update.Kind, *update.State, "")
+		name, body = string(update.Kind), builtInJSON(update.State, "")
 	}
 	data, _ := json.Marshal(body) // Strings and integers cannot fail, and come out on one line.
 	return fmt.Appendf(nil, "event: %s\ndata: %s\n\n", name, data)

@@ -70,8 +70,8 @@ func (f *failureLog) add(c *gin.Context, call *call) {
 	}
 	if call.code == "lock_timeout" {
 		// had_lock is true if the request held the Redis lock, and so timed out waiting for
-		// PostgreSQL. The lock middleware replaces the request's context, which is how this can tell.
-		fields = append(fields, "kind", call.target.Kind, "target", call.target.ID, "had_lock", c.Request.Context() != call.ctx)
+		// PostgreSQL.
+		fields = append(fields, "kind", call.target.Kind, "target", call.target.ID, "had_lock", call.write.Result.HadLock)
 	}
 	f.log.Log(call.ctx, rule.level, "request failed", append(fields, "error", cause)...)
 }

@@ -2,7 +2,9 @@
 // and writes their results or errors as replies. routes.go lists every route as
 // a row of steps. A write goes this way:
 //
-//	authenticate → parse → admit → lock → write → unlock → reply
+//	authenticate → parse → admit → lock → commit → unlock → reply
+//
+// The lock middleware in write.go covers the steps from admit to unlock, through package write.
 //
 // It is not for other programs to import. Package ginlock is.
 package handler
@@ -14,36 +16,25 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/lock"
-	"github.com/likelock/likelock/service/ban"
-	"github.com/likelock/likelock/service/batch"
 	"github.com/likelock/likelock/service/feed"
-	"github.com/likelock/likelock/service/kinds"
-	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/live"
-	"github.com/likelock/likelock/service/relay"
-	"github.com/likelock/likelock/service/score"
+	"github.com/likelock/likelock/service/moderation"
+	"github.com/likelock/likelock/service/ranking"
 	"github.com/likelock/likelock/service/search"
+	"github.com/likelock/likelock/service/targets"
+	"github.com/likelock/likelock/service/write"
 )
 
 // Services is what the routes call.
 type Services struct {
-	Locker  *lock.Locker
-	Writer  *likes.Writer
-	Relay   *relay.Relay
-	Views   *likes.Views
-	Reader  *likes.Reader
-	Targets *likes.Targets
-	Lister  *likes.Lister
-	Eraser  *likes.Eraser
-	Batches *batch.Service
+	Writer    *write.Writer
+	Targets   *targets.Service
+	Kinds     *targets.Kinds
+	Moderator *moderation.Moderator
+	Bans      *moderation.Bans
 
-	Kinds      *kinds.Registry
-	KindEditor *kinds.Editor
-	Bans       *ban.Bans
-
-	Feed   *feed.Feed
-	Scores *score.Reader
+	Feed           *feed.Feed
+	TargetRankings *ranking.Reader
 
 	Searches *search.Service
 	Rankings *search.Rankings

@@ -5,14 +5,13 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/service/kinds"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 )
 
 // kindRoutes defines and lists the kinds of target.
 type kindRoutes struct {
-	registry *kinds.Registry
-	editor   *kinds.Editor
+	kinds *targets.Kinds
 }
 
 type reactionJSON struct {
@@ -39,7 +38,7 @@ func (k kindRoutes) put(c *gin.Context, call *call) error {
 	for name, r := range body.Reactions {
 		reactions = append(reactions, model.Reaction{Name: name, Group: r.Group, Private: r.Private})
 	}
-	spec, created, err := k.editor.Put(call.ctx, call.target.Kind, reactions)
+	spec, created, err := k.kinds.Put(call.ctx, call.target.Kind, reactions)
 	if err == nil {
 		reply(c, putStatus(created), kindJSON(spec))
 	}
@@ -47,7 +46,7 @@ func (k kindRoutes) put(c *gin.Context, call *call) error {
 }
 
 func (k kindRoutes) list(c *gin.Context, call *call) error {
-	specs, err := k.registry.List(call.ctx)
+	specs, err := k.kinds.List(call.ctx)
 	if err == nil {
 		reply(c, http.StatusOK, gin.H{"items": viewAll(specs, kindJSON)})
 	}
@@ -55,9 +54,9 @@ func (k kindRoutes) list(c *gin.Context, call *call) error {
 }
 
 func (k kindRoutes) delete(c *gin.Context, call *call) error {
-	return replyDone(c, k.editor.DeleteKind(call.ctx, call.target.Kind))
+	return replyDone(c, k.kinds.Delete(call.ctx, call.target.Kind))
 }
 
 func (k kindRoutes) deleteReaction(c *gin.Context, call *call) error {
-	return replyDone(c, k.editor.DeleteReaction(call.ctx, call.target.Kind, call.reaction))
+	return replyDone(c, k.kinds.DeleteReaction(call.ctx, call.target.Kind, call.reaction))
 }

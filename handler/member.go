@@ -6,14 +6,15 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/moderation"
+	"github.com/likelock/likelock/service/targets"
 )
 
 // memberRoutes lists and erases what is kept about one member.
 type memberRoutes struct {
-	lister *likes.Lister
-	eraser *likes.Eraser
+	targets   *targets.Service
+	moderator *moderation.Moderator
 }
 
 func (m memberRoutes) likes(c *gin.Context, call *call) error {
@@ -31,11 +32,11 @@ func (m memberRoutes) likes(c *gin.Context, call *call) error {
 	if kinds == nil {
 		return model.Invalidf("kind must be board or comment, not %.40q", filter)
 	}
-	page, err := m.lister.MemberLikes(call.ctx, call.caller, kinds, paging)
+	page, err := m.targets.MemberLikes(call.ctx, call.caller, kinds, paging)
 	if err != nil {
 		return err
 	}
-	replyPage(c, page, func(like model.LikeRow) any {
+	replyPage(c, page, func(like model.Given) any {
 		return struct {
 			Kind string    `json:"kind"`
 			ID   string    `json:"id"`
@@ -57,11 +58,11 @@ func (m memberRoutes) reactions(c *gin.Context, call *call) error {
 	if err != nil {
 		return err
 	}
-	page, err := m.lister.MemberReactions(call.ctx, call.caller, model.Kind(kind), reaction, paging)
+	page, err := m.targets.MemberReactions(call.ctx, call.caller, model.Kind(kind), reaction, paging)
 	if err != nil {
 		return err
 	}
-	replyPage(c, page, func(row model.LikeRow) any {
+	replyPage(c, page, func(row model.Given) any {
 		return struct {
 			Kind     model.Kind `json:"kind"`
 			ID       string     `json:"id"`
@@ -73,5 +74,5 @@ func (m memberRoutes) reactions(c *gin.Context, call *call) error {
 }
 
 func (m memberRoutes) erase(c *gin.Context, call *call) error {
-	return replyDone(c, m.eraser.Erase(call.ctx, call.caller.Member))
+	return replyDone(c, m.moderator.Erase(call.ctx, call.caller.Member))
 }

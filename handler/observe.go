@@ -35,7 +35,7 @@ type Outcome struct {
 	InBatch bool
 }
 
-var actions = [...]string{model.Like: "react", model.Unlike: "unreact", model.Flip: "toggle", model.Keep: "view"}
+var actions = [...]string{model.React: "react", model.Unreact: "unreact", model.Toggle: "toggle", model.View: "view"}
 
 // requestID is the caller's, if that is safe to log and to send back, or else a new one.
 func requestID(r *http.Request) string {

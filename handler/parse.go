@@ -71,7 +71,7 @@ func takes(names ...string) gin.HandlerFunc {
 // parseTarget reads the id of a board's or a comment's own route.
 func parseTarget(kind model.Kind) stepFunc {
 	return func(c *gin.Context, call *call) (err error) {
-		call.target.Kind, call.reaction = kind, model.LikeName
+		call.target.Kind, call.reaction = kind, model.Like
 		call.target.ID, err = pathID(c, string(kind))
 		return err
 	}

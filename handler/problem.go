@@ -39,7 +39,7 @@ var statusOf = map[model.Reason]int{
 	model.MemberBanned: http.StatusForbidden, model.Forbidden: http.StatusForbidden,
 	model.ChangesOff: http.StatusConflict, model.ChangesInUse: http.StatusConflict, model.CursorExpired: http.StatusGone,
 	model.KindNotFound: http.StatusNotFound, model.ReactionNotFound: http.StatusNotFound,
-	model.KindConflict: http.StatusConflict, model.TargetLocked: http.StatusConflict,
+	model.KindConflict: http.StatusConflict, model.TargetLocked: http.StatusConflict, model.ParentConflict: http.StatusConflict,
 }
 
 // problemOf is the error table. Only texts written for clients reach them.

@@ -1,7 +1,6 @@
 package handler
 
 import (
-	"maps"
 	"net/http"
 
 	"github.com/gin-gonic/gin"
@@ -32,77 +31,11 @@ func replyRaw(c *gin.Context, body []byte) {
 	_, _ = c.Writer.Write(body) // The client has gone.
 }
 
-type boardJSON struct {
-	ID      string `json:"id"`
-	Likes   int64  `json:"like_count"`
-	Views   int64  `json:"view_count"`
-	Liked   *bool  `json:"liked,omitempty"`
-	Counted *bool  `json:"counted,omitempty"`
-}
-
-type commentJSON struct {
-	ID    string  `json:"id"`
-	Board *string `json:"board_id"`
-	Likes int64   `json:"like_count"`
-	Liked *bool   `json:"liked,omitempty"`
-}
-
-// targetJSON is a board or a comment, with "liked" if there is a member.
-func targetJSON(kind model.Kind, state model.State, member string) any {
-	if kind == model.Board {
-		return newBoardJSON(state, member)
-	}
-	return commentJSON{ID: state.ID, Board: unlessEmpty(state.Parent), Likes: state.Likes, Liked: likedJSON(state, member)}
-}
-
-func newBoardJSON(state model.State, member string) boardJSON {
-	return boardJSON{ID: state.ID, Likes: state.Likes, Views: state.Views, Liked: likedJSON(state, member)}
-}
-
-func likedJSON(state model.State, member string) *bool {
-	if member == "" {
-		return nil
-	}
-	return new(state.Liked)
-}
-
 func unlessEmpty(text string) *string {
 	if text == "" {
 		return nil
 	}
 	return &text
-}
-
-// anyTargetJSON is a target of any kind.
-type anyTargetJSON struct {
-	Kind      model.Kind       `json:"kind"`
-	ID        string           `json:"id"`
-	State     model.Moderation `json:"state"`
-	Views     int64            `json:"view_count"`
-	Reactions map[string]int64 `json:"reactions"`
-	Mine      []string         `json:"mine,omitzero"`
-	*labelsJSON
-	Recent  []any `json:"recent,omitzero"`
-	Counted *bool `json:"counted,omitempty"`
-}
-
-type labelsJSON struct {
-	Owner *string  `json:"owner"`
-	Tags  []string `json:"tags"`
-}
-
-// newAnyTargetJSON shows a state that has its Details, as far as caller may see it.
-func newAnyTargetJSON(state model.State, caller model.Caller) *anyTargetJSON {
-	target := &anyTargetJSON{
-		Kind: state.Spec.Kind, ID: state.ID, State: state.Moderation, Views: state.Views, Reactions: maps.Collect(state.Visible(caller)),
-	}
-	if caller.Member != "" {
-		target.Mine = state.AllMine()
-	}
-	if caller.Backend {
-		target.labelsJSON = &labelsJSON{Owner: unlessEmpty(state.Owner), Tags: append([]string{}, state.Tags...)}
-	}
-	return target
 }
 
 func putStatus(created bool) int {

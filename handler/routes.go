@@ -16,7 +16,7 @@ func route(engine *gin.Engine, s Services, config Config) {
 	engine.GET("/openapi.yaml", describe)
 	engine.GET("/like-button.js", gin.WrapH(web.Button()))
 	if config.Demo != nil {
-		demoRoutes{config.Demo, s.Reader}.route(engine, config.allow(accessBackend, smallBody))
+		demoRoutes{config.Demo, s.Targets}.route(engine, config.allow(accessBackend, smallBody))
 	}
 
 	api := func(method, path string, access access, steps ...gin.HandlerFunc) {
@@ -24,35 +24,33 @@ func route(engine *gin.Engine, s Services, config Config) {
 	}
 	var (
 		shares   = new(guard.ListShares)
-		targets  = targetRoutes{s.Targets, s.Reader}
-		writes   = writeRoutes{s.Writer, s.Views, s.Relay}
-		lists    = listRoutes{s.Lister}
-		members  = memberRoutes{s.Lister, s.Eraser}
-		kinds    = kindRoutes{s.Kinds, s.KindEditor}
+		targets  = targetRoutes{s.Targets, s.Moderator}
+		lists    = listRoutes{s.Targets, s.Kinds}
+		members  = memberRoutes{s.Targets, s.Moderator}
+		kinds    = kindRoutes{s.Kinds}
 		bans     = banRoutes{s.Bans}
 		searches = searchRoutes{s.Searches, s.Rankings, shares}
 		events   = &eventRoutes{live: s.Live, stopping: config.Stopping}
 
-		member, admit, locked = step(requireMember), writes.admit, writes.locked(s.Locker)
-		share                 = shareLists(shares)
+		member, share = step(requireMember), shareLists(shares)
 	)
 
 	for _, kind := range model.BuiltInKinds() {
 		path, target := "/"+string(kind)+"s/:id", step(parseTarget(kind))
-		api("PUT", path, accessBackend, target, step(targets.put))
+		api("PUT", path, accessBackend, target, step(targets.put(builtInPatch)))
 		api("GET", path, accessReads, target, step(targets.get))
 		api("DELETE", path, accessBackend, target, step(targets.delete))
-		api("PUT", path+"/like", accessMember, target, member, effect(model.Like), admit, locked, writes.write(replyLike))
-		api("DELETE", path+"/like", accessMember, target, member, effect(model.Unlike), admit, locked, writes.write(replyLike))
-		api("POST", path+"/like/toggle", accessMember, target, member, effect(model.Flip), admit, locked, writes.write(replyLike))
+		api("PUT", path+"/like", accessMember, target, member, locked(s.Writer, model.React), replyLike)
+		api("DELETE", path+"/like", accessMember, target, member, locked(s.Writer, model.Unreact), replyLike)
+		api("POST", path+"/like/toggle", accessMember, target, member, locked(s.Writer, model.Toggle), replyLike)
 		api("GET", path+"/like", accessMember, target, member, step(targets.liked))
 		api("GET", path+"/likes", accessBackend, target, share, step(lists.reactions))
 	}
 
 	board := step(parseTarget(model.Board))
-	api("POST", "/boards/:id/views", accessViews, board, effect(model.Keep), step(writes.viewOnce), admit, locked, writes.write(replyCounted))
-	api("GET", "/boards", accessBackend, share, step(lists.targets(model.Board)))
-	api("GET", "/boards/:id/comments", accessBackend, board, share, step(lists.targets(model.Comment)))
+	api("POST", "/boards/:id/views", accessViews, board, locked(s.Writer, model.View), replyView)
+	api("GET", "/boards", accessBackend, share, step(lists.builtIn(model.Board)))
+	api("GET", "/boards/:id/comments", accessBackend, board, share, step(lists.builtIn(model.Comment)))
 
 	path, plain, page := step(parsePath), takes(), takes("limit", "cursor")
 	api("GET", "/kinds", accessReads, plain, step(kinds.list))
@@ -62,17 +60,17 @@ func route(engine *gin.Engine, s Services, config Config) {
 
 	const target, reaction = "/targets/:kind/:id", "/targets/:kind/:id/reactions/:name"
 	api("GET", "/targets/:kind", accessBackend, path, takes("sort", "tag", "owner", "limit", "cursor"), share, step(lists.ofKind))
-	api("PUT", target, accessBackend, path, takes("body"), step(targets.putAny))
-	api("GET", target, accessReads, path, plain, step(targets.getAny))
+	api("PUT", target, accessBackend, path, takes("body"), step(targets.put(decodePatch)))
+	api("GET", target, accessReads, path, plain, step(targets.get))
 	api("DELETE", target, accessBackend, path, plain, step(targets.delete))
-	api("POST", target+"/views", accessViews, path, plain, effect(model.Keep), step(writes.viewOnce), admit, locked, writes.write(replyCounted))
-	api("PUT", reaction, accessMember, path, plain, member, effect(model.Like), admit, locked, writes.write(replyReaction))
-	api("DELETE", reaction, accessMember, path, plain, member, effect(model.Unlike), admit, locked, writes.write(replyReaction))
+	api("POST", target+"/views", accessViews, path, plain, locked(s.Writer, model.View), replyView)
+	api("PUT", reaction, accessMember, path, plain, member, locked(s.Writer, model.React), replyReaction)
+	api("DELETE", reaction, accessMember, path, plain, member, locked(s.Writer, model.Unreact), replyReaction)
 	api("GET", reaction, accessBackend, path, page, share, step(lists.reactions))
 
-	// Each write of a batch takes its own target's lock, in package batch.
-	engine.POST("/api/v1/batch", config.allow(accessPerWrite, batchBody), takes("body"), step(batchRoutes{s.Batches, &config.AccessRules, s.Announcer}.apply))
-	api("GET", "/counts", accessReads, step(countRoutes{s.Reader, s.Lister}.counts))
+	// Each write of a batch takes its own target's lock, in package write.
+	engine.POST("/api/v1/batch", config.allow(accessPerWrite, batchBody), takes("body"), step(batchRoutes{s.Writer, &config.AccessRules, s.Announcer}.apply))
+	api("GET", "/counts", accessReads, step(targets.counts))
 	api("GET", "/events", accessReads, step(events.stream))
 
 	api("GET", "/members/:id/likes", accessMember, step(parseMember), share, step(members.likes))
@@ -82,13 +80,13 @@ func route(engine *gin.Engine, s Services, config Config) {
 	api("GET", "/bans", accessBackend, page, share, step(bans.list))
 	api("DELETE", "/members/:id", accessBackend, step(parseMember), step(members.erase))
 
-	changes, scores := feedRoutes{s.Feed}, scoreRoutes{s.Scores, s.Reader}
+	changes, rankings := feedRoutes{s.Feed}, rankingRoutes{s.TargetRankings, s.Targets}
 	api("PUT", "/changes", accessBackend, takes("body"), step(changes.put))
 	api("GET", "/changes", accessBackend, takes("after", "limit", "wait"), step(changes.read))
 	api("DELETE", "/changes", accessBackend, plain, step(changes.delete))
-	api("GET", "/rankings/targets", config.targetRankings(), takes("kind", "by", "window", "tag", "limit"), share, step(scores.ranking))
-	api("GET", target+"/stats", accessBackend, path, takes("days"), share, step(scores.days))
-	api("GET", "/members/:id/received", accessMember, step(parseMember), takes("kind"), share, step(scores.received))
+	api("GET", "/rankings/targets", config.targetRankings(), takes("kind", "by", "window", "tag", "limit"), share, step(rankings.ranking))
+	api("GET", target+"/stats", accessBackend, path, takes("days"), share, step(rankings.days))
+	api("GET", "/members/:id/received", accessMember, step(parseMember), takes("kind"), share, step(rankings.received))
 
 	keyword := step(queryKeyword)
 	api("POST", "/searches", accessSearches, step(bodyKeyword), step(bans.refuse), step(searches.count))

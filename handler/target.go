@@ -2,86 +2,99 @@ package handler
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/moderation"
+	"github.com/likelock/likelock/service/targets"
 )
 
 // targetRoutes creates, reads and deletes targets.
 type targetRoutes struct {
-	targets *likes.Targets
-	reader  *likes.Reader
+	targets   *targets.Service
+	moderator *moderation.Moderator
 }
 
-func (t targetRoutes) put(c *gin.Context, call *call) error {
-	var comment struct {
-		Board json.RawMessage `json:"board_id"`
+// targetJSON is a target of any kind.
+type targetJSON struct {
+	Kind      model.Kind       `json:"kind"`
+	ID        string           `json:"id"`
+	State     model.State      `json:"state"`
+	Parent    *string          `json:"parent"`
+	Views     int64            `json:"view_count"`
+	Reactions map[string]int64 `json:"reactions"`
+	Mine      []string         `json:"mine,omitzero"`
+	*backendJSON
+	Recent  []any `json:"recent,omitzero"`
+	Counted *bool `json:"counted,omitempty"`
+}
+
+// backendJSON is what only the API key sees of a target.
+type backendJSON struct {
+	OwnState model.State `json:"own_state"`
+	Owner    *string     `json:"owner"`
+	Tags     []string    `json:"tags"`
+}
+
+// newTargetJSON shows all parts of a target, as far as caller may see them.
+func newTargetJSON(target *model.Snapshot, caller model.Caller) *targetJSON {
+	shown := &targetJSON{Kind: target.Kind, ID: target.ID, State: target.State, Views: target.Views, Reactions: maps.Collect(target.Visible(caller))}
+	if !target.Parent.IsZero() {
+		shown.Parent = new(target.Parent.String())
 	}
-	var body any = &comment
-	if call.target.Kind == model.Board {
-		body = new(map[string]any) // A board has nothing to set.
+	if caller.Member != "" {
+		shown.Mine = append([]string{}, target.Mine...)
 	}
-	if err := call.decode(body); err != nil {
-		return err
+	if caller.Backend {
+		shown.backendJSON = &backendJSON{OwnState: target.OwnState, Owner: unlessEmpty(target.Owner), Tags: append([]string{}, target.Tags...)}
 	}
-	board, err := decodeID(comment.Board, "board_id", "board")
-	if err != nil {
-		return err
+	return shown
+}
+
+// show gives a target as the call's route does.
+func (call *call) show(target *model.Snapshot) any {
+	if call.anyKind {
+		return newTargetJSON(target, call.caller)
 	}
-	state, created, err := t.targets.Put(call.ctx, call.target, likes.Patch{Board: board}, call.caller, likes.LikesAndViews)
-	if err != nil {
-		return err
-	}
-	reply(c, putStatus(created), targetJSON(call.target.Kind, state, call.caller.Member))
-	return nil
+	return builtInJSON(target, call.caller.Member)
 }
 
 func (t targetRoutes) get(c *gin.Context, call *call) error {
-	state, err := t.reader.Get(call.ctx, call.target, call.caller, likes.LikesAndViews)
-	if err != nil {
-		return err
-	}
-	reply(c, http.StatusOK, targetJSON(call.target.Kind, state, call.caller.Member))
-	return nil
-}
-
-func (t targetRoutes) liked(c *gin.Context, call *call) error {
-	state, err := t.reader.Get(call.ctx, call.target, call.caller, likes.OneCount)
-	if err != nil {
-		return err
-	}
-	reply(c, http.StatusOK, struct {
-		Liked bool  `json:"liked"`
-		Likes int64 `json:"like_count"`
-	}{state.Liked, state.Likes})
-	return nil
-}
-
-func (t targetRoutes) delete(c *gin.Context, call *call) error {
-	return replyDone(c, t.targets.Delete(call.ctx, call.target))
-}
-
-// putAny is put for a target of any kind.
-func (t targetRoutes) putAny(c *gin.Context, call *call) error {
-	patch, err := decodePatch(call)
-	if err != nil {
-		return err
-	}
-	state, created, err := t.targets.Put(call.ctx, call.target, patch, call.caller, likes.Everything)
+	target, err := t.targets.Get(call.ctx, call.target, call.caller, call.needs())
 	if err == nil {
-		reply(c, putStatus(created), newAnyTargetJSON(state, call.caller))
+		reply(c, http.StatusOK, call.show(&target))
 	}
 	return err
 }
 
-func decodePatch(call *call) (patch likes.Patch, err error) {
+func (t targetRoutes) delete(c *gin.Context, call *call) error {
+	return replyDone(c, t.moderator.Delete(call.ctx, call.target))
+}
+
+// put makes the last step of a route whose body is read by decode.
+func (t targetRoutes) put(decode func(*call) (model.Patch, error)) stepFunc {
+	return func(c *gin.Context, call *call) error {
+		patch, err := decode(call)
+		if err != nil {
+			return err
+		}
+		target, created, err := t.targets.Put(call.ctx, call.target, patch, call.caller.Member, call.needs())
+		if err == nil {
+			reply(c, putStatus(created), call.show(&target))
+		}
+		return err
+	}
+}
+
+func decodePatch(call *call) (patch model.Patch, err error) {
 	var body struct {
-		Owner json.RawMessage `json:"owner"`
-		Tags  json.RawMessage `json:"tags"`
-		State *string         `json:"state"`
+		Owner  json.RawMessage `json:"owner"`
+		Tags   json.RawMessage `json:"tags"`
+		Parent json.RawMessage `json:"parent"`
+		State  *string         `json:"state"`
 	}
 	if err := call.decode(&body); err != nil {
 		return patch, err
@@ -89,37 +102,54 @@ func decodePatch(call *call) (patch likes.Patch, err error) {
 	if patch.Owner, err = decodeID(body.Owner, "owner", "owner"); err != nil {
 		return patch, err
 	}
+	if patch.Parent, err = decodeParent(body.Parent); err != nil {
+		return patch, err
+	}
 	if body.State != nil {
-		patch.Moderation = new(model.Moderation)
-		if *patch.Moderation, err = model.ParseModeration(*body.State); err != nil {
+		patch.State = new(model.State)
+		if *patch.State, err = model.ParseState(*body.State); err != nil {
 			return patch, err
 		}
 	}
-	if body.Tags == nil {
-		return patch, nil
+	patch.Tags, err = decodeTags(body.Tags)
+	return patch, err
+}
+
+// decodeParent gives nil if the field is absent, and the zero Target if it is null.
+func decodeParent(raw json.RawMessage) (*model.Target, error) {
+	var text *string
+	switch {
+	case raw == nil:
+		return nil, nil
+	case json.Unmarshal(raw, &text) != nil:
+		return nil, model.Invalidf(`parent must be a target such as "question:1", or null, not %.40s`, raw)
+	case text == nil:
+		return &model.Target{}, nil
+	}
+	parent, err := model.ParseTarget(*text)
+	if err != nil {
+		return nil, model.Invalidf("parent: %v", err)
+	}
+	return &parent, nil
+}
+
+// decodeTags gives nil if the field is absent.
+func decodeTags(list json.RawMessage) (*[]string, error) {
+	if list == nil {
+		return nil, nil
 	}
 	var raw []json.RawMessage
-	if json.Unmarshal(body.Tags, &raw) != nil {
-		return patch, model.Invalidf("tags must be a list, not %.40s", body.Tags)
+	if json.Unmarshal(list, &raw) != nil {
+		return nil, model.Invalidf("tags must be a list, not %.40s", list)
 	}
 	tags := make([]string, len(raw))
 	for i := range raw {
 		tag, err := decodeID(raw[i], "a tag", "tag")
 		if err != nil {
-			return patch, err
+			return nil, err
 		}
 		tags[i] = *tag
 	}
-	tags, err = model.CleanTags(tags)
-	patch.Tags = &tags
-	return patch, err
-}
-
-// getAny is get for a target of any kind.
-func (t targetRoutes) getAny(c *gin.Context, call *call) error {
-	state, err := t.reader.Get(call.ctx, call.target, call.caller, likes.Everything)
-	if err == nil {
-		reply(c, http.StatusOK, newAnyTargetJSON(state, call.caller))
-	}
-	return err
+	tags, err := model.CleanTags(tags)
+	return &tags, err
 }

@@ -9,8 +9,11 @@ package migrations
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	"embed"
+	"fmt"
+	"io/fs"
 
 	"github.com/pressly/goose/v3"
 )
@@ -27,4 +30,19 @@ var Files embed.FS
 func InGo() []*goose.Migration {
 	mergeSpellings := func(ctx context.Context, tx *sql.Tx) error { return MergeSpellings(ctx, tx) }
 	return []*goose.Migration{goose.NewGoMigration(15, &goose.GoFunc{RunTx: mergeSpellings}, nil)}
+}
+
+//go:embed definitions/*.sql
+var definitions embed.FS
+
+// Definitions gives today's functions and views, which are replaced as a whole after the numbered steps, and a
+// checksum of them. They are the files in the folder definitions, in the order of their names.
+func Definitions() (statements, checksum string) {
+	// Reading what is embedded cannot fail.
+	files, _ := fs.Glob(definitions, "definitions/*.sql")
+	for _, file := range files {
+		text, _ := definitions.ReadFile(file)
+		statements += string(text)
+	}
+	return statements, fmt.Sprintf("%x", sha256.Sum256([]byte(statements)))
 }

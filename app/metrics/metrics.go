@@ -23,7 +23,7 @@ import (
 	"github.com/likelock/likelock/lock"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
-	"github.com/likelock/likelock/service/relay"
+	"github.com/likelock/likelock/service/write/relay"
 )
 
 const maxScrapes = 4

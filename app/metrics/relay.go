@@ -3,7 +3,7 @@ package metrics
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/likelock/likelock/service/relay"
+	"github.com/likelock/likelock/service/write/relay"
 )
 
 // RelayHooks counts the writes that pass between servers, and what keeps them from it. Call it once.

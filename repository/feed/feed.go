@@ -1,9 +1,8 @@
 // Package feed keeps the change feed in PostgreSQL.
 //
-// Writers append rows to likelock.changes in their own transactions, through the
-// SQL function record_changes. A row gets its place in the feed only once it has
-// committed, from whichever server comes to number it. So a reader skips nothing,
-// and no long transaction holds the feed up.
+// Writers append rows to likelock.changes in their own transactions, most of them through
+// the SQL function likelock.write. A row gets its place in the feed only once it has committed, from
+// whichever server comes to number it. So a reader skips nothing, and no long transaction holds the feed up.
 //
 // It is not for other programs to import.
 package feed

@@ -99,7 +99,7 @@ func (r *row) appendTo(items []model.FeedItem, after int64) ([]model.FeedItem, e
 			if err != nil {
 				return nil, err
 			}
-			name := model.LikeName
+			name := model.Like
 			if r.Names != nil {
 				name = r.Names[i]
 			}

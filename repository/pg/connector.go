@@ -16,8 +16,8 @@ const headStart = time.Second
 // connector opens the sessions of one pool.
 type connector struct {
 	hosts *hosts
-	// silence is how long PostgreSQL may leave a read or write of a session unanswered.
-	silence time.Duration
+	// limit bounds each statement.
+	limit time.Duration
 }
 
 func (c connector) Driver() driver.Driver { return pq.Driver{} }
@@ -38,7 +38,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 		_ = s.Close()
 		return nil, driver.ErrBadConn
 	}
-	s.hosts, s.generation = c.hosts, gen
+	s.hosts, s.generation, s.limit = c.hosts, gen, c.limit
 	return s, nil
 }
 
@@ -55,7 +55,7 @@ func (c connector) firstToAccept(ctx context.Context, first int) (*session, int,
 	attempts, decided := make(chan attempt), make(chan struct{})
 	defer close(decided)
 	try := func(host int) {
-		s, err := openSession(ctx, c.hosts.configs[host], &dialer{silence: c.silence, life: c.hosts.standbyLife})
+		s, err := openSession(ctx, c.hosts.configs[host], &dialer{silence: c.limit + silenceGrace, life: c.hosts.standbyLife})
 		select {
 		case attempts <- attempt{s, host, err}:
 		case <-decided:

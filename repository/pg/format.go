@@ -123,7 +123,7 @@ func checkNoOldServers(ctx context.Context, tx *sqlx.Tx) error {
 const recordFormat = `
 	DO $$ BEGIN IF to_regnamespace('likelock') IS NULL THEN CREATE SCHEMA likelock; END IF; END $$;
 
-	CREATE TABLE likelock.format (format int PRIMARY KEY);
+	CREATE TABLE likelock.format (format int PRIMARY KEY, definitions text NOT NULL DEFAULT '');
 	INSERT INTO likelock.format VALUES (%d);
 
 	ALTER TABLE IF EXISTS likelock.migrations RENAME TO schema_history;

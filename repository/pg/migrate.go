@@ -71,12 +71,24 @@ func migrate(ctx context.Context, db *sqlx.DB) (applied int, err error) {
 			return err
 		})
 		if errors.Is(err, goose.ErrNoNextVersion) {
-			return applied, nil
+			return applied, retryTableLock(func() error { return define(ctx, db) })
 		}
 		if err != nil {
 			return applied, err
 		}
 	}
+}
+
+// define replaces the functions and views, unless the database has this release's already.
+func define(ctx context.Context, db *sqlx.DB) error {
+	statements, checksum := migrations.Definitions()
+	var current bool
+	if err := db.GetContext(ctx, &current, `SELECT definitions = $1 FROM likelock.format`, checksum); err != nil || current {
+		return err
+	}
+	// Statements that are sent together are one transaction.
+	_, err := db.ExecContext(ctx, `SET LOCAL lock_timeout = '200ms';`+statements+`UPDATE likelock.format SET definitions = `+pq.QuoteLiteral(checksum))
+	return err
 }
 
 // retryTableLock runs a step of the migration. One that alters a table in use waits only briefly for

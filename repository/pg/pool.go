@@ -14,6 +14,10 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
+// PostgreSQL ends a statement at its pool's limit. If it has not after cancelGrace, it gets a
+// cancel request, and after silenceGrace the connection is given up.
+const cancelGrace, silenceGrace = 250 * time.Millisecond, time.Second
+
 // Pool is a bounded set of connections on which every wait has a limit.
 type Pool struct {
 	db   *sqlx.DB
@@ -25,8 +29,7 @@ type Pool struct {
 }
 
 func newPool(hosts *hosts, size int, limit, lease time.Duration) *Pool {
-	// The extra second lets a timeout or a cancel request end the statement first.
-	db := sqlx.NewDb(sql.OpenDB(connector{hosts, limit + time.Second}), "postgres")
+	db := sqlx.NewDb(sql.OpenDB(connector{hosts, limit}), "postgres")
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
 	db.SetConnMaxIdleTime(time.Minute)
@@ -48,25 +51,10 @@ type ConnFunc func(ctx context.Context, conn *sqlx.Conn) error
 // A write whose outcome a caller is told needs a transaction instead.
 func (p *Pool) Do(ctx context.Context, fn ConnFunc) error {
 	return p.use(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.limit)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.limit+cancelGrace)
 		defer cancel()
 		return fn(ctx, conn)
 	})
-}
-
-// Querier runs reads. It is a Pool, or something that chooses among pools.
-type Querier interface {
-	Do(ctx context.Context, fn ConnFunc) error
-}
-
-// Select runs a query, and scans all its rows.
-func Select[T any](ctx context.Context, p Querier, query string, args ...any) ([]T, error) {
-	var rows []T
-	err := p.Do(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
-		rows = nil
-		return conn.SelectContext(ctx, &rows, query, args...)
-	})
-	return rows, err
 }
 
 // use runs fn on a connection. If that turns out to have died while it was idle,

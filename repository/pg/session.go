@@ -29,6 +29,10 @@ type session struct {
 	socket     *watchedConn
 	hosts      *hosts
 	generation *generation
+	// limit bounds each statement.
+	limit time.Duration
+	// readCommitted says that a statement outside of any BEGIN has that isolation.
+	readCommitted bool
 	// readOnlySince is when the session was opened, if it could not write then.
 	readOnlySince time.Time
 	// clock is what PostgreSQL's clock showed shortly before clockRead.
@@ -65,18 +69,20 @@ func openSession(ctx context.Context, config pq.Config, dialer *dialer) (*sessio
 	return s, nil
 }
 
-// inspect asks PostgreSQL whether the session can write, and for the time.
+// inspect asks PostgreSQL whether the session can write, for the time, and for its isolation.
 func (s *session) inspect(ctx context.Context) error {
 	rows, err := s.QueryContext(ctx, `
-		SELECT current_setting('transaction_read_only')::boolean, (extract(epoch FROM clock_timestamp()) * 1e6)::bigint`, nil)
+		SELECT current_setting('transaction_read_only')::boolean, (extract(epoch FROM clock_timestamp()) * 1e6)::bigint,
+			current_setting('transaction_isolation') = 'read committed'`, nil)
 	if err != nil {
 		return err
 	}
-	row := make([]driver.Value, 2)
+	row := make([]driver.Value, 3)
 	if err := errors.Join(rows.Next(row), rows.Close()); err != nil {
 		return err
 	}
 	s.clock, s.clockRead = time.UnixMicro(row[1].(int64)), time.Now()
+	s.readCommitted = row[2].(bool)
 	if row[0].(bool) {
 		s.readOnlySince = s.clockRead
 	}

@@ -7,17 +7,19 @@ import (
 	"github.com/jmoiron/sqlx"
 )
 
-// ByIndex is statements that make the planner use indexes for the rest of a
-// transaction. Where one post has most of the likes, it would otherwise read the
-// whole table for each target.
-const ByIndex = `SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off; SET LOCAL jit = off`
-
 // Transact runs fn in a READ COMMITTED transaction, and commits if fn returns
 // nil. A wait for a row soon ends in ErrBusy. It may run fn again after a run
 // that was rolled back.
-func (p *Pool) Transact(ctx context.Context, fn ConnFunc) error {
+func (p *Pool) Transact(ctx context.Context, fn ConnFunc) error { return p.transactAfter(ctx, "", fn) }
+
+// TransactByIndex is Transact with the settings ByIndex.
+func (p *Pool) TransactByIndex(ctx context.Context, fn ConnFunc) error {
+	return p.transactAfter(ctx, ByIndex, fn)
+}
+
+func (p *Pool) transactAfter(ctx context.Context, settings string, fn ConnFunc) error {
 	return p.TransactInline(ctx, func(ctx context.Context, conn *sqlx.Conn, begin string) error {
-		if _, err := conn.ExecContext(ctx, begin+fmt.Sprintf("SET LOCAL lock_timeout=%d", rowWait.Milliseconds())); err != nil {
+		if _, err := conn.ExecContext(ctx, begin+fmt.Sprintf("SET LOCAL lock_timeout=%d;", rowWait.Milliseconds())+settings); err != nil {
 			return err
 		}
 		return fn(ctx, conn)

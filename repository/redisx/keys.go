@@ -42,7 +42,7 @@ func (k Keys) Written() string { return k.Prefix + ":written" }
 // Relay is the channel on which the server of this name hears from the others, or with the name
 // "all" the one on which they all listen. The number is the version of the messages. The hash
 // tag keeps publishers and subscribers on one node of a Cluster.
-func (k Keys) Relay(server string) string { return k.Prefix + ":{relay}:1:" + server }
+func (k Keys) Relay(server string) string { return k.Prefix + ":{relay}:2:" + server }
 
 // FlushLock is the mutex that keeps servers from flushing the same changes.
 func (Keys) FlushLock() string { return "lock:{flush}" }

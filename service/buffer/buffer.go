@@ -27,13 +27,15 @@
 package buffer
 
 import (
+	"context"
 	"log/slog"
+	"sync"
 	"time"
 
-	bufferrepo "github.com/likelock/likelock/repository/buffer"
-	likesrepo "github.com/likelock/likelock/repository/likes"
-	"github.com/likelock/likelock/service/edit"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 )
 
 // Config is the settings of buffered mode.
@@ -48,29 +50,39 @@ type Config struct {
 	OnRewind, OnStale func(copies int)
 }
 
-// Buffer flushes and edits the copies in Redis. It needs no stopping.
+// Buffer is the copies in Redis, and all that is done with them. It implements targets.Buffer.
 type Buffer struct {
-	// Editor runs edits that keep the copies in step.
-	Editor *edit.Editor
-
 	config Config
-	db     *likesrepo.Store
-	redis  *bufferrepo.Buffer
+	db     *postgres.Targets
+	redis  *redisstore.Copies
+	editor *targets.Editor
 	log    *slog.Logger
+
+	// largeLoads waits for the goroutines of StartLoaders.
+	largeLoads chan func(context.Context) error
+	mu         sync.Mutex
+	// noRoom has the targets that did not fit in Redis lately.
+	noRoom map[model.Target]refusal
 }
 
 // New returns the buffer between db and redis.
-func New(db *likesrepo.Store, redis *bufferrepo.Buffer, config Config, log *slog.Logger) *Buffer {
+func New(db *postgres.Targets, redis *redisstore.Copies, config Config, log *slog.Logger) *Buffer {
 	if config.OnRewind == nil {
 		config.OnRewind = func(int) {}
 	}
 	if config.OnStale == nil {
 		config.OnStale = func(int) {}
 	}
-	b := &Buffer{config: config, db: db, redis: redis, log: log}
-	b.Editor = edit.NewEditor(db, config.LockWait, func() edit.Copies { return b.newClaims(false) })
+	b := &Buffer{
+		config: config, db: db, redis: redis, log: log,
+		largeLoads: make(chan func(context.Context) error, maxLargeLoads), noRoom: map[model.Target]refusal{},
+	}
+	b.editor = targets.NewEditor(db, config.LockWait, b)
 	return b
 }
+
+// Holds is the parts of a kind's targets that are counted in Redis.
+func (b *Buffer) Holds(kind model.Kind) model.Parts { return b.config.Mode.Holds(kind) }
 
 // Backlog receives when so much is pending that it should be flushed early.
 func (b *Buffer) Backlog() <-chan struct{} { return b.redis.Backlog() }

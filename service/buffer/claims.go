@@ -2,44 +2,58 @@ package buffer
 
 import (
 	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
 
-	bufferrepo "github.com/likelock/likelock/repository/buffer"
-	likesrepo "github.com/likelock/likelock/repository/likes"
-	"github.com/likelock/likelock/service/commit"
-	"github.com/likelock/likelock/service/edit"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 )
 
-// claims is the edit.Copies of one edit.
+// writersTurn is how long live writers get to use a copy that an edit has kept, before the next
+// edit claims it. They poll, so without it they might never find it free.
+const writersTurn = 50 * time.Millisecond
+
+// claims is the targets.Claims of one edit.
 type claims struct {
 	buffer *Buffer
-	claim  bufferrepo.Claim
+	claim  redisstore.Claim
 	// load says that the copies are claimed to be filled, and not to be dropped.
 	load    bool
-	claimed map[model.Kind][]string
+	claimed map[model.Target]bool
 	// current lists the claimed targets whose copies agree with their rows.
-	current []string
+	current []model.Target
 	// reopen, unless nil, runs after the commit, while the claims still stand.
 	reopen func()
 }
 
+// NewClaims returns what keeps Redis in step with one edit.
+func (b *Buffer) NewClaims() targets.Claims { return b.newClaims(false) }
+
 func (b *Buffer) newClaims(load bool) *claims {
 	return &claims{
-		buffer: b, load: load, claimed: map[model.Kind][]string{},
-		claim: bufferrepo.Claim{ID: rand.Int64(), Lease: b.config.LockLease},
+		buffer: b, load: load, claimed: map[model.Target]bool{},
+		claim: redisstore.Claim{ID: rand.Int64(), Lease: b.config.LockLease},
 	}
 }
 
-func (c *claims) Claim(ctx context.Context, tx *likesrepo.Tx, kind model.Kind, rows []model.State) error {
-	ids := make([]string, len(rows))
-	for i, row := range rows {
-		ids[i] = row.ID
+// unclaimed picks the rows that may have a copy, and that this edit has yet to claim.
+func (c *claims) unclaimed(rows []*model.Snapshot) []*model.Snapshot {
+	return slices.DeleteFunc(slices.Clone(rows), func(row *model.Snapshot) bool { return row.Kind.Bufferable() == 0 || c.claimed[row.Target] })
+}
+
+func (c *claims) Claim(ctx context.Context, tx *postgres.Tx, rows []*model.Snapshot) error {
+	rows = c.unclaimed(rows)
+	if len(rows) == 0 {
+		return nil
 	}
-	c.claimed[kind] = append(c.claimed[kind], ids...)
-	copies, err := c.buffer.redis.Close(ctx, kind, rows, c.claim, c.load)
+	for _, row := range rows {
+		c.claimed[row.Target] = true
+	}
+	copies, err := c.buffer.redis.Close(ctx, rows, c.claim, c.load)
 	if err != nil {
 		return err
 	}
@@ -48,55 +62,69 @@ func (c *claims) Claim(ctx context.Context, tx *likesrepo.Tx, kind model.Kind, r
 	for i, row := range rows {
 		earlier = append(earlier, row.Version, copies[i].Base, copies[i].Next)
 	}
-	c.claim.Version = bufferrepo.NewVersion(earlier...)
+	c.claim.Version = redisstore.NewVersion(earlier...)
 
-	var found mismatches
+	var (
+		found   mismatches
+		changed []*model.Snapshot
+	)
 	for i, row := range rows {
-		if err := c.saveLog(ctx, tx, kind, row, copies[i], &found); err != nil {
+		if err := c.saveLog(ctx, tx, row, copies[i], &found); err != nil {
 			return err
 		}
+		row.Version = c.claim.Version
+		if copies[i].Length > 0 {
+			changed = append(changed, row)
+		}
 	}
-	c.buffer.report(kind, found)
-	return tx.SetVersion(ctx, kind, ids, c.claim.Version)
+	c.buffer.report(found)
+	if err := tx.SetVersion(ctx, rows, c.claim.Version); err != nil || len(changed) == 0 {
+		return err
+	}
+	saved, err := tx.Read(ctx, model.Lookups(model.TargetsIn(changed), "", model.AllParts))
+	for i, row := range saved {
+		*changed[i] = *row
+	}
+	return err
 }
 
 // saveLog replays the part of a closed copy's log that the row lacks. It adds
 // a copy that does not continue the row to found.
-func (c *claims) saveLog(ctx context.Context, tx *likesrepo.Tx, kind model.Kind, row model.State, closed bufferrepo.Closed, found *mismatches) error {
-	target, stored := model.Target{Kind: kind, ID: row.ID}, c.buffer.config.Mode
+func (c *claims) saveLog(ctx context.Context, tx *postgres.Tx, row *model.Snapshot, closed redisstore.Closed, found *mismatches) error {
+	stored := c.buffer.config.Mode
 	if closed.Continues(row.Version, stored.ValidFrom) {
 		if closed.Epoch == stored.Epoch { // A copy from an earlier mode may lack the members.
-			c.current = append(c.current, row.ID)
+			c.current = append(c.current, row.Target)
 		}
 		if row.Version == closed.Next {
-			return c.replayFrom(ctx, tx, target, closed, closed.Sealed)
+			return c.replayFrom(ctx, tx, row.Target, closed, closed.Sealed)
 		}
-		return c.replayFrom(ctx, tx, target, closed, 0)
+		return c.replayFrom(ctx, tx, row.Target, closed, 0)
 	}
 
-	newer, err := c.buffer.isNewer(ctx, tx, target, row.Version, closed)
-	if newer && closed.Length > 0 && row.Version == 0 && row.Parent == "" && closed.Parent != "" {
-		newer, err = c.buffer.restoreParent(ctx, tx, row.ID, closed)
+	newer, err := c.buffer.isNewer(ctx, tx, row, closed)
+	if newer && closed.Length > 0 && row.Version == 0 && row.Parent.IsZero() && !closed.Parent.IsZero() {
+		newer, err = restoreParent(ctx, tx, row, closed)
 	}
 	switch {
 	case err != nil:
 		return err
 	case newer:
-		found.newer = append(found.newer, row.ID)
-		return c.replayFrom(ctx, tx, target, closed, 0)
+		found.newer = append(found.newer, row.Target)
+		return c.replayFrom(ctx, tx, row.Target, closed, 0)
 	case closed.Length > 0:
-		found.older = append(found.older, row.ID)
+		found.older = append(found.older, row.Target)
 	}
 	return nil
 }
 
-func (c *claims) replayFrom(ctx context.Context, tx *likesrepo.Tx, target model.Target, closed bufferrepo.Closed, offset int64) error {
+func (c *claims) replayFrom(ctx context.Context, tx *postgres.Tx, target model.Target, closed redisstore.Closed, offset int64) error {
 	for offset < closed.Length {
 		log, err := c.buffer.redis.Log(ctx, target, c.claim, offset)
 		if err != nil || log == "" {
 			return err
 		}
-		if err := replay(ctx, tx, target.Kind, map[string]bufferrepo.Log{target.ID: log}, c.claim.Version); err != nil {
+		if err := replay(ctx, tx, map[model.Target]redisstore.Log{target: log}, c.claim.Version); err != nil {
 			return err
 		}
 		offset += int64(len(log))
@@ -104,51 +132,46 @@ func (c *claims) replayFrom(ctx context.Context, tx *likesrepo.Tx, target model.
 	return nil
 }
 
-// CheckUnclaimed protects loads. Claiming a target would end its load, and a long
-// one would never finish between two edits. A load begins under the row lock,
-// so none begins after this check.
-func (c *claims) CheckUnclaimed(ctx context.Context, tx *likesrepo.Tx, kind model.Kind, ids []string, ifHeld likesrepo.IfHeld) error {
-	if _, err := tx.Lock(ctx, kind, ids, ifHeld); err != nil {
-		return err
-	}
-	err := c.buffer.redis.Unclaimed(ctx, kind, ids)
+// CheckUnclaimed protects loads. Claiming a target would end its load, and a long one would never
+// finish between two edits. A load begins under the row lock, so none begins after this check.
+func (c *claims) CheckUnclaimed(ctx context.Context, rows []*model.Snapshot) error {
+	err := c.buffer.redis.Unclaimed(ctx, model.TargetsIn(c.unclaimed(rows)))
 	if err != nil {
-		time.Sleep(commit.HeldPause) // Redis has no way to wait for a claim.
+		time.Sleep(model.HeldPause) // Redis has no way to wait for a claim.
 	}
 	return err
 }
 
-func (c *claims) Keep(ctx context.Context, tx *likesrepo.Tx, kind model.Kind, effect model.Effect, members map[string][]string) (bool, error) {
+func (c *claims) Keep(ctx context.Context, tx *postgres.Tx, changes []*model.Change) error {
 	if len(c.current) == 0 {
-		return false, nil
+		return nil
 	}
-	states, err := tx.Read(ctx, kind, model.Lookups(c.current, ""))
+	rows, err := tx.Read(ctx, model.Lookups(c.current, "", model.AllParts))
 	if err != nil {
-		return false, err
+		return err
 	}
 	if !c.buffer.config.Mode.LikesBuffered {
-		members = nil
+		changes = nil // The copies have no members.
 	}
 	c.reopen = func() {
 		// A copy that stays claimed is dropped, which costs only a load.
-		if err := c.buffer.redis.Reopen(ctx, kind, c.claim, states, effect, members); err != nil {
+		if err := c.buffer.redis.Reopen(ctx, c.claim, rows, changes); err != nil {
 			c.buffer.log.Debug("could not update copies in Redis", "error", err)
 		}
 	}
-	return true, nil
+	return nil
 }
 
 // Release leaves a claim that it cannot end to run out with its lease.
 func (c *claims) Release(ctx context.Context, committed bool) {
 	if committed && c.reopen != nil {
 		c.reopen()
+		defer time.Sleep(writersTurn)
 	}
-	for kind, claimed := range c.claimed {
-		for ids := range slices.Chunk(claimed, edit.Chunk) {
-			if err := c.buffer.redis.Release(context.WithoutCancel(ctx), kind, ids, c.claim, committed); err != nil {
-				c.buffer.log.Warn("left a claim in Redis to expire", "error", err)
-				break
-			}
+	for some := range slices.Chunk(slices.Collect(maps.Keys(c.claimed)), targets.EditChunk) {
+		if err := c.buffer.redis.Release(context.WithoutCancel(ctx), some, c.claim, committed); err != nil {
+			c.buffer.log.Warn("left a claim in Redis to expire", "error", err)
+			break
 		}
 	}
 	clear(c.claimed)
@@ -158,32 +181,17 @@ func (c *claims) Release(ctx context.Context, committed bool) {
 // evict is the step that saves what copies still have pending, and drops them.
 // A copy whose row is gone gets a new row, so that it too is claimed under a row
 // lock. That row stays only if the copy was the newer, and gave it likes or views.
-func evict(kind model.Kind) edit.Step {
-	return func(ctx context.Context, e *edit.Edit, ids []string, ifHeld likesrepo.IfHeld) ([]string, error) {
-		absent, err := e.Create(ctx, kind, ids)
-		if err != nil {
-			return nil, err
-		}
-		taken, err := e.Take(ctx, kind, ids, ifHeld)
-		if err != nil || len(absent) == 0 {
-			return taken, err
-		}
-		rows, err := e.Read(ctx, kind, model.Lookups(absent, ""))
-		if err != nil {
-			return nil, err
-		}
-		var empty []string
-		for _, row := range rows {
-			if row.Likes == 0 && row.Views == 0 {
-				empty = append(empty, row.ID)
-			}
-		}
-		// A row with version 0 is not recorded in likelock.deletions when it is deleted. Such a record
-		// would make restoreParent treat a board that PostgreSQL lost as deleted on purpose, and drop
-		// the changes of its comments.
-		if err := e.SetVersion(ctx, kind, empty, 0); err != nil {
-			return nil, err
-		}
-		return taken, e.Uncreate(ctx, kind, empty)
+func evict(ctx context.Context, e *targets.Edit, some []model.Target, mode postgres.LockMode) ([]*model.Snapshot, error) {
+	absent, err := e.Create(ctx, some)
+	if err != nil {
+		return nil, err
 	}
+	rows, err := e.Take(ctx, some, mode)
+	if err != nil || len(absent) == 0 {
+		return rows, err
+	}
+	empty := slices.DeleteFunc(slices.Clone(rows), func(row *model.Snapshot) bool {
+		return len(row.Counts) > 0 || row.Views != 0 || !slices.Contains(absent, row.Target)
+	})
+	return rows, e.Uncreate(ctx, empty)
 }

@@ -10,11 +10,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	bufferrepo "github.com/likelock/likelock/repository/buffer"
-	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/repository/redisx"
-	"github.com/likelock/likelock/service/edit"
+	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 )
 
 const (
@@ -33,7 +34,7 @@ func (b *Buffer) Flush(ctx context.Context) error {
 		fatal  atomic.Pointer[error]
 	)
 	shards.SetLimit(flushWorkers)
-	for kind, shard := range bufferrepo.Shards() {
+	for kind, shard := range redisstore.Shards() {
 		shards.Go(func() error {
 			// A Cluster node that is down keeps no other node's shards from being flushed.
 			if cause := fatal.Load(); (cause != nil && !errors.Is(*cause, redisx.ErrNodeDown)) || ctx.Err() != nil {
@@ -55,9 +56,10 @@ func (b *Buffer) Flush(ctx context.Context) error {
 
 func (b *Buffer) flushShard(ctx context.Context, kind model.Kind, shard int) error {
 	var failure error
-	for ids, err := range b.redis.Dirty(ctx, kind, shard) {
+	for some, err := range b.redis.Dirty(ctx, kind, shard) {
 		if err == nil {
-			err = b.flushSome(ctx, kind, ids)
+			slices.SortFunc(some, model.Target.Compare)
+			err = apart(slices.Compact(some), func(some []model.Target) error { return b.flushSome(ctx, some) }) // A scan may repeat a target.
 		}
 		if model.StoreFailed(err) || ctx.Err() != nil {
 			return err
@@ -70,61 +72,69 @@ func (b *Buffer) flushShard(ctx context.Context, kind model.Kind, shard int) err
 	return cmp.Or(failure, b.redis.Expire(ctx, kind, shard, b.config.IdleExpiry))
 }
 
-// flushSome flushes ids together, and if that fails, in halves, until the bad one is alone.
-func (b *Buffer) flushSome(ctx context.Context, kind model.Kind, ids []string) error {
-	slices.Sort(ids)
-	ids = slices.Compact(ids) // A scan may repeat an id.
-	for round := 0; len(ids) > 0 && round < flushRounds; round++ {
-		more, err := b.flushOnce(ctx, kind, ids)
-		switch {
-		case err == nil:
-			ids = more
-		case model.StoreFailed(err):
-			return err
-		case len(ids) == 1:
-			return fmt.Errorf("%s %q: %w", kind, ids[0], err)
-		default:
-			half := len(ids) / 2
-			return errors.Join(b.flushSome(ctx, kind, ids[:half]), b.flushSome(ctx, kind, ids[half:]))
+// apart calls try with some targets, and if that fails, with halves of them, so that one which is held or refused
+// stops no other. It gives up when a store has failed.
+func apart(some []model.Target, try func([]model.Target) error) error {
+	var storeFailure, failures error
+	tryPart := func(part []model.Target) error {
+		if storeFailure != nil {
+			return nil
 		}
+		err := try(part)
+		if model.StoreFailed(err) {
+			storeFailure, err = err, nil
+		}
+		return err
 	}
-	return nil
+	if err := tryPart(some); err != nil {
+		background.Bisect(some, err, tryPart, func(target model.Target, err error) {
+			failures = errors.Join(failures, fmt.Errorf("%s %q: %w", target.Kind, target.ID, err))
+		})
+	}
+	return cmp.Or(storeFailure, failures)
 }
 
-// flushOnce flushes one seal of each of ids, and returns those that have more.
-func (b *Buffer) flushOnce(ctx context.Context, kind model.Kind, ids []string) (more []string, err error) {
+func (b *Buffer) flushSome(ctx context.Context, some []model.Target) (err error) {
+	for round := 0; len(some) > 0 && round < flushRounds && err == nil; round++ {
+		some, err = b.flushOnce(ctx, some)
+	}
+	return err
+}
+
+// flushOnce flushes one seal of each of some targets, and returns those that have more.
+func (b *Buffer) flushOnce(ctx context.Context, some []model.Target) (more []model.Target, err error) {
 	var (
-		seals []bufferrepo.Seal
-		stale []string
+		seals []redisstore.Seal
+		stale []model.Target
 	)
-	for _, seal := range b.redis.Seal(ctx, kind, ids, bufferrepo.NewVersion()) {
+	for _, seal := range b.redis.Seal(ctx, some, redisstore.NewVersion()) {
 		switch {
 		case errors.Is(seal.Err, model.ErrBusy): // The edit that has claimed the copy saves its log.
 		case errors.Is(seal.Err, model.ErrNotLoaded):
-			stale = append(stale, seal.ID)
+			stale = append(stale, seal.Target)
 		case seal.Err != nil:
 			return nil, seal.Err
 		case seal.Next != 0:
 			seals = append(seals, seal)
 		case seal.More:
-			more = append(more, seal.ID)
+			more = append(more, seal.Target)
 		}
 	}
 
 	if len(seals) > 0 {
-		saved, unsaved, err := b.save(ctx, kind, seals)
+		saved, unsaved, err := b.save(ctx, seals)
 		if err != nil {
 			return nil, err
 		}
-		if err := b.redis.Acknowledge(ctx, kind, saved); err != nil {
+		if err := b.redis.Acknowledge(ctx, saved); err != nil {
 			return nil, err
 		}
 		for _, seal := range saved {
 			if seal.More {
-				more = append(more, seal.ID)
+				more = append(more, seal.Target)
 			}
 		}
-		mismatched, err := b.outOfStep(ctx, kind, unsaved, false)
+		mismatched, err := b.outOfStep(ctx, unsaved, false)
 		if err != nil {
 			return nil, err
 		}
@@ -132,8 +142,8 @@ func (b *Buffer) flushOnce(ctx context.Context, kind model.Kind, ids []string) (
 	}
 
 	if len(stale) > 0 {
-		err = b.Editor.Try(ctx, b.db.Transact, func(ctx context.Context, e *edit.Edit) error {
-			_, err := evict(kind)(ctx, e, stale, likesrepo.Skip)
+		err = b.editor.Try(ctx, b.db.Transact, func(ctx context.Context, e *targets.Edit) error {
+			_, err := evict(ctx, e, stale, postgres.Skip)
 			return err
 		})
 	}
@@ -141,40 +151,41 @@ func (b *Buffer) flushOnce(ctx context.Context, kind model.Kind, ids []string) (
 }
 
 // save commits the seals whose rows are free and at their base version. saved
-// has those, and the ones that an earlier flush committed. unsaved has the ids of the rest.
-func (b *Buffer) save(ctx context.Context, kind model.Kind, seals []bufferrepo.Seal) (saved []bufferrepo.Seal, unsaved []string, err error) {
-	ids := make([]string, len(seals))
+// has those, and the ones that an earlier flush committed. unsaved has the targets of the rest.
+func (b *Buffer) save(ctx context.Context, seals []redisstore.Seal) (saved []redisstore.Seal, unsaved []model.Target, err error) {
+	sealed := make([]model.Target, len(seals))
 	for i, seal := range seals {
-		ids[i] = seal.ID
+		sealed[i] = seal.Target
 	}
-	err = b.db.Transact(ctx, func(ctx context.Context, tx *likesrepo.Tx) error {
+	err = b.db.Transact(ctx, func(ctx context.Context, tx *postgres.Tx) error {
 		saved, unsaved = nil, nil
-		rows, err := tx.Lock(ctx, kind, ids, likesrepo.Skip)
+		rows, err := tx.Lock(ctx, sealed, postgres.Skip)
 		if err != nil {
 			return err
 		}
-		versions := make(map[string]int64, len(rows))
+		versions := make(map[model.Target]int64, len(rows))
 		for _, row := range rows {
-			versions[row.ID] = row.Version
+			versions[row.Target] = row.Version
 		}
+
 		// Group by the new version: a seal that an earlier flush left behind has its own.
-		logsByNext := map[int64]map[string]bufferrepo.Log{}
+		logsByNext := map[int64]map[model.Target]redisstore.Log{}
 		for _, seal := range seals {
-			switch versions[seal.ID] {
+			switch versions[seal.Target] {
 			case seal.Base:
 				if logsByNext[seal.Next] == nil {
-					logsByNext[seal.Next] = map[string]bufferrepo.Log{}
+					logsByNext[seal.Next] = map[model.Target]redisstore.Log{}
 				}
-				logsByNext[seal.Next][seal.ID] = seal.Log
+				logsByNext[seal.Next][seal.Target] = seal.Log
 				saved = append(saved, seal)
 			case seal.Next:
 				saved = append(saved, seal)
 			default:
-				unsaved = append(unsaved, seal.ID)
+				unsaved = append(unsaved, seal.Target)
 			}
 		}
 		for next, logs := range logsByNext {
-			if err := replay(ctx, tx, kind, logs, next); err != nil {
+			if err := replay(ctx, tx, logs, next); err != nil {
 				return err
 			}
 		}
@@ -183,54 +194,53 @@ func (b *Buffer) save(ctx context.Context, kind model.Kind, seals []bufferrepo.S
 	return saved, unsaved, err
 }
 
-// outOfStep picks from ids the open copies that do not continue their rows, and
+// outOfStep picks from some targets those whose open copies do not continue their rows, and
 // with closedToo the closed ones. The rest were only held, or overtaken by another
 // flush or an edit. Evicting those would be safe too, but a hot post would have to be loaded again.
-func (b *Buffer) outOfStep(ctx context.Context, kind model.Kind, ids []string, closedToo bool) ([]string, error) {
-	if len(ids) == 0 {
+func (b *Buffer) outOfStep(ctx context.Context, some []model.Target, closedToo bool) ([]model.Target, error) {
+	if len(some) == 0 {
 		return nil, nil
 	}
-	lookups := model.Lookups(ids, "")
-	before, err := b.redis.Read(ctx, kind, lookups)
+	lookups := model.Lookups(some, "", model.AllParts)
+	before, err := b.redis.Read(ctx, lookups)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := b.db.Read(ctx, kind, lookups)
+	rows, _, err := b.db.Read(ctx, lookups)
 	if err != nil {
 		return nil, err
 	}
-	after, err := b.redis.Read(ctx, kind, lookups)
+	after, err := b.redis.Read(ctx, lookups)
 	if err != nil {
 		return nil, err
 	}
-	var outOfStep []string
-	for i, id := range ids {
+
+	var outOfStep []model.Target
+	for i, target := range some {
 		if (after[i].Open || (closedToo && after[i].Base != 0)) && after[i].Lineage == before[i].Lineage &&
 			(rows[i] == nil || !after[i].Continues(rows[i].Version, b.config.Mode.ValidFrom)) {
-			outOfStep = append(outOfStep, id)
+			outOfStep = append(outOfStep, target)
 		}
 	}
 	return outOfStep, nil
 }
 
-// replay applies logs, by id, to targets whose rows are locked, and gives them
-// version. Counts move by the likes that really changed.
-func replay(ctx context.Context, tx *likesrepo.Tx, kind model.Kind, logs map[string]bufferrepo.Log, version int64) error {
-	var removals, additions []*model.Change
-	for id, log := range logs {
-		removed, added, err := log.Changes(id)
+// replay applies logs to targets whose rows are locked, and gives them version. Counts move by the likes that really changed.
+func replay(ctx context.Context, tx *postgres.Tx, logs map[model.Target]redisstore.Log, version int64) error {
+	removals := &model.Batch{Cause: model.ByMember, Version: version}
+	additions := &model.Batch{Cause: model.ByMember, Version: version}
+	for target, log := range logs {
+		removed, added, err := log.Changes(target)
 		if err != nil {
 			return err
 		}
 		if len(removed.Members) > 0 {
-			removals = append(removals, removed)
+			removals.Changes = append(removals.Changes, removed)
 		}
-		additions = append(additions, added)
+		additions.Changes = append(additions.Changes, added)
 	}
-	if len(removals) > 0 {
-		if err := tx.Write(ctx, kind, removals, version); err != nil {
-			return err
-		}
+	if err := tx.Write(ctx, removals); err != nil {
+		return err
 	}
-	return tx.Write(ctx, kind, additions, version)
+	return tx.Write(ctx, additions)
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	bufferrepo "github.com/likelock/likelock/repository/buffer"
-	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -16,22 +16,15 @@ import (
 // unflushed changes.
 func (b *Buffer) Reconcile(ctx context.Context) error {
 	var failure error
-	err := visit(ctx, b.redis.Loaded, func(kind model.Kind, ids []string) error {
-		ids, err := b.outOfStep(ctx, kind, ids, true)
-		if err != nil {
+	err := visit(ctx, b.redis.Loaded, func(some []model.Target) error {
+		some, err := b.outOfStep(ctx, some, true)
+		if err == nil && len(some) > 0 {
+			err = apart(some, func(some []model.Target) error { return b.editor.Each(ctx, some, evict) })
+		}
+		if model.StoreFailed(err) {
 			return err
 		}
-		if err := b.Editor.Each(ctx, ids, evict(kind)); err == nil || model.StoreFailed(err) {
-			return err
-		}
-		// One target that is held or refused must not keep the others out of step.
-		for _, id := range ids {
-			err := b.Editor.Each(ctx, []string{id}, evict(kind))
-			if model.StoreFailed(err) {
-				return err
-			}
-			failure = cmp.Or(failure, err)
-		}
+		failure = cmp.Or(failure, err)
 		return nil
 	})
 	return cmp.Or(err, failure)
@@ -41,62 +34,68 @@ func (b *Buffer) Reconcile(ctx context.Context) error {
 // is the newer of the two. PostgreSQL has then lost the version that the log
 // applies to, so it has none of the log. Where that is not certain the answer
 // is no, because the log of an older copy may have been saved already.
-func (b *Buffer) isNewer(ctx context.Context, tx *likesrepo.Tx, target model.Target, rowVersion int64, closed bufferrepo.Closed) (bool, error) {
+func (b *Buffer) isNewer(ctx context.Context, tx *postgres.Tx, row *model.Snapshot, closed redisstore.Closed) (bool, error) {
 	switch stored := b.config.Mode; {
 	case closed.Base == 0 || closed.Epoch < stored.ValidFrom || closed.Epoch > stored.Epoch:
 		return false, nil // It is unfinished, or from a mode that has been drained, or from another database.
-	case bufferrepo.Ordered(rowVersion) && bufferrepo.Ordered(closed.Base):
-		if !bufferrepo.Later(closed.Base, rowVersion) {
+	case redisstore.Ordered(row.Version) && redisstore.Ordered(closed.Base):
+		if !redisstore.Later(closed.Base, row.Version) {
 			return false, nil
 		}
-	case rowVersion != 0:
+	case row.Version != 0:
 		return closed.WasOpen, nil // One of the versions has no order.
-	case !closed.WasOpen && !bufferrepo.Recent(closed.Base):
+	case !closed.WasOpen && !redisstore.Recent(closed.Base):
 		return false, nil // The row was missing, and the record of its delete may be missing too.
 	}
-	return notDeletedSince(ctx, tx, target, closed.Base)
+	return notDeletedSince(ctx, tx, row.Target, closed.Base)
 }
 
 // notDeletedSince says whether each recorded delete of target is known to have
 // come before version. It asks within tx, which PostgreSQL would end as idle if
 // the queries for a whole chunk of targets went over another connection.
-func notDeletedSince(ctx context.Context, tx *likesrepo.Tx, target model.Target, version int64) (bool, error) {
+func notDeletedSince(ctx context.Context, tx *postgres.Tx, target model.Target, version int64) (bool, error) {
 	deleted, err := tx.DeletedVersions(ctx, target)
-	return err == nil && !slices.ContainsFunc(deleted, func(last int64) bool { return !bufferrepo.Later(version, last) }), err
+	return err == nil && !slices.ContainsFunc(deleted, func(last int64) bool { return !redisstore.Later(version, last) }), err
 }
 
-// restoreParent puts a comment whose row was lost back on its board, and creates
-// that if it was lost too. It returns false if the board has been deleted
-// since, which would have taken the comment with it.
-func (b *Buffer) restoreParent(ctx context.Context, tx *likesrepo.Tx, comment string, closed bufferrepo.Closed) (bool, error) {
-	if _, err := tx.PinBoard(ctx, closed.Parent); err != nil { // It waits for a delete that is under way.
+// restoreParent puts a target whose row was lost back below its parent, and creates
+// that if it was lost too. It returns false if the parent has been deleted
+// since, which would have taken the target with it.
+func restoreParent(ctx context.Context, tx *postgres.Tx, row *model.Snapshot, closed redisstore.Closed) (bool, error) {
+	parent := []model.Target{closed.Parent}
+	if _, err := tx.Lock(ctx, parent, postgres.Pin); err != nil { // It waits for a delete that is under way.
 		return false, err
 	}
-	alive, err := notDeletedSince(ctx, tx, model.Target{Kind: model.Board, ID: closed.Parent}, closed.Base)
+	alive, err := notDeletedSince(ctx, tx, closed.Parent, closed.Base)
 	if err != nil || !alive {
 		return false, err
 	}
-	if _, err := tx.Create(ctx, model.Board, []string{closed.Parent}); err != nil {
+	if _, err := tx.Create(ctx, parent); err != nil {
 		return false, err
 	}
-	return true, tx.MoveComment(ctx, comment, closed.Parent)
+	found, err := tx.Read(ctx, model.Lookups(parent, "", model.AllParts))
+	if err != nil || found[0] == nil { // Its kind may have been lost as well.
+		return true, err
+	}
+	row.Parent, row.State = closed.Parent, row.OwnState.Stricter(found[0].State)
+	return true, tx.Update(ctx, []*model.Snapshot{row})
 }
 
-// mismatches is the ids of the copies in one claim that did not continue their rows.
+// mismatches is the copies in one claim that did not continue their rows.
 type mismatches struct {
 	// newer had their logs saved. older had logs, which were left out.
-	newer, older []string
+	newer, older []model.Target
 }
 
-func (b *Buffer) report(kind model.Kind, found mismatches) {
+func (b *Buffer) report(found mismatches) {
 	if n := len(found.newer); n > 0 {
 		b.log.Error("PostgreSQL has gone back in time; what it had saved since is lost, and what waits in Redis is kept",
-			"kind", kind, "targets", n, "first", found.newer[0])
+			"targets", n, "first", found.newer[0].String())
 		b.config.OnRewind(n)
 	}
 	if n := len(found.older); n > 0 {
 		b.log.Warn("dropping changes in Redis that PostgreSQL has saved or overtaken, or that belong to another database",
-			"kind", kind, "targets", n, "first", found.older[0])
+			"targets", n, "first", found.older[0].String())
 		b.config.OnStale(n)
 	}
 }

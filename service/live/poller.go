@@ -10,8 +10,8 @@ import (
 
 	liverepo "github.com/likelock/likelock/repository/live"
 	"github.com/likelock/likelock/service/background"
-	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 )
 
 // readFunc gives each of ids, hidden or not, with nil for one that does not exist.
-type readFunc func(ctx context.Context, kind model.Kind, ids []string, detailed bool) ([]*model.State, error)
+type readFunc func(ctx context.Context, kind model.Kind, ids []string, detailed bool) ([]*model.Snapshot, error)
 
 // Poller reads the targets that a server's watches name, round after round.
 type Poller struct {
@@ -50,13 +50,13 @@ func newPoller(read readFunc) *Poller {
 }
 
 // Start polls with reader, and listens to the servers' announcements, until Stop.
-func Start(reader *likes.Reader, channel *liverepo.Channel, log *slog.Logger) *Poller {
-	p := newPoller(func(ctx context.Context, kind model.Kind, ids []string, detailed bool) ([]*model.State, error) {
-		extent := likes.LikesAndViews
+func Start(reader *targets.Service, channel *liverepo.Channel, log *slog.Logger) *Poller {
+	p := newPoller(func(ctx context.Context, kind model.Kind, ids []string, detailed bool) ([]*model.Snapshot, error) {
+		needs := kind.Bufferable()
 		if detailed {
-			extent = likes.Everything
+			needs = model.AllParts
 		}
-		return reader.Read(ctx, kind, ids, "", extent)
+		return reader.Read(ctx, model.Lookups(kind.Targets(ids), "", needs))
 	})
 	for detailed, events := range map[bool]string{false: "board, comment", true: "target"} {
 		reads := &background.FailureLog{
@@ -127,7 +127,7 @@ func (p *Poller) poll(ctx context.Context, detailed bool) error {
 			states, err := p.read(ctx, kind, chunk, detailed)
 			if refused, _ := errors.AsType[model.RefusedError](err); refused.Reason == model.KindNotFound {
 				// The kind was deleted while it was watched, so it has no targets. It may be created again.
-				states, err = make([]*model.State, len(chunk)), nil
+				states, err = make([]*model.Snapshot, len(chunk)), nil
 			}
 			if err != nil {
 				errs = append(errs, err)
@@ -139,7 +139,7 @@ func (p *Poller) poll(ctx context.Context, detailed bool) error {
 	return errors.Join(errs...)
 }
 
-func (p *Poller) publish(kind model.Kind, ids []string, detailed bool, states []*model.State) {
+func (p *Poller) publish(kind model.Kind, ids []string, detailed bool, states []*model.Snapshot) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, state := range states {

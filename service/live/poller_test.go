@@ -27,10 +27,10 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Parallel()
 	w := &world{t: t, likes: map[string]int64{}}
-	w.Poller = newPoller(func(_ context.Context, _ model.Kind, ids []string, _ bool) (states []*model.State, err error) {
+	w.Poller = newPoller(func(_ context.Context, _ model.Kind, ids []string, _ bool) (states []*model.Snapshot, err error) {
 		w.lookups += len(ids)
 		for _, id := range ids {
-			states = append(states, &model.State{ID: id, Likes: w.likes[id]})
+			states = append(states, &model.Snapshot{ID: id, Likes: w.likes[id]})
 		}
 		if w.afterRead != nil {
 			err = w.afterRead()

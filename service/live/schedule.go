@@ -67,7 +67,7 @@ func (t *topic) readFor(rounds uint64) {
 }
 
 // publish records what the present round has read, and wakes the watches. It waits for none of them.
-func (t *topic) publish(state *model.State) {
+func (t *topic) publish(state *model.Snapshot) {
 	s, before := t.schedule, t.latest
 	for i, update := range before {
 		t.latest[i] = update.next(state)

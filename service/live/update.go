@@ -26,7 +26,7 @@ type Update struct {
 	Audience model.Caller
 	// State is nil if the target does not exist for the audience. It may hold
 	// private counts and labels, which whoever encodes it must leave out.
-	State *model.State
+	State *model.Snapshot
 
 	encodeOnce sync.Once
 	encoded    []byte
@@ -39,8 +39,8 @@ func (u *Update) Encoded(encode func(*Update) []byte) []byte {
 }
 
 // next gives the update for a later read of u's subject, or u itself if the audience would see no difference.
-func (u *Update) next(state *model.State) *Update {
-	if state != nil && !u.Audience.Sees(state.Moderation) {
+func (u *Update) next(state *model.Snapshot) *Update {
+	if state != nil && !u.Audience.Sees(state.State) {
 		state = nil
 	}
 	if u.shows(state) {
@@ -55,20 +55,18 @@ func (u *Update) next(state *model.State) *Update {
 
 // shows says whether other looks the same as u to the audience. It must compare
 // nothing that the audience cannot see, since an event itself tells of a change.
-func (u *Update) shows(other *model.State) bool {
+func (u *Update) shows(other *model.Snapshot) bool {
 	a, b := u.State, other
 	switch {
 	case a == b || a == nil || b == nil:
 		return a == b
-	case !u.Detailed && u.Kind == model.Comment:
-		return a.Likes == b.Likes && a.Parent == b.Parent
-	case a.Likes != b.Likes || a.Views != b.Views:
-		return false
+	case !u.Detailed && u.Kind.Bufferable()&model.ViewsPart == 0: // Such an event shows the parent in place of the views.
+		return a.Counts[model.Like] == b.Counts[model.Like] && a.Parent == b.Parent
 	case !u.Detailed:
-		return true
-	case a.Moderation != b.Moderation:
+		return a.Counts[model.Like] == b.Counts[model.Like] && a.Views == b.Views
+	case a.Views != b.Views || a.State != b.State || a.Parent != b.Parent:
 		return false
-	case u.Audience.Backend && (a.Owner != b.Owner || !slices.Equal(a.Tags, b.Tags)):
+	case u.Audience.Backend && (a.OwnState != b.OwnState || a.Owner != b.Owner || !slices.Equal(a.Tags, b.Tags)):
 		return false
 	case a.Spec == b.Spec && maps.Equal(a.Counts, b.Counts):
 		return true // This is the common case, and needs no allocation.

@@ -33,7 +33,11 @@ func (r Request) subjects() (subjects []Subject) {
 		}
 	}
 	add(r.IDs, false)
-	add(model.IDsByKind(r.Targets), true)
+	byKind := map[model.Kind][]string{}
+	for _, target := range r.Targets {
+		byKind[target.Kind] = append(byKind[target.Kind], target.ID)
+	}
+	add(byKind, true)
 	return subjects
 }
 
@@ -48,7 +52,7 @@ type Watch struct {
 	// audience is an index into audiences.
 	audience int
 	// taken is the state of each topic that the reader has last had.
-	taken []*model.State
+	taken []*model.Snapshot
 	// since has each schedule's last round that began before the watch's own read ended.
 	// What that round finds may be older than that read, so Take uses only later rounds.
 	since map[*schedule]uint64
@@ -109,7 +113,7 @@ func detached(target model.Target) model.Target {
 }
 
 func (w *Watch) readPresent(ctx context.Context, subjects []Subject) (present []*Update, err error) {
-	w.taken = make([]*model.State, 0, len(subjects))
+	w.taken = make([]*model.Snapshot, 0, len(subjects))
 	for len(subjects) > 0 {
 		var ids []string
 		for _, subject := range subjects {

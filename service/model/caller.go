@@ -13,7 +13,7 @@ type Caller struct {
 }
 
 // Sees says whether a target in this state exists for c.
-func (c Caller) Sees(m Moderation) bool { return c.Backend || m != Hidden }
+func (c Caller) Sees(s State) bool { return c.Backend || s != Hidden }
 
 // Identity returns the key under which per-caller quotas count c. It drops a member's address,
 // so that the member has one quota at every address.

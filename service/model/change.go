@@ -2,83 +2,61 @@ package model
 
 import "time"
 
-// Effect is what one or more writes do to one member's like or other reaction.
-// Its two bits say whether an absent one is added, and whether a present one is removed.
-type Effect uint8
-
-// The effects. Keep leaves the like as it is, and Flip toggles it.
-const (
-	Keep   Effect = 0
-	Like   Effect = 1
-	Unlike Effect = 2
-	Flip          = Like | Unlike
-)
-
-// Apply says whether the member likes the target after e.
-func (e Effect) Apply(liked bool) bool {
-	if liked {
-		return e&Unlike == 0
-	}
-	return e&Like != 0
-}
-
-// Then is the one effect that equals e followed by next.
-func (e Effect) Then(next Effect) Effect {
-	both := Keep
-	if next.Apply(e.Apply(false)) {
-		both |= Like
-	}
-	if !next.Apply(e.Apply(true)) {
-		both |= Unlike
-	}
-	return both
+// Batch is changes to different targets, which a store applies together.
+type Batch struct {
+	Changes []*Change
+	Cause   Cause
+	// Seen is the kinds and the bans that the changes were checked against.
+	Seen Revisions
+	// BeginBy, unless zero, is the time after which the store must refuse the batch with ErrLate.
+	BeginBy time.Time
+	// Version, unless 0, goes to every target's row.
+	Version int64
 }
 
 // Change is the net change that one batch makes to one target. A store applies
 // it whole or not at all, and fills in how things stood before.
 type Change struct {
-	ID    string
+	Target
 	Views int64
-	// Create asks for the target to be made if it does not exist.
-	Create bool
-	// Expected, unless empty, is the state that the change was worked out for. A
-	// target in another gets ErrOtherState, and Before.Moderation says which.
-	Expected Moderation
-	// Detailed asks for Before.Details, and for each member's Mine.
-	Detailed bool
-	// Seen is the revisions of the kinds and the bans that the change was checked against. All
-	// changes in a batch have the same, except that Kinds is 0 in a change that does not depend on
-	// the kinds.
-	Seen Revisions
 	// Members names each member at most once.
 	Members []MemberChange
+	// Create asks for the target to be made if it does not exist, unless it was deleted lately.
+	Create bool
+	// Expected, unless empty, is the state that the change was worked out for. A
+	// target in another gets ErrOtherState, and Before.State says which.
+	Expected State
 
 	// The store fills in Before and Err. Before is valid if Err is nil.
-	Before State
+	Before Snapshot
 	Err    error
 }
 
 // MemberChange is one member's part in a Change.
 type MemberChange struct {
 	ID string
-	// Effect is on the like of a board or comment.
-	Effect Effect
-	// At is the time of a new like. Zero is the present.
-	At time.Time
-	// Others names each other reaction at most once.
-	Others []ReactionChange
-
-	// The store fills in Liked and Mine, as they were before the change.
-	Liked bool
-	Mine  []string
+	// Reactions names each reaction at most once.
+	Reactions []ReactionChange
+	// Mine is the member's reactions before the change, by name. The store fills it in.
+	Mine []string
 }
 
-// ReactionChange is a change to one of a member's other reactions.
+// ReactionChange is a change to one of a member's reactions.
 type ReactionChange struct {
 	Name   string
 	Effect Effect
-	// At is the time of a new reaction. Zero is the present.
-	At time.Time
+	// At is the time of a new reaction. Zero is the present, unless Untimed says that the time is not known.
+	At      time.Time
+	Untimed bool
+}
+
+// Add makes r part of the change for member. It joins the last of Members if that is the same member.
+func (c *Change) Add(member string, r ReactionChange) {
+	if n := len(c.Members); n == 0 || c.Members[n-1].ID != member {
+		c.Members = append(c.Members, MemberChange{ID: member})
+	}
+	last := &c.Members[len(c.Members)-1]
+	last.Reactions = append(last.Reactions, r)
 }
 
 // Revisions identifies the server's cached copies of the kinds and the bans. PostgreSQL
@@ -89,18 +67,12 @@ type Revisions struct {
 	Bans  time.Time
 }
 
-// Fail sets err on every change.
-func Fail(changes []*Change, err error) {
+// TargetsOf lists the targets of changes, and those of them that may be created.
+func TargetsOf(changes []*Change) (all, creatable []Target) {
 	for _, change := range changes {
-		change.Err = err
-	}
-}
-
-// IDs lists the targets of changes, and those of them that may be created.
-func IDs(changes []*Change) (all, creatable []string) {
-	for _, change := range changes {
-		if all = append(all, change.ID); change.Create {
-			creatable = append(creatable, change.ID)
+		all = append(all, change.Target)
+		if change.Create {
+			creatable = append(creatable, change.Target)
 		}
 	}
 	return all, creatable

@@ -30,6 +30,8 @@ var (
 	ErrOtherState = errors.New("target in another state")
 	// ErrStale means that the server must read the kinds and the bans again.
 	ErrStale = errors.New("the kinds or the bans have changed")
+	// ErrLate means that a batch reached its store after one of its callers had stopped waiting.
+	ErrLate = errors.New("the batch came too late")
 	// ErrRolledBack means that PostgreSQL refused a whole batch, or gave up a wait
 	// for a lock in it, without saying which of its writes is at fault.
 	ErrRolledBack = errors.New("PostgreSQL rolled the write back")
@@ -70,6 +72,7 @@ const (
 	KindNotFound     Reason = "kind_not_found"
 	ReactionNotFound Reason = "reaction_not_found"
 	KindConflict     Reason = "kind_conflict"
+	ParentConflict   Reason = "parent_conflict"
 	TargetLocked     Reason = "target_locked"
 	MemberBanned     Reason = "member_banned"
 	ChangesOff       Reason = "changes_off"

@@ -1,19 +1,24 @@
 package model
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // Kind is a sort of target, such as "photo".
 type Kind string
 
-// The built-in kinds. They and their likes have tables and routes of their own,
-// and only their likes and a board's views can be buffered.
+// The kinds that every site has from the start, each with the reaction Like.
 const (
 	Board   Kind = "board"
 	Comment Kind = "comment"
 )
 
-// LikeName is the reaction that the built-in kinds have from the start.
-const LikeName = "like"
+// Like is the reaction of a kind that names no other.
+const Like = "like"
+
+// Views stands for a target's views where a reaction may be named, as in a ranking.
+const Views = "views"
 
 // The most kinds, and the most reactions of one kind.
 const (
@@ -21,15 +26,22 @@ const (
 	MaxReactions = 32
 )
 
-// BuiltInKinds lists the built-in kinds in the order in which a transaction locks their rows.
+// BuiltInKinds lists the kinds that cannot be deleted. Clients' cursors hold positions in this list.
 func BuiltInKinds() []Kind { return []Kind{Board, Comment} }
 
-// BuiltIn says whether k is Board or Comment.
+// BuiltIn says whether k is among BuiltInKinds.
 func (k Kind) BuiltIn() bool { return k == Board || k == Comment }
 
-// IsLike says whether reaction is the like of a built-in kind. The code calls
-// only that a like. All else is an "other reaction", even if it is named like.
-func (k Kind) IsLike(reaction string) bool { return reaction == LikeName && k.BuiltIn() }
+// Bufferable is the parts of the kind's targets that buffered mode may count in Redis. All else is always durable.
+func (k Kind) Bufferable() Parts {
+	switch k {
+	case Board:
+		return LikesPart | ViewsPart
+	case Comment:
+		return LikesPart
+	}
+	return 0
+}
 
 // CheckKind fails unless name could be that of a kind.
 func CheckKind(name string) error {
@@ -40,8 +52,9 @@ func CheckKind(name string) error {
 }
 
 // CheckReaction fails unless name could be that of a reaction or a group, which what says.
+// The stores rely on such a name holding no comma or space.
 func CheckReaction(what, name string) error {
-	if !spelledWith(name, "_+-") || name == string(ByViews) {
+	if !spelledWith(name, "_+-") || name == Views {
 		return Invalidf("a %s's name is 1 to 32 lower-case letters, digits, _, + or -, and not views; %.40q is not", what, name)
 	}
 	return nil
@@ -68,7 +81,7 @@ type KindSpec struct {
 	Kind Kind
 	// Reactions is sorted by name.
 	Reactions []Reaction
-	// Revision names the state of all kinds that this was read from.
+	// Revision is that of the Kinds that it is part of.
 	Revision int64
 }
 
@@ -82,12 +95,32 @@ func (k *KindSpec) Reaction(name string) (Reaction, error) {
 	return Reaction{}, Refusef(ReactionNotFound, "the kind %s has no reaction %.40q", k.Kind, name)
 }
 
-// Replaces lists the other reactions of r's group, which adding r takes away.
-func (k *KindSpec) Replaces(r Reaction) (names []string) {
-	for _, other := range k.Reactions {
-		if r.Group != "" && other.Group == r.Group && other.Name != r.Name {
-			names = append(names, other.Name)
+// Rivals yields the other reactions of the named one's group, which adding it takes away.
+func (k *KindSpec) Rivals(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		r, _ := k.Reaction(name) // An unknown reaction has no group.
+		for _, other := range k.Reactions {
+			if r.Group != "" && other.Group == r.Group && other.Name != name && !yield(other.Name) {
+				return
+			}
 		}
 	}
-	return names
+}
+
+// Kinds is every kind at one moment. It is shared, and never changed.
+type Kinds struct {
+	// Revision differs between any two states of the kinds.
+	Revision int64
+	Specs    map[Kind]*KindSpec
+}
+
+// Find gives a kind, and checks that it has the reaction unless that is empty.
+func (k *Kinds) Find(kind Kind, reaction string) (spec *KindSpec, err error) {
+	if spec = k.Specs[kind]; spec == nil {
+		return nil, Refusef(KindNotFound, "there is no kind %q; PUT /kinds/%[1]s creates it", kind)
+	}
+	if reaction != "" {
+		_, err = spec.Reaction(reaction)
+	}
+	return spec, err
 }

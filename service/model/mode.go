@@ -10,6 +10,17 @@ type Mode struct {
 // Buffered says whether likes or views are buffered.
 func (m Mode) Buffered() bool { return m.LikesBuffered || m.ViewsBuffered }
 
+// Holds is the parts of a kind's targets that are counted in Redis.
+func (m Mode) Holds(kind Kind) (parts Parts) {
+	if m.LikesBuffered {
+		parts |= LikesPart
+	}
+	if m.ViewsBuffered {
+		parts |= ViewsPart
+	}
+	return parts & kind.Bufferable()
+}
+
 func (m Mode) String() string {
 	name := map[bool]string{false: "durable", true: "buffered"}
 	return "--like-mode " + name[m.LikesBuffered] + " --view-mode " + name[m.ViewsBuffered]

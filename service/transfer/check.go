@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	kindsrepo "github.com/likelock/likelock/repository/kinds"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer/table"
 )
@@ -40,7 +39,7 @@ func (t *Table) noteUse(e entry) error {
 
 // CheckKinds fails unless all of the table's kinds and reactions are stored, and
 // the times decide between each member's reactions of one group. It logs the first few that are superseded.
-func (t *Table) CheckKinds(stored *kindsrepo.All, log *slog.Logger) error {
+func (t *Table) CheckKinds(stored *model.Kinds, log *slog.Logger) error {
 	t.groups, t.superseded = map[use]string{}, 0
 	var faults []error
 	for _, u := range slices.SortedFunc(maps.Keys(t.uses), func(a, b use) int { return cmp.Compare(t.uses[a], t.uses[b]) }) {
@@ -63,14 +62,14 @@ func (t *Table) CheckKinds(stored *kindsrepo.All, log *slog.Logger) error {
 }
 
 // group finds the group of u's reaction, and fails if the store lacks u.
-func (u use) group(stored *kindsrepo.All) (string, error) {
-	spec := stored.Kinds[u.kind]
+func (u use) group(stored *model.Kinds) (string, error) {
+	spec := stored.Specs[u.kind]
 	if spec != nil {
 		if reaction, err := spec.Reaction(u.reaction); err == nil || u.reaction == "" {
 			return reaction.Group, nil
 		}
 	}
-	advice := fmt.Sprintf(`define it with PUT /api/v1/kinds/%s and a body such as {"reactions":{%q:{}}}`, u.kind, cmp.Or(u.reaction, model.LikeName))
+	advice := fmt.Sprintf(`define it with PUT /api/v1/kinds/%s and a body such as {"reactions":{%q:{}}}`, u.kind, cmp.Or(u.reaction, model.Like))
 	if spec == nil {
 		return "", fmt.Errorf("there is no kind %s; %s", u.kind, advice)
 	}

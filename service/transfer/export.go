@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/likelock/likelock/repository/backup"
 	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/transfer/spool"
 )
 
@@ -33,11 +33,11 @@ func Export(ctx context.Context, db *pg.DB, out io.Writer, progress Progress) (i
 		records int64
 		line    []byte
 	)
-	if _, err := fmt.Fprintf(file, `{"format":%q,"version":%d}`+"\n", backupFormat, backup.Version); err != nil {
+	if _, err := fmt.Fprintf(file, `{"format":%q,"version":%d}`+"\n", backupFormat, postgres.BackupVersion); err != nil {
 		return 0, err
 	}
-	err = backup.Dump(ctx, db, func(table backup.Table, row []any) (err error) {
-		if line, err = appendRecord(line[:0], table, row); err != nil {
+	err = postgres.Dump(ctx, db, func(t postgres.RecordType, row []any) (err error) {
+		if line, err = appendRecord(line[:0], t, row); err != nil {
 			return err
 		}
 		records++
@@ -59,8 +59,8 @@ func Export(ctx context.Context, db *pg.DB, out io.Writer, progress Progress) (i
 	return records, err
 }
 
-func appendRecord(line []byte, table backup.Table, row []any) ([]byte, error) {
-	line = strconv.AppendQuote(append(line, `{"type":`...), table.Record)
+func appendRecord(line []byte, t postgres.RecordType, row []any) ([]byte, error) {
+	line = strconv.AppendQuote(append(line, `{"type":`...), t.Name)
 	for i, value := range row {
 		if at, ok := value.(time.Time); ok {
 			value = at.UTC().Format(time.RFC3339Nano)
@@ -69,7 +69,7 @@ func appendRecord(line []byte, table backup.Table, row []any) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		line = append(append(line, `,"`...), table.Columns[i].Name...)
+		line = append(append(line, `,"`...), t.Fields[i].Name...)
 		line = append(append(line, `":`...), text...)
 	}
 	return append(line, "}\n"...), nil

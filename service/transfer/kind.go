@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	likesrepo "github.com/likelock/likelock/repository/likes"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 	"github.com/likelock/likelock/service/transfer/table"
 )
 
@@ -31,8 +31,8 @@ type Kind struct {
 	id int
 	// read fills in an entry from the present row.
 	read func(r *table.Reader, e *entry) error
-	// write stores entries of one kind whose targets are locked. They agree in Table.buffered.
-	write func(ctx context.Context, tx *likesrepo.Tx, entries []entry) (outcome, error)
+	// write stores the entries of targets that it has taken.
+	write func(ctx context.Context, e *targets.Edit, taken []taken) (outcome, error)
 	// summary describes what a whole import has done.
 	summary func(w *tableWriter) string
 }
@@ -42,6 +42,8 @@ type outcome struct {
 	changed, labelled int64
 	// conflicts describes the reactions that a stored one of their group kept out.
 	conflicts []error
+	// written is all that was passed to Write, in order.
+	written []*model.Change
 }
 
 // Kinds gives each kind of table by its name.
@@ -104,7 +106,7 @@ func likesOf(kind model.Kind) Kind {
 		Columns: []table.Column{{Name: string(kind) + "_id"}, {Name: "member_id"}, timeColumn("liked_at")},
 		target:  kind, items: "likes", reactions: true,
 		read: func(r *table.Reader, e *entry) error {
-			e.name = model.LikeName
+			e.name = model.Like
 			return cmp.Or(e.readID(r, 0), e.readText(r, 1, "member"), e.readTime(r, 2))
 		},
 		write: writeReactions, summary: changesAs("new"),
@@ -119,7 +121,7 @@ func readBoard(r *table.Reader, e *entry) error {
 
 func readReaction(r *table.Reader, e *entry) error {
 	name, err := r.Name(3, func(name string) error { return model.CheckReaction("reaction", name) })
-	e.name = cmp.Or(name, model.LikeName)
+	e.name = cmp.Or(name, model.Like)
 	return cmp.Or(e.readKind(r), e.readID(r, 1), e.readText(r, 2, "member"), err, e.readTime(r, 4))
 }
 

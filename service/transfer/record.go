@@ -11,7 +11,7 @@ import (
 
 	"github.com/lib/pq"
 
-	"github.com/likelock/likelock/repository/backup"
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/search"
 )
@@ -42,49 +42,53 @@ func (r record) text(name string) string {
 	return text
 }
 
-// appendRow checks r against its table, and appends it as a line of cells
-// between tabs. No value holds a tab or a newline, and an empty cell is NULL
-// or no group.
-func (r record) appendRow(row []byte, table backup.Table) ([]byte, error) {
-	for _, column := range table.Columns {
-		cell, err := r.cell(column, table)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", column.Name, err)
+// appendRow checks r against its type in a version of the format, and appends it as a line of cells
+// between tabs. No value holds a tab or a newline, and an empty cell is null or no group.
+func (r record) appendRow(row []byte, t postgres.RecordType, version int) ([]byte, error) {
+	known := 1 // Each record has a type.
+	for _, field := range t.Fields {
+		cell := field.Default
+		if field.Since <= version {
+			var err error
+			if cell, err = r.cell(field, t); err != nil {
+				return nil, fmt.Errorf("%s: %w", field.Name, err)
+			}
+			known++
 		}
 		row = append(append(row, cell...), '\t')
 	}
-	if len(r) != 1+len(table.Columns) {
-		return nil, fmt.Errorf("it has a field that is not part of a %s", table.Record)
+	if len(r) != known {
+		return nil, fmt.Errorf("it has a field that is not part of a %s", t.Name)
 	}
 	row[len(row)-1] = '\n'
 	return row, nil
 }
 
-func (r record) cell(column backup.Column, table backup.Table) (string, error) {
-	raw, found := r[column.Name]
+func (r record) cell(field postgres.Field, t postgres.RecordType) (string, error) {
+	raw, found := r[field.Name]
 	switch {
 	case !found:
 		return "", errors.New("the field is missing")
-	case column.Type == backup.OptionalIDColumn && string(raw) == "null":
+	case (field.Type == postgres.OptionalIDField || field.Type == postgres.OptionalTargetField) && string(raw) == "null":
 		return "", nil
-	case column.Type == backup.CountColumn:
+	case field.Type == postgres.CountField:
 		// A like count is worked out again, so a damaged one need not stop a restore.
 		n, err := strconv.ParseInt(string(raw), 10, 64)
-		if err != nil || (column.Name != "like_count" && (n < 0 || n >= maxCount)) {
+		if err != nil || (field.Name != "like_count" && (n < 0 || n >= maxCount)) {
 			return "", fmt.Errorf("%.60s is not a whole number from 0 to %d", raw, int64(maxCount-1))
 		}
 		return string(raw), nil
-	case column.Type == backup.BoolColumn:
+	case field.Type == postgres.BoolField:
 		if text := string(raw); text != "true" && text != "false" {
 			return "", fmt.Errorf("%.60s is not true or false", raw)
 		}
 		return string(raw), nil
-	case column.Type == backup.TagsColumn:
+	case field.Type == postgres.TagsField:
 		return tagsCell(raw)
 	case raw[0] != '"':
 		return "", fmt.Errorf("%.60s is not a string", raw)
 	}
-	return textCell(r.text(column.Name), column, table)
+	return textCell(r.text(field.Name), field, t)
 }
 
 // tagsCell turns a list in JSON into an array of PostgreSQL.
@@ -114,32 +118,35 @@ func timeCell(text string) (string, error) {
 	return "", fmt.Errorf("%.60q is not a time in RFC 3339", text)
 }
 
-func textCell(text string, column backup.Column, table backup.Table) (string, error) {
-	switch column.Type {
-	case backup.KindColumn:
+func textCell(text string, field postgres.Field, t postgres.RecordType) (string, error) {
+	switch field.Type {
+	case postgres.KindField:
 		return text, model.CheckKind(text)
-	case backup.ReactionColumn:
+	case postgres.ReactionField:
 		return text, model.CheckReaction("reaction", text)
-	case backup.GroupColumn:
+	case postgres.GroupField:
 		if text == "" {
 			return "", nil
 		}
 		return text, model.CheckReaction("group", text)
-	case backup.StateColumn:
-		_, err := model.ParseModeration(text)
+	case postgres.OptionalTargetField:
+		_, err := model.ParseTarget(text)
 		return text, err
-	case backup.TimeColumn:
+	case postgres.StateField:
+		_, err := model.ParseState(text)
+		return text, err
+	case postgres.TimeField:
 		return timeCell(text)
-	case backup.KeywordColumn:
+	case postgres.KeywordField:
 		// Not the whole rule for keywords, which a release may tighten without orphaning older backups.
 		if text == "" || utf8.RuneCountInString(text) > search.MaxKeywordLength || strings.ContainsAny(text, "\x00\t\r\n") {
 			return "", fmt.Errorf("%.60q is not a keyword", text)
 		}
 		return text, nil
 	default:
-		what := strings.TrimSuffix(column.Name, "_id")
+		what := strings.TrimSuffix(field.Name, "_id")
 		if what == "id" {
-			what = table.Record
+			what = t.Name
 		}
 		return text, model.CheckID(what, text)
 	}

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/likelock/likelock/repository/backup"
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer/spool"
@@ -32,8 +32,8 @@ type Backup struct {
 }
 
 type part struct {
-	table backup.Table
-	rows  *spool.File
+	recordType postgres.RecordType
+	rows       *spool.File
 }
 
 var errNoBackup = errors.New("this is not what likelock export prints; unpack a compressed backup first, and give a table its own kind")
@@ -95,7 +95,7 @@ func (b *Backup) add(line []byte, fields record) error {
 	if !known {
 		return fmt.Errorf("%.60q is not a type of record", name)
 	}
-	row, err := fields.appendRow(nil, part.table)
+	row, err := fields.appendRow(nil, part.recordType, b.version)
 	if err != nil {
 		return err
 	}
@@ -109,15 +109,18 @@ func (b *Backup) begin(fields record) error {
 		return errNoBackup
 	}
 	version := string(fields["version"])
-	if b.version, _ = strconv.Atoi(version); b.version < 1 || b.version > backup.Version {
-		return fmt.Errorf("the backup is in version %.20s of the format, and this release reads versions 1 to %d; use a newer likelock", version, backup.Version)
+	if b.version, _ = strconv.Atoi(version); b.version < 1 || b.version > postgres.BackupVersion {
+		return fmt.Errorf("the backup is in version %.20s of the format, and this release reads versions 1 to %d; use a newer likelock", version, postgres.BackupVersion)
 	}
-	for _, table := range backup.Tables(b.version) {
+	for _, t := range postgres.RecordTypes() {
+		if t.Since > b.version {
+			continue
+		}
 		rows, err := spool.New()
 		if err != nil {
 			return err
 		}
-		b.parts[table.Record] = part{table, rows}
+		b.parts[t.Name] = part{t, rows}
 	}
 	return nil
 }
@@ -138,8 +141,8 @@ func (b *Backup) Write(ctx context.Context, store Store, progress Progress) (str
 		return "", err
 	}
 	var done int64
-	corrected, err := backup.Restore(ctx, store.DB, b.version, func(table backup.Table) iter.Seq2[[]any, error] {
-		return b.parts[table.Record].each(func() {
+	corrected, err := postgres.Restore(ctx, store.DB, func(t postgres.RecordType) iter.Seq2[[]string, error] {
+		return b.parts[t.Name].each(func() {
 			done++
 			progress("restoring records", done, b.records)
 		})
@@ -150,19 +153,16 @@ func (b *Backup) Write(ctx context.Context, store Store, progress Progress) (str
 	return fmt.Sprintf("counts corrected: %d", corrected), err
 }
 
-// each yields the part's rows, and calls tick after each.
-func (p part) each(tick func()) iter.Seq2[[]any, error] {
-	return func(yield func([]any, error) bool) {
+// each yields the part's rows, and calls tick after each. A type that the backup's version lacks has none.
+func (p part) each(tick func()) iter.Seq2[[]string, error] {
+	return func(yield func([]string, error) bool) {
+		if p.rows == nil {
+			return
+		}
 		text, err := p.rows.Reader()
 		lines := bufio.NewScanner(text)
 		for err == nil && lines.Scan() {
-			row := make([]any, len(p.table.Columns))
-			for i, cell := range strings.Split(lines.Text(), "\t") {
-				if cell != "" || p.table.Columns[i].Type == backup.GroupColumn {
-					row[i] = cell
-				}
-			}
-			if !yield(row, nil) {
+			if !yield(strings.Split(lines.Text(), "\t"), nil) {
 				return
 			}
 			tick()

@@ -14,11 +14,11 @@ import (
 	"io"
 	"log/slog"
 
-	likesrepo "github.com/likelock/likelock/repository/likes"
 	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/buffer"
-	"github.com/likelock/likelock/service/edit"
 	"github.com/likelock/likelock/service/flush"
+	"github.com/likelock/likelock/service/targets"
 )
 
 // Progress hears how far a stage has come, very often. total is 0 if unknown.
@@ -26,9 +26,9 @@ type Progress func(stage string, done, total int64)
 
 // Store is where the data is.
 type Store struct {
-	DB     *pg.DB
-	Likes  *likesrepo.Store
-	Editor *edit.Editor
+	DB      *pg.DB
+	Targets *postgres.Targets
+	Editor  *targets.Editor
 	// Pending is whatever may have changes in Redis that PostgreSQL lacks.
 	Pending []flush.Source
 	// Buffer is nil in durable mode.

@@ -9,9 +9,10 @@ import (
 	"slices"
 	"strconv"
 
-	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 )
 
 const (
@@ -46,73 +47,154 @@ func (r Report) String() (summary string) {
 		r.Targets[model.Board], r.Targets[model.Comment], r.Likes, r.Differences, r.Repaired)
 }
 
-// Verify compares each count with its reactions, and writes a line to out for
-// each difference. It locks only the targets that it repairs.
-func Verify(ctx context.Context, store Store, repair bool, out io.Writer, progress Progress) (Report, error) {
+// Verify compares each count with its reactions, and writes a line to out for each difference. It checks
+// the one target only, unless that is the zero Target. It locks only the targets that it repairs.
+func Verify(ctx context.Context, store Store, only model.Target, repair bool, out io.Writer, progress Progress) (Report, error) {
 	v := verifier{Report: Report{Targets: map[model.Kind]int64{}}, store: store, repair: repair, out: out}
-	if err := flush.All(ctx, store.Pending); err != nil {
-		return v.Report, err
-	}
-	kinds, err := store.Likes.StoredKinds(ctx)
+	err := flush.All(ctx, store.Pending)
 	if err != nil {
 		return v.Report, err
 	}
-	for _, kind := range kinds {
-		for after := ""; ; {
-			tallies, err := store.Likes.Tallies(ctx, kind, after, verifyPage)
-			if err == nil {
-				err = v.page(ctx, tallies)
-			}
-			if err != nil {
-				return v.Report, err
-			}
-			progress("checking "+string(kind)+"s", v.Targets[kind], 0)
-			if len(tallies) < verifyPage {
-				break
-			}
-			after = tallies[verifyPage-1].ID
-		}
+	if v.kinds, err = postgres.NewKinds(store.DB).Read(ctx, 0); err != nil {
+		return v.Report, err
+	}
+	if only.IsZero() {
+		err = v.checkAll(ctx, progress)
+	} else {
+		err = v.checkOne(ctx, only)
+	}
+	if err != nil || store.Buffer == nil {
+		return v.Report, err
 	}
 
-	if store.Buffer == nil {
-		return v.Report, nil
-	}
 	// Redis comes last, because a repair of a row also drops its copy.
-	copies, err := store.Buffer.Miscounted(ctx)
+	copies, err := store.Buffer.Miscounted(ctx, only)
 	for i := 0; err == nil && i < len(copies); i++ {
-		err = v.settle(ctx, []finding{examine(likesrepo.Tally{Tally: copies[i]}, " in Redis")})
+		err = v.settle(ctx, []finding{v.examine(copies[i], " in Redis")})
 	}
 	return v.Report, err
 }
 
+type verifier struct {
+	Report
+	store  Store
+	kinds  *model.Kinds
+	repair bool
+	out    io.Writer
+}
+
+func (v *verifier) checkOne(ctx context.Context, target model.Target) error {
+	tallies, err := v.store.Targets.Tallies(ctx, target, 1)
+	if err == nil && (len(tallies) == 0 || tallies[0].Target != target) {
+		err = model.NotFoundError{Target: target}
+	}
+	if err != nil {
+		return err
+	}
+	return v.check(ctx, tallies)
+}
+
+func (v *verifier) checkAll(ctx context.Context, progress Progress) error {
+	for from, checked := (model.Target{}), int64(0); ; {
+		tallies, err := v.store.Targets.Tallies(ctx, from, verifyPage)
+		if err == nil {
+			err = v.check(ctx, tallies)
+		}
+		if err != nil {
+			return err
+		}
+		checked += int64(len(tallies))
+		progress("checking targets", checked, 0)
+		if len(tallies) < verifyPage {
+			return v.checkOrphans(ctx)
+		}
+		from = tallies[verifyPage-1].Target
+		from.ID += "\x01" // This sorts before every later id, since none holds a control character.
+	}
+}
+
+// checkOrphans finds the reactions of targets that another program has deleted.
+func (v *verifier) checkOrphans(ctx context.Context) error {
+	for after := int64(0); ; {
+		found, last, err := v.store.Targets.NextOrphans(ctx, after, verifyPage)
+		if err != nil {
+			return err
+		}
+		for _, orphans := range found {
+			v.Differences++
+			_, err := fmt.Fprintf(v.out, "the %s with the key %d does not exist, but its reactions number %d\n", orphans.Kind, orphans.Key, orphans.Count)
+			if err == nil && v.repair {
+				err = v.store.Targets.RemoveOrphans(ctx, orphans)
+				v.Repaired++
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if after = last; after == 0 {
+			return nil
+		}
+	}
+}
+
+func (v *verifier) check(ctx context.Context, tallies []model.Tally) error {
+	var (
+		wrong     []finding
+		reactions int64
+	)
+	for _, tally := range tallies {
+		var own int64
+		for name, n := range tally.Actual {
+			own += n
+			if isBuiltInLike(tally.Kind, name) {
+				v.Likes += n
+			} else {
+				v.OtherReactions += n
+			}
+		}
+		v.Targets[tally.Kind]++
+		f := v.examine(tally, "")
+		if len(f.repairable)+len(f.undefined) == 0 {
+			continue
+		}
+		if reactions += own; reactions > repairReactions {
+			if err := v.settle(ctx, wrong); err != nil {
+				return err
+			}
+			wrong, reactions = nil, own
+		}
+		wrong = append(wrong, f)
+	}
+	return v.settle(ctx, wrong)
+}
+
+// isBuiltInLike picks the reactions that the report calls likes.
+func isBuiltInLike(kind model.Kind, reaction string) bool {
+	return kind.BuiltIn() && reaction == model.Like
+}
+
 // finding is the differences of one target.
 type finding struct {
-	model.Tally
+	model.Target
 	repairable, undefined []string
 }
 
-// examine describes a target's differences. where says which store has its like count.
-func examine(tally likesrepo.Tally, where string) finding {
-	f := finding{Tally: tally.Tally}
-	miscount := func(name, count, what string, actual int64) {
-		stored := name + " is " + count
-		if tally.Missing {
-			stored = "does not exist"
-		}
-		f.repairable = append(f.repairable, fmt.Sprintf("%s, but its %s number %d", stored, what, actual))
-	}
-	if tally.Wrong() {
-		miscount("like_count", strconv.FormatInt(tally.Count, 10)+where, "likes", tally.Likes)
-	}
-	names := slices.AppendSeq(slices.Collect(maps.Keys(tally.Counts)), maps.Keys(tally.Given))
+// examine describes a target's differences. where says which store has its counts.
+func (v *verifier) examine(tally model.Tally, where string) finding {
+	f := finding{Target: tally.Target}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(tally.Counts)), maps.Keys(tally.Actual))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		count, given := cmp.Or(string(tally.Counts[name]), "0"), tally.Given[name]
+		count, actual := cmp.Or(tally.Counts[name], "0"), tally.Actual[name]
+		_, undefined := v.kinds.Find(tally.Kind, name)
 		switch {
-		case given > 0 && (!slices.Contains(tally.Defined, name) || tally.Kind.IsLike(name)):
-			f.undefined = append(f.undefined, fmt.Sprintf("its %q reactions number %d, but its kind does not define them", name, given))
-		case count != strconv.FormatInt(given, 10):
-			miscount(fmt.Sprintf("the count of %q", name), count, strconv.Quote(name)+" reactions", given)
+		case actual > 0 && undefined != nil:
+			f.undefined = append(f.undefined, fmt.Sprintf("its %q reactions number %d, but its kind does not define them", name, actual))
+		case count == strconv.FormatInt(actual, 10):
+		case isBuiltInLike(tally.Kind, name):
+			f.repairable = append(f.repairable, fmt.Sprintf("like_count is %s%s, but its likes number %d", count, where, actual))
+		default:
+			f.repairable = append(f.repairable, fmt.Sprintf("the count of %[1]q is %[2]s, but its %[1]q reactions number %[3]d", name, count, actual))
 		}
 	}
 	if tally.Doubled > 0 {
@@ -122,44 +204,12 @@ func examine(tally likesrepo.Tally, where string) finding {
 	return f
 }
 
-type verifier struct {
-	Report
-	store  Store
-	repair bool
-	out    io.Writer
-}
-
-func (v *verifier) page(ctx context.Context, tallies []likesrepo.Tally) error {
-	var (
-		wrong     []finding
-		reactions int64
-	)
-	for _, tally := range tallies {
-		var others int64
-		for _, n := range tally.Given {
-			others += n
-		}
-		v.Targets[tally.Kind]++
-		v.Likes, v.OtherReactions = v.Likes+tally.Likes, v.OtherReactions+others
-		f := examine(tally, "")
-		if len(f.repairable)+len(f.undefined) == 0 {
-			continue
-		}
-		if reactions += tally.Likes + others; reactions > repairReactions {
-			if err := v.settle(ctx, wrong); err != nil {
-				return err
-			}
-			wrong, reactions = nil, tally.Likes+others
-		}
-		wrong = append(wrong, f)
-	}
-	return v.settle(ctx, wrong)
-}
-
-// settle reports findings of one kind, and repairs them if asked to.
+// settle reports findings, and repairs them if asked to.
 func (v *verifier) settle(ctx context.Context, wrong []finding) error {
-	// Only reactions whose target was missing get a new one. A target that is deleted meanwhile stays so.
-	ids, differences := map[bool][]string{}, map[bool]int64{}
+	var (
+		repairable  []model.Target
+		differences int64
+	)
 	for _, f := range wrong {
 		for _, text := range slices.Concat(f.repairable, f.undefined) {
 			if _, err := fmt.Fprintf(v.out, "%s %q: %s\n", f.Kind, f.ID, text); err != nil {
@@ -169,22 +219,40 @@ func (v *verifier) settle(ctx context.Context, wrong []finding) error {
 		}
 		v.Undefined += int64(len(f.undefined))
 		if len(f.repairable) > 0 {
-			ids[f.Missing] = append(ids[f.Missing], f.ID)
-			differences[f.Missing] += int64(len(f.repairable))
+			repairable, differences = append(repairable, f.Target), differences+int64(len(f.repairable))
 		}
 	}
 	if !v.repair {
 		return nil
 	}
-	for create, ids := range ids {
-		kind := wrong[0].Kind
-		err := v.store.Editor.ChangeRows(ctx, kind, ids, create, func(ctx context.Context, tx *likesrepo.Tx, ids []string) error {
-			return tx.Recount(ctx, kind, ids)
-		})
-		if err != nil {
-			return fmt.Errorf("repair: %w", err)
-		}
-		v.Repaired += differences[create]
+	if err := v.store.Editor.Each(ctx, repairable, repair); err != nil {
+		return fmt.Errorf("repair: %w", err)
 	}
+	v.Repaired += differences
 	return nil
+}
+
+// repair sets the counts to the numbers of the reactions, and leaves each member only their latest reaction
+// of a group. The counts come first, because the change feed gives them with each removal.
+func repair(ctx context.Context, e *targets.Edit, some []model.Target, mode postgres.LockMode) ([]*model.Snapshot, error) {
+	recounted, err := e.Recount(ctx, some, mode)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := e.Take(ctx, recounted, mode)
+	if err != nil {
+		return nil, err
+	}
+	superseded, err := e.Superseded(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	batch := &model.Batch{Cause: model.ByDelete}
+	for i, given := range superseded {
+		if i == 0 || given.Target != superseded[i-1].Target {
+			batch.Changes = append(batch.Changes, &model.Change{Target: given.Target})
+		}
+		batch.Changes[len(batch.Changes)-1].Add(given.Member, model.ReactionChange{Name: given.Reaction, Effect: model.Unreact})
+	}
+	return rows, e.Write(ctx, batch)
 }

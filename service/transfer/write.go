@@ -2,13 +2,14 @@ package transfer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
-	kindsrepo "github.com/likelock/likelock/repository/kinds"
-	likesrepo "github.com/likelock/likelock/repository/likes"
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 )
 
 // batchRows is the most rows that one transaction writes, which bounds how
@@ -35,43 +36,30 @@ func (t *Table) checkStore(ctx context.Context, store Store) error {
 	if !t.NamesKinds() {
 		return nil
 	}
-	kinds, err := kindsrepo.New(store.DB).Read(ctx, 0)
+	kinds, err := postgres.NewKinds(store.DB).Read(ctx, 0)
 	if err != nil {
 		return err
 	}
 	return t.CheckKinds(kinds, store.Log)
 }
 
-// buffered says whether e changes something of which Redis may have a copy.
-func (t *Table) buffered(e entry) bool {
-	if t.kind.reactions {
-		return e.kind.IsLike(e.name)
-	}
-	return !t.NamesKinds() || (e.kind == model.Board && e.rank != 0)
-}
-
 type tableWriter struct {
 	*Table
 	store    Store
 	progress Progress
-	// kinds lists those that have been met. batch holds the entries to write next, which are of the last.
-	kinds                              []model.Kind
+
+	// batch holds the entries to write next.
 	batch                              []entry
 	done, changed, labelled, conflicts int64
 }
 
 func (w *tableWriter) writeAll(ctx context.Context) error {
 	err := w.eachStanding(func(e entry) error {
-		newKind := len(w.kinds) == 0 || e.kind != w.kinds[len(w.kinds)-1]
-		if newKind || len(w.batch) == batchRows {
-			if err := w.flush(ctx); err != nil {
-				return err
-			}
+		w.batch = append(w.batch, e)
+		if len(w.batch) < batchRows {
+			return nil
 		}
-		if w.batch = append(w.batch, e); newKind {
-			w.kinds = append(w.kinds, e.kind)
-		}
-		return nil
+		return w.flush(ctx)
 	}, func(_, _ entry) { w.done++ })
 	if err == nil {
 		err = w.flush(ctx)
@@ -79,51 +67,45 @@ func (w *tableWriter) writeAll(ctx context.Context) error {
 	if err != nil || w.done < batchRows {
 		return err
 	}
-	return w.store.Likes.Analyze(ctx, w.kinds)
+	return w.store.Targets.Analyze(ctx)
 }
 
+// taken is a target that an edit has taken, and its entries.
+type taken struct {
+	row     *model.Snapshot
+	entries []entry
+}
+
+// flush creates and locks the batch's targets, and stores their entries.
 func (w *tableWriter) flush(ctx context.Context) error {
-	if len(w.batch) == 0 {
-		return nil
-	}
-	parts := map[bool]map[string][]entry{false: {}, true: {}}
+	byTarget := map[model.Target][]entry{}
 	for _, e := range w.batch {
-		part := parts[w.buffered(e)]
-		part[e.id] = append(part[e.id], e)
+		target := model.Target{Kind: e.kind, ID: e.id}
+		byTarget[target] = append(byTarget[target], e)
 	}
-	for buffered, byTarget := range parts {
-		if err := w.write(ctx, w.batch[0].kind, byTarget, buffered); err != nil {
-			return err
-		}
-	}
-	w.done, w.batch = w.done+int64(len(w.batch)), w.batch[:0]
-	w.progress("writing "+w.kind.items, w.done, w.items)
-	return nil
-}
-
-// write creates and locks targets, and stores their entries.
-func (w *tableWriter) write(ctx context.Context, kind model.Kind, byTarget map[string][]entry, buffered bool) (err error) {
 	// A transaction that is rolled back runs again, and must then not count twice.
-	outcomes := map[string]outcome{}
-	change := func(ctx context.Context, tx *likesrepo.Tx, ids []string) (err error) {
-		var entries []entry
-		for _, id := range ids {
-			entries = append(entries, byTarget[id]...)
-			delete(outcomes, id)
-		}
-		outcomes[ids[0]], err = w.kind.write(ctx, tx, entries)
-		return err
-	}
-	if ids := slices.Sorted(maps.Keys(byTarget)); buffered {
-		err = w.store.Editor.ChangeLikes(ctx, kind, ids, model.Like, func(ctx context.Context, tx *likesrepo.Tx, ids []string) (map[string][]string, error) {
-			return w.members(byTarget, ids), change(ctx, tx, ids)
+	outcomes := map[model.Target]outcome{}
+	err := w.store.Editor.Change(ctx, slices.SortedFunc(maps.Keys(byTarget), model.Target.Compare), true,
+		func(ctx context.Context, e *targets.Edit, rows []*model.Snapshot) ([]*model.Change, error) {
+			all := make([]taken, len(rows))
+			for i, row := range rows {
+				all[i] = taken{row, byTarget[row.Target]}
+				outcomes[row.Target] = outcome{}
+			}
+			done, err := w.kind.write(ctx, e, all)
+			outcomes[rows[0].Target] = done
+			if err != nil {
+				return nil, err
+			}
+			return done.written, w.checkKindsAgain(ctx, e)
 		})
-	} else {
-		err = w.store.Editor.ChangeOthers(ctx, kind, ids, true, change)
-	}
 	if err != nil {
 		return err
 	}
+	if len(outcomes) < len(byTarget) {
+		return errKindsChanged
+	}
+
 	for _, done := range outcomes {
 		w.changed, w.labelled = w.changed+done.changed, w.labelled+done.labelled
 		for _, conflict := range done.conflicts {
@@ -132,19 +114,27 @@ func (w *tableWriter) write(ctx context.Context, kind model.Kind, byTarget map[s
 			}
 		}
 	}
+	w.done, w.batch = w.done+int64(len(w.batch)), w.batch[:0]
+	w.progress("writing "+w.kind.items, w.done, w.items)
 	return nil
 }
 
-// members lists, for each of ids, the members whose likes are written.
-func (w *tableWriter) members(byTarget map[string][]entry, ids []string) map[string][]string {
-	if !w.kind.reactions {
+var errKindsChanged = errors.New("a kind or a reaction that the file names has been deleted or changed since the import began")
+
+// checkKindsAgain fails unless the table's reactions are still defined as CheckKinds found them. It follows
+// the write, whose locks keep the reactions that it has added from being deleted before the commit.
+func (w *tableWriter) checkKindsAgain(ctx context.Context, e *targets.Edit) error {
+	if !w.NamesKinds() {
 		return nil
 	}
-	members := make(map[string][]string, len(ids))
-	for _, id := range ids {
-		for _, e := range byTarget[id] {
-			members[id] = append(members[id], e.text)
+	kinds, err := e.Kinds(ctx)
+	if err != nil {
+		return err
+	}
+	for u := range w.uses {
+		if group, err := u.group(kinds); err != nil || group != w.groups[u] {
+			return errKindsChanged
 		}
 	}
-	return members
+	return nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
-	"github.com/likelock/likelock/service/commit"
+	"github.com/likelock/likelock/service/model"
 )
 
 // rudeClients is connections to the first server that do not behave.
@@ -119,7 +119,7 @@ func (e *episode) flood() func() {
 
 	r := &rudeClients{episode: e}
 	defer r.close()
-	for range commit.MaxWaitingWrites/2 + 200 {
+	for range model.MaxWaitingWrites/2 + 200 {
 		// On a busy machine, dialling them all takes longer than a new connection may stay silent.
 		_, err := io.WriteString(r.dial(), "GET /healthz HTTP/1.1\r\nHost: likelock\r\n\r\n")
 		require.NoError(e.t, err)

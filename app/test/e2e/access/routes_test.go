@@ -13,9 +13,6 @@ import (
 
 	"github.com/likelock/likelock/app/test/apptest"
 	"github.com/likelock/likelock/handler"
-	"github.com/likelock/likelock/lock"
-	"github.com/likelock/likelock/service/likes"
-	"github.com/likelock/likelock/service/relay"
 )
 
 // route is a request that succeeds, and who may send it. Every {id} is "ann":
@@ -152,7 +149,7 @@ func routeNames() (names []string) {
 // servedRoutes names every route that the server has.
 func servedRoutes() (served []string) {
 	parameter := regexp.MustCompile(`:(\w+)`)
-	for _, r := range handler.New(handler.Services{Locker: new(lock.Locker), Writer: new(likes.Writer), Relay: new(relay.Relay)}, handler.Config{}, slog.Default()).Routes() {
+	for _, r := range handler.New(handler.Services{}, handler.Config{}, slog.Default()).Routes() {
 		served = append(served, r.Method+" "+parameter.ReplaceAllString(r.Path, "{$1}"))
 	}
 	return served

@@ -1,0 +1,88 @@
+package postgres
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lib/pq"
+
+	"github.com/likelock/likelock/service/model"
+)
+
+// lineFields is how many fields a line has. The last is the tags, which have tabs between them too.
+const lineFields = 12
+
+// parseLine reads what the SQL function likelock.line has made of a target's row.
+func parseLine(line string) (s model.Snapshot, err error) {
+	f := strings.SplitN(line, "\t", lineFields)
+	if len(f) != lineFields {
+		return s, fmt.Errorf("a target's row is damaged: %.80q", line)
+	}
+	s = model.Snapshot{
+		Target: model.Target{Kind: model.Kind(f[0]), ID: f[1]}, State: model.State(f[4]), OwnState: model.State(f[5]),
+		Parent: model.Target{Kind: model.Kind(f[8]), ID: f[9]}, Owner: f[10],
+	}
+	// These three are bigint columns, so they are numbers.
+	s.Key, _ = strconv.ParseInt(f[2], 10, 64)
+	s.Version, _ = strconv.ParseInt(f[3], 10, 64)
+	s.Views, _ = strconv.ParseInt(f[6], 10, 64)
+	if f[11] != "" {
+		s.Tags = strings.Split(f[11], "\t")
+	}
+	if f[7] != "{}" {
+		if err := json.Unmarshal([]byte(f[7]), &s.Counts); err != nil {
+			return s, fmt.Errorf("the counts of %s %q are damaged; likelock verify --repair corrects them: %w", s.Kind, s.ID, err)
+		}
+	}
+	return s, nil
+}
+
+// parseLines reads the result of a query that selects lines.
+func parseLines(lines []string) ([]*model.Snapshot, error) {
+	snapshots := make([]*model.Snapshot, len(lines))
+	for i, line := range lines {
+		s, err := parseLine(line)
+		if err != nil {
+			return nil, err
+		}
+		snapshots[i] = &s
+	}
+	return snapshots, nil
+}
+
+// nextLine takes the first line off text.
+func nextLine(text *string) (line string) {
+	line, *text, _ = strings.Cut(*text, "\n")
+	return line
+}
+
+// parseMine reads a member's reactions, which have commas between them.
+func parseMine(line string) []string {
+	if line == "" {
+		return nil
+	}
+	names := strings.Split(strings.TrimPrefix(line, ","), ",")
+	slices.Sort(names)
+	return names
+}
+
+// columns turns targets into two parameters.
+func columns(targets []model.Target) (kinds, ids pq.StringArray) {
+	kinds, ids = make(pq.StringArray, len(targets)), make(pq.StringArray, len(targets))
+	for i, target := range targets {
+		kinds[i], ids[i] = string(target.Kind), target.ID
+	}
+	return kinds, ids
+}
+
+// keysOf lists the keys of rows.
+func keysOf(rows []*model.Snapshot) pq.Int64Array {
+	keys := make(pq.Int64Array, len(rows))
+	for i, row := range rows {
+		keys[i] = row.Key
+	}
+	return keys
+}

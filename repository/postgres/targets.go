@@ -1,0 +1,136 @@
+package postgres
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/lib/pq"
+
+	"github.com/likelock/likelock/migrations"
+	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/service/model"
+)
+
+// Targets is the tables of targets and their reactions.
+type Targets struct {
+	db    *pg.DB
+	epoch int64
+	// lists runs the queries for callers' pages. It may be a standby, so they must not write.
+	lists pg.Querier
+}
+
+// NewTargets returns the store for a process that works in the given epoch of the mode.
+// After a switch of mode, its reads and writes fail with ErrModeSwitched.
+func NewTargets(db *pg.DB, epoch int64) *Targets {
+	return &Targets{db: db, epoch: epoch, lists: db.Lists}
+}
+
+// ListingFrom returns a copy of the store that reads callers' pages from lists.
+func (s *Targets) ListingFrom(lists pg.Querier) *Targets {
+	return &Targets{db: s.db, epoch: s.epoch, lists: lists}
+}
+
+// Read answers each lookup from one snapshot, with nil for a target that does not exist. It also
+// gives the revision of the kinds at that moment.
+func (s *Targets) Read(ctx context.Context, lookups []model.Lookup) (found []*model.Snapshot, kinds int64, err error) {
+	err = s.db.Reads.Do(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
+		found, kinds, err = lookUp(ctx, conn, s.epoch, lookups)
+		return err
+	})
+	return found, kinds, err
+}
+
+// lookUp calls likelock.look_up. It reads each target once, however many lookups name it.
+func lookUp(ctx context.Context, conn *sqlx.Conn, epoch int64, lookups []model.Lookup) ([]*model.Snapshot, int64, error) {
+	var (
+		targets []model.Target
+		slotOf  = make(map[model.Target]int, len(lookups))
+		slots   = pq.Int64Array{}
+		members = pq.StringArray{}
+	)
+	for _, lookup := range lookups {
+		if slotOf[lookup.Target] == 0 {
+			targets = append(targets, lookup.Target)
+			slotOf[lookup.Target] = len(targets)
+		}
+		if lookup.Member != "" {
+			slots, members = append(slots, int64(slotOf[lookup.Target])), append(members, lookup.Member)
+		}
+	}
+	var (
+		kinds, ids  = columns(targets)
+		revision    int64
+		lines, mine string
+	)
+	query, args := pg.WithTimeLimit(conn, `
+		SELECT kinds_revision, coalesce(lines, '') AS lines, coalesce(mine, '') AS mine FROM likelock.look_up($1, $2, $3, $4, $5)`,
+		epoch, kinds, ids, slots, members)
+	if err := conn.QueryRowContext(ctx, query, args...).Scan(&revision, &lines, &mine); err != nil {
+		return nil, 0, err
+	}
+
+	rows := make([]model.Snapshot, len(targets))
+	for i := range rows {
+		if line := nextLine(&lines); line != "" {
+			var err error
+			if rows[i], err = parseLine(line); err != nil {
+				return nil, 0, err
+			}
+		}
+	}
+	found := make([]*model.Snapshot, len(lookups))
+	for i, lookup := range lookups {
+		row := rows[slotOf[lookup.Target]-1]
+		if lookup.Member != "" {
+			row.Mine = parseMine(nextLine(&mine))
+		}
+		if !row.IsZero() {
+			found[i] = &row
+		}
+	}
+	return found, revision, nil
+}
+
+// Ping checks that PostgreSQL could take a like, and is still in this process's mode.
+func (s *Targets) Ping(ctx context.Context) error {
+	err := s.db.CheckDisk(ctx)
+	if err == nil {
+		err = s.db.Writes.TransactInline(ctx, s.trialWrite)
+	}
+	if err == nil || errors.Is(err, model.ErrModeSwitched) {
+		return err
+	}
+	return model.Unavailable(err)
+}
+
+// trialWrite needs all that a like needs, and changes nothing. EXPLAIN checks
+// privileges and takes the table locks, but fires no trigger. The row that comes
+// and goes makes the COMMIT wait for the disk and for a synchronous standby.
+func (s *Targets) trialWrite(ctx context.Context, conn *sqlx.Conn, begin string) error {
+	_, err := conn.ExecContext(ctx, begin+fmt.Sprintf(`
+		SELECT likelock.check_epoch(%d);
+		EXPLAIN UPDATE likelock.stored_targets SET counts = counts WHERE false;
+		EXPLAIN INSERT INTO likelock.stored_reactions (target) VALUES (0);
+		EXPLAIN INSERT INTO likelock.ranking_queue (size) VALUES (0);
+		DO $$ BEGIN
+			IF (SELECT retention IS NOT NULL FROM likelock.feed) THEN
+				EXECUTE 'EXPLAIN INSERT INTO likelock.changes (size) VALUES (0)';
+			END IF;
+		END $$;
+		SELECT FROM likelock.revisions;
+		INSERT INTO likelock.servers (id, seen_at, format) VALUES (%[2]s, '-infinity', %[3]d);
+		DELETE FROM likelock.servers WHERE id = %[2]s`, s.epoch, pq.QuoteLiteral(rand.Text()), migrations.Format))
+	return err
+}
+
+// Analyze tells the planner what the tables hold. Until autovacuum does so, it would
+// plan for the tables as they were before an import.
+func (s *Targets) Analyze(ctx context.Context) error {
+	return s.db.Jobs.Transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
+		_, err := conn.ExecContext(ctx, `ANALYZE (SKIP_LOCKED) likelock.stored_targets, likelock.stored_reactions`)
+		return err
+	})
+}

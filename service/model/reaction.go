@@ -1,0 +1,30 @@
+package model
+
+import "time"
+
+// Given is one member's reaction to a target.
+type Given struct {
+	Target
+	Reaction string
+	Member   string    `db:"member_id"`
+	At       time.Time `db:"reacted_at"`
+	// Untimed says that the reaction was imported without a time. At is then that of the import.
+	Untimed bool
+}
+
+// Ban is one member's ban.
+type Ban struct {
+	Member string    `db:"member_id"`
+	At     time.Time `db:"banned_at"`
+}
+
+// Tally is a target's stored counts beside the numbers of its reactions.
+type Tally struct {
+	Target
+	// Counts has each stored count as it is written, which need not be a number. Actual has the numbers of the reactions.
+	Counts map[string]string
+	Actual map[string]int64
+	// Doubled counts the members who have several reactions of one group. FirstDoubled is one of them.
+	Doubled      int64
+	FirstDoubled string
+}

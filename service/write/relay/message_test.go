@@ -1,0 +1,96 @@
+package relay
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/likelock/likelock/service/model"
+)
+
+var photo = model.Target{Kind: "photo", ID: `"<é>`}
+
+func overTheWire[T any](t *testing.T, sent T) (received T) {
+	t.Helper()
+	body, err := cbor.Marshal(sent)
+	require.NoError(t, err)
+	require.NoError(t, cbor.Unmarshal(body, &received))
+	return received
+}
+
+// requireAllSet fails for a field that was added after the test was written, and that the messages may lack.
+func requireAllSet(t *testing.T, value any, except ...string) {
+	t.Helper()
+	v := reflect.ValueOf(value)
+	for i := range v.NumField() {
+		if name := v.Type().Field(i).Name; !slices.Contains(except, name) {
+			require.False(t, v.Field(i).IsZero(), "set %T.%s in this test, and carry it in message.go", value, name)
+		}
+	}
+}
+
+func TestEveryFieldOfARequestAndItsResultIsCarried(t *testing.T) {
+	request := likes.Request{
+		Caller: model.Caller{Backend: true, Member: "ann"}, Target: photo, Reaction: "up", Effect: model.Flip,
+		At: time.Unix(1700000000, 123456789), Extent: likes.Everything, Deadline: time.Now(),
+	}
+	requireAllSet(t, request, "Result")
+	requireAllSet(t, request.Caller, "Address", "Automated") // Only limits and windows use them, and the sender has applied those.
+	senders := &model.KindSpec{Kind: "photo", Revision: 1}
+	m := overTheWire(t, message{From: "a", Calls: []call{newCall([]*likes.Request{&request}, time.Second, senders)}})
+	require.NoError(t, m.check())
+	run := m.Calls[0].requests(request.Deadline)
+	require.Equal(t, request, *run[0])
+
+	holders := &model.KindSpec{Kind: "photo", Revision: 2, Reactions: []model.Reaction{{Name: "up", Group: "vote", Private: true}}}
+	result := commit.Result{Changed: true, State: model.State{
+		ID: photo.ID, Likes: 1, Views: 2, Parent: "15", Moderation: model.Locked, Liked: true,
+		Details: &model.Details{
+			Labels: model.Labels{Owner: "bob", Tags: []string{"cat"}}, Counts: map[string]int64{"up": 3}, Mine: []string{"up"}, Spec: holders,
+		},
+	}}
+	requireAllSet(t, result, "Err")
+	requireAllSet(t, result.State, "Version") // Only buffered mode uses it.
+	requireAllSet(t, *result.Details, "KindsRevision")
+	run[0].Result = result
+	a := overTheWire(t, newAnswer(&m.Calls[0], run))
+	a.deliver([]*likes.Request{&request}, senders)
+	assert.Equal(t, result, request.Result)
+}
+
+func TestAnErrorSaysAsMuchOnTheSendersSide(t *testing.T) {
+	carry := func(err error) error { return overTheWire(t, newFailure(err)).toError(photo) }
+	for _, shown := range []error{
+		model.Refusef(model.TargetLocked, "locked"), model.InvalidError("bad"), commit.ErrAfterFailure, model.NotFoundError{Target: photo},
+	} {
+		assert.Equal(t, shown, carry(fmt.Errorf("write: %w", shown)))
+	}
+	for _, sentinel := range []error{model.ErrOutcomeUnknown, model.ErrWaitedTooLong, model.ErrUnavailable, model.ErrModeSwitched} {
+		assert.ErrorIs(t, carry(fmt.Errorf("write: %w", sentinel)), sentinel)
+	}
+	assert.False(t, model.NotApplied(carry(errors.Join(model.ErrUnavailable, model.ErrOutcomeUnknown))))
+	assert.False(t, model.NotApplied(carry(errors.New("a trigger has failed: \xff"))))
+	assert.False(t, model.NotApplied((&failure{Type: "of a later release"}).toError(photo)))
+}
+
+func TestAWriteThatNoRouteAllowsIsRefused(t *testing.T) {
+	like := write{Member: "ann", Reaction: "like", Effect: model.Like}
+	for cause, c := range map[string]call{
+		"0 writes":      {Kind: model.Board, Target: "15"},
+		"1001 writes":   {Kind: model.Board, Target: "15", Writes: slices.Repeat([]write{like}, maxCallWrites+1)},
+		"kind":          {Kind: "a b", Target: "15", Writes: []write{like}},
+		"target id":     {Kind: model.Board, Target: "\x00", Writes: []write{like}},
+		"member id":     {Kind: model.Board, Target: "15", Writes: []write{{Reaction: "like", Effect: model.Like}}},
+		"the effect 99": {Kind: model.Board, Target: "15", Writes: []write{{Effect: 99}}},
+		"the extent 2":  {Kind: model.Board, Target: "15", Writes: []write{like, {Extent: likes.Everything}}},
+	} {
+		assert.ErrorContains(t, (&message{From: "a", Calls: []call{c}}).check(), cause)
+	}
+}

@@ -1,0 +1,193 @@
+package write
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/likelock/likelock/lock"
+	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/moderation"
+	"github.com/likelock/likelock/service/targets"
+	"github.com/likelock/likelock/service/write/relay"
+)
+
+// Config is the parts and settings that writes depend on.
+type Config struct {
+	Store   Store
+	Buffer  targets.Buffer
+	Targets *targets.Service
+	Kinds   *targets.Kinds
+	Bans    *moderation.Bans
+	Windows *guard.Windows
+	Breaker *guard.Breaker
+	Locker  *lock.Locker
+	// LockKey names a target's lock.
+	LockKey func(model.Target) string
+	Relay   relay.Config
+
+	// LockWait is how long a write waits for its target.
+	LockWait time.Duration
+	// ViewWindow is the time in which a member's views of a target count once, or 0 if the operator set none.
+	ViewWindow time.Duration
+	// NeedsRedis refuses durable writes while Redis is unreachable.
+	NeedsRedis bool
+	// AutoCreate lets a reaction or view from the backend create its target.
+	AutoCreate bool
+	// OnBatch, unless nil, is told the size of each batch.
+	OnBatch func(size int)
+}
+
+// Writer applies reactions and views.
+type Writer struct {
+	config Config
+	relay  *relay.Relay
+	// Other servers' writes are admitted apart from this one's, so that they cannot crowd those out.
+	own, relayed      admission
+	durable, buffered *committer
+}
+
+// Start returns a writer, which must be stopped before its locker is closed.
+func Start(config Config, log *slog.Logger) *Writer {
+	w := &Writer{config: config}
+	rules := rules{kinds: config.Kinds, bans: config.Bans, mayCreate: w.mayCreate}
+	w.durable = startCommitter(config.Store, rules, config.OnBatch)
+	rules.unchecked = true
+	w.buffered = startCommitter(config.Buffer, rules, config.OnBatch)
+	w.relay = relay.New(config.Relay, config.Kinds, config.Bans, config.LockKey, func(run []*model.Write) { w.write(context.Background(), run) }, log)
+	w.relay.Start()
+	return w
+}
+
+// Stop returns when all writes have been answered, those of other servers too.
+func (w *Writer) Stop() {
+	w.relay.Stop()
+	w.durable.stop()
+	w.buffered.stop()
+}
+
+// Apply makes one write, and gives it its Result.
+func (w *Writer) Apply(ctx context.Context, write *model.Write) {
+	if w.mayRepeat(write) {
+		w.viewOnce(ctx, write)
+	} else {
+		w.write(ctx, []*model.Write{write})
+	}
+}
+
+// write admits a run of writes to one target, takes the target's lock, commits them in order, and gives each its
+// Result: the target as it stood right after that write, or an error. They are all buffered, or none is.
+func (w *Writer) write(ctx context.Context, run []*model.Write) {
+	first, admission := run[0], &w.own
+	if first.Relayed {
+		admission = &w.relayed
+	}
+	if err := admission.enter(first.Target, len(run)); err != nil {
+		model.FailAll(run, err)
+		return
+	}
+	defer admission.leave(first.Target, len(run))
+
+	if w.isBuffered(first) {
+		w.commitBuffered(ctx, run)
+		return
+	}
+	if err := w.config.Breaker.Err(); err != nil {
+		w.commitUnlocked(ctx, run, err)
+		return
+	}
+
+	key := w.config.LockKey(first.Target)
+	contender := w.relay.Contend(key)
+	defer contender.Leave()
+	for !contender.SendToHolder(ctx, run) {
+		// One hold serves all the writes that wait for it on this server. The wait ends
+		// with ErrOffered if the server that has the lock offers to commit them.
+		held, err := w.config.Locker.Acquire(ctx, key,
+			lock.WithWait(max(0, time.Until(first.Deadline))), lock.WithSharedHold(), lock.WithFailFast(), w.relay.AskWhenBlocked)
+		if errors.Is(err, relay.ErrOffered) && !first.Relayed {
+			continue
+		}
+		if err != nil {
+			w.commitUnlocked(ctx, run, err)
+			return
+		}
+		contender.Holding()
+		w.commit(ctx, w.durable, run)
+		_ = held.Release() // The counts do not rest on the lock, so its loss changes nothing.
+		contender.Committed(run)
+		return
+	}
+}
+
+// commitUnlocked decides what becomes of a run that could not get its lock because of err. While Redis
+// is down the run goes on without, since the row lock alone keeps counts exact.
+func (w *Writer) commitUnlocked(ctx context.Context, run []*model.Write, err error) {
+	redisIsDown := errors.Is(err, model.ErrUnavailable)
+	switch {
+	case run[0].Relayed: // Its own server meets the same obstacle, if it lasts, and reports it.
+		redisIsDown, err = false, model.Unavailable(err)
+	case errors.Is(err, lock.ErrUnavailable):
+		w.config.Breaker.Trip(err)
+		redisIsDown, err = true, model.Unavailable(err)
+	case errors.Is(err, lock.ErrTimeout):
+		err = fmt.Errorf("%w: %w", model.ErrWaitedTooLong, err)
+	case errors.Is(err, lock.ErrLost):
+		err = model.Unavailable(err)
+	}
+	if !redisIsDown || w.config.NeedsRedis {
+		model.FailAll(run, err)
+		return
+	}
+	w.restartWait(run...)
+	w.commit(ctx, w.durable, run)
+}
+
+// restartWait gives writes their whole wait again. The time that they spent on a silent
+// Redis was not spent waiting for the target.
+func (w *Writer) restartWait(writes ...*model.Write) {
+	deadline := time.Now().Add(w.config.LockWait)
+	for _, write := range writes {
+		write.Deadline = deadline
+	}
+}
+
+// commit passes a run to a committer, and waits for the results.
+func (w *Writer) commit(ctx context.Context, to *committer, run []*model.Write) {
+	// A reaction that this server does not know may have been defined on another a moment ago.
+	kinds := w.config.Kinds.Current()
+	isUnknown := func(write *model.Write) bool {
+		_, err := kinds.Find(write.Target.Kind, write.Reaction)
+		return err != nil
+	}
+	if slices.ContainsFunc(run, isUnknown) {
+		if err := w.config.Kinds.Refresh(ctx); err != nil {
+			model.FailAll(run, err)
+			return
+		}
+	}
+	elsewhere, err := w.readOtherStore(ctx, run[0])
+	if err != nil {
+		model.FailAll(run, err)
+		return
+	}
+	to.commit(ctx, run)
+	w.mergeOtherStore(run[0], elsewhere)
+}
+
+func (w *Writer) mayCreate(write *model.Write) bool {
+	return w.config.AutoCreate && write.Caller.Backend && write.Effect != model.Unreact
+}
+
+// Ready is nil if the writer can take likes. ping checks PostgreSQL.
+func (w *Writer) Ready(ctx context.Context, ping func(context.Context) error) error {
+	err := w.config.Breaker.Err()
+	if w.config.Buffer.Holds(model.Board)&model.LikesPart != 0 || (err != nil && w.config.NeedsRedis) {
+		return err
+	}
+	return ping(ctx)
+}
