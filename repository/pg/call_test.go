@@ -29,6 +29,8 @@ func newCounter(t *testing.T, databaseURL string) counter {
 	t.Helper()
 	c := counter{T: t, link: newLink(t, databaseURL), direct: sqlx.MustConnect("postgres", databaseURL+"&application_name=test")}
 	t.Cleanup(func() { _ = c.direct.Close() })
+	_, err := open(t, databaseURL+"&application_name=test").Migrate(t.Context())
+	require.NoError(t, err)
 	c.direct.MustExec(`
 		CREATE TABLE bumps (action text);
 		CREATE FUNCTION run(action text) RETURNS void LANGUAGE plpgsql AS $$
@@ -43,8 +45,8 @@ func newCounter(t *testing.T, databaseURL string) counter {
 }
 
 func (c counter) bump(atOnce, atCommit string) (total int, err error) {
-	function := "bump(" + pq.QuoteLiteral(atOnce) + "," + pq.QuoteLiteral(atCommit) + ")"
-	err = c.db.Writes.Commit(c.Context(), pg.Call{Function: function, Into: []any{&total}})
+	call := pg.Call{Query: `SELECT * FROM bump($1, $2)`, Args: []any{atOnce, atCommit}, Into: []any{&total}}
+	err = c.db.Writes.Commit(c.Context(), call)
 	return total, err
 }
 

@@ -16,7 +16,7 @@ func TestAnOlderSnapshotDoesNotReviveAnErasedMembersLike(t *testing.T) {
 	n.Like("kept", "ann")
 	n.Like("taken back", "ann")
 	w.snapshotRedis()
-	n.Must(servicetest.Write{Target: board("taken back"), Member: "ann", Effect: model.Unlike})
+	n.Must(servicetest.Write{Target: board("taken back"), Member: "ann", Effect: model.Unreact})
 	require.NoError(t, n.Erase(t.Context(), "ann"))
 
 	w.rewindRedis()
@@ -31,10 +31,10 @@ func TestAnErasureLeavesABoardLoaded(t *testing.T) {
 	n.Add("b", 0, 5)
 	require.NoError(t, n.Erase(t.Context(), "m3"))
 
-	copies, err := n.redisBuffer.Read(t.Context(), model.Board, []model.Lookup{{ID: "b", Member: "m3"}, {ID: "b", Member: "m4"}})
+	copies, err := n.redis.Read(t.Context(), []model.Lookup{{Target: board("b"), Member: "m3"}, {Target: board("b"), Member: "m4"}})
 	require.NoError(t, err)
 	assert.True(t, copies[0].Open)
-	assert.EqualValues(t, 4, copies[0].Likes)
-	assert.False(t, copies[0].Liked)
-	assert.True(t, copies[1].Liked)
+	assert.EqualValues(t, 4, copies[0].Counts[model.Like])
+	assert.False(t, copies[0].Has(model.Like))
+	assert.True(t, copies[1].Has(model.Like))
 }

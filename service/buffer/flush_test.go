@@ -13,7 +13,7 @@ import (
 
 	"github.com/likelock/likelock/app/test/servicetest"
 	"github.com/likelock/likelock/app/test/stacktest"
-	bufferrepo "github.com/likelock/likelock/repository/buffer"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -26,7 +26,7 @@ func TestLikesThatArriveDuringAFlushAreInTheNext(t *testing.T) {
 	n.Add("b", 5, 8)
 	saved := n.commitSeals(seals)
 	n.Add("b", 8, 9)
-	require.NoError(t, n.redisBuffer.Acknowledge(t.Context(), model.Board, saved))
+	require.NoError(t, n.redis.Acknowledge(t.Context(), saved))
 	assert.Equal(t, both(5), w.Stored("b"))
 	assert.Equal(t, both(9), n.counts("b"))
 
@@ -43,7 +43,7 @@ func TestACrashAtEachStepOfAFlushLosesAndDoublesNothing(t *testing.T) {
 	}
 	heirs := map[string]func(id string){
 		"flushes": func(string) { heir.flush() },
-		"edits":   func(id string) { require.NoError(t, heir.Editor.Each(t.Context(), []string{id}, evict(model.Board))) },
+		"edits":   func(id string) { require.NoError(t, heir.editor.Each(t.Context(), boards(id), evict)) },
 	}
 	for step, crash := range crashes {
 		for action, finish := range heirs {
@@ -67,7 +67,7 @@ func TestAFlusherThatWakesLateChangesNothing(t *testing.T) {
 	other.Add("b", 5, 8)
 	pending := other.seal("b")
 
-	require.NoError(t, late.redisBuffer.Acknowledge(t.Context(), model.Board, late.commitSeals(seals)))
+	require.NoError(t, late.redis.Acknowledge(t.Context(), late.commitSeals(seals)))
 	assert.Equal(t, both(5), w.Stored("b"))
 	other.commitSeals(pending)
 	assert.Empty(t, late.commitSeals(seals))
@@ -83,7 +83,7 @@ func TestTwoServersFlushingAtOnceLoseAndDoubleNothing(t *testing.T) {
 	for _, n := range nodes {
 		flushers.Go(func() {
 			for ctx.Err() == nil {
-				assert.NoError(t, n.flushSome(t.Context(), model.Board, []string{"b"}))
+				assert.NoError(t, n.flushSome(t.Context(), boards("b")))
 			}
 		})
 	}
@@ -101,9 +101,9 @@ func TestOneBadTargetStopsNeitherTheSchedulerNorTheOthers(t *testing.T) {
 	n := w.start(buffered, func(c *settings) { c.FlushInterval = 50 * time.Millisecond })
 	n.View("bad")
 	n.View("held")
-	w.SQL.MustExec(`ALTER TABLE likelock.board_likes ADD CONSTRAINT bad CHECK (board_id <> 'bad')`)
+	w.SQL.MustExec(`ALTER TABLE likelock.stored_reactions ADD CONSTRAINT bad CHECK (member_id <> 'eve')`)
 	release := w.HoldRows("held")
-	n.Like("bad", "ann")
+	n.Like("bad", "eve")
 	n.Like("held", "ann")
 
 	// Enough boards that some share the bad one's shard, twice so that a failed flush lies between.
@@ -119,7 +119,7 @@ func TestOneBadTargetStopsNeitherTheSchedulerNorTheOthers(t *testing.T) {
 	require.ErrorContains(t, n.Flush(t.Context()), `board "bad"`)
 
 	release()
-	w.SQL.MustExec(`ALTER TABLE likelock.board_likes DROP CONSTRAINT bad`)
+	w.SQL.MustExec(`ALTER TABLE likelock.stored_reactions DROP CONSTRAINT bad`)
 	assert.Eventually(t, func() bool { return w.Stored("bad") == both(1) && w.Stored("held") == both(1) }, patience, tick)
 }
 
@@ -134,7 +134,7 @@ func TestLoadedTargetsWorkWhilePostgreSQLIsDown(t *testing.T) {
 	n.Add("b", 3, 10)
 	assert.Equal(t, both(10), n.counts("b"))
 	require.ErrorIs(t, n.Flush(t.Context()), model.ErrUnavailable)
-	_, err := n.Try(servicetest.Write{Target: board("cold"), View: true, Create: true})
+	_, err := n.Try(servicetest.Write{Target: board("cold"), Effect: model.View, Create: true})
 	require.ErrorIs(t, err, model.ErrUnavailable)
 
 	require.NoError(t, postgres.Start(t.Context()))
@@ -150,18 +150,18 @@ func TestABacklogIsBoundedAndFlushedInPieces(t *testing.T) {
 	release := w.HoldRows("b")
 
 	// Long ids reach the bound with few likes. Every other batch takes its likes back.
-	change := &model.Change{ID: "b", Members: make([]model.MemberChange, 1000)}
-	for i := range change.Members {
-		change.Members[i] = model.MemberChange{ID: strings.Repeat("m", 250) + strconv.Itoa(i), Effect: model.Flip}
+	change := &model.Change{Target: board("b")}
+	for i := range 1000 {
+		change.Add(strings.Repeat("m", 250)+strconv.Itoa(i), model.ReactionChange{Name: model.Like, Effect: model.Toggle})
 	}
 	batches := 0
 	for ; batches < 100; batches++ {
-		if n.redisBuffer.Write(t.Context(), model.Board, []*model.Change{change}); change.Err != nil {
+		if n.redis.Write(t.Context(), []*model.Change{change}); change.Err != nil {
 			break
 		}
 	}
-	assert.InDelta(t, bufferrepo.MaxShardBacklog/2/263_000, batches, 2)
-	_, err := n.Try(servicetest.Write{Target: board("b"), View: true})
+	assert.InDelta(t, redisstore.MaxShardBacklog/2/263_000, batches, 2)
+	_, err := n.Try(servicetest.Write{Target: board("b"), Effect: model.View})
 	require.ErrorAs(t, err, new(model.OverloadedError))
 	assert.ErrorContains(t, err, "32 MiB")
 
@@ -180,11 +180,11 @@ func TestALikeGivenAgainIsFlushedWithItsNewTime(t *testing.T) {
 	n.Like("b", "bob")
 	n.flush()
 	for range 4 {
-		n.Must(servicetest.Write{Target: board("b"), Member: "ann", Effect: model.Flip})
+		n.Must(servicetest.Write{Target: board("b"), Member: "ann", Effect: model.Toggle})
 	}
 	n.flush()
 
-	page, err := n.lister.Reactions(t.Context(), board("b"), model.LikeName, model.Paging{Limit: 5})
+	page, err := n.targets.Reactions(t.Context(), board("b"), model.Like, model.Paging{Limit: 5})
 	require.NoError(t, err)
 	require.Len(t, page.Items, 2)
 	assert.Equal(t, "ann", page.Items[0].Member)

@@ -14,11 +14,10 @@ import (
 
 	"github.com/likelock/likelock/app/test/servicetest"
 	"github.com/likelock/likelock/app/test/stacktest"
-	bufferrepo "github.com/likelock/likelock/repository/buffer"
-	likesrepo "github.com/likelock/likelock/repository/likes"
-	"github.com/likelock/likelock/service/commit"
-	"github.com/likelock/likelock/service/edit"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 )
 
 func TestFlushedLikesSurviveAnEmptiedRedis(t *testing.T) {
@@ -33,7 +32,7 @@ func TestFlushedLikesSurviveAnEmptiedRedis(t *testing.T) {
 	for i := range 50 {
 		assert.False(t, n.Like("b", "m"+strconv.Itoa(i)).Changed)
 	}
-	assert.EqualValues(t, 51, n.Like("b", "new").Likes)
+	assert.EqualValues(t, 51, n.Like("b", "new").Counts[model.Like])
 }
 
 func TestAnOlderSnapshotCountsNothingTwice(t *testing.T) {
@@ -48,7 +47,7 @@ func TestAnOlderSnapshotCountsNothingTwice(t *testing.T) {
 	n.Add("pending", 0, 5)
 	w.snapshotRedis()
 	n.Add("flushed", 5, 9)
-	require.NoError(t, n.flushSome(t.Context(), model.Board, []string{"flushed"}))
+	require.NoError(t, n.flushSome(t.Context(), boards("flushed")))
 	n.commitSeals(seals)
 
 	w.rewindRedis()
@@ -83,7 +82,7 @@ func TestACopyThatStrayedFromItsRowIsReplaced(t *testing.T) {
 	n := w.start(buffered)
 	n.Add("b", 0, 5)
 	// As when PostgreSQL is restored from a backup under a Redis that kept running.
-	w.SQL.MustExec(`UPDATE likelock.boards SET version = 1, view_count = 70`)
+	w.SQL.MustExec(`UPDATE likelock.stored_targets SET version = 1, view_count = 70`)
 	n.flush()
 	assert.EqualValues(t, 76, n.View("b").Views)
 }
@@ -93,9 +92,8 @@ func TestABoardDeletedWithLikesPendingStaysDeleted(t *testing.T) {
 	n := w.start(buffered)
 	n.Add("b", 0, 5)
 	comment := model.Target{Kind: model.Comment, ID: "c"}
-	_, _, err := n.Put(t.Context(), comment, new("b"), "")
-	require.NoError(t, err)
-	n.Must(servicetest.Write{Target: comment, Member: "ann", Effect: model.Like})
+	n.create(comment, board("b"))
+	n.Must(servicetest.Write{Target: comment, Member: "ann", Effect: model.React})
 	seals := n.seal("b")
 	w.snapshotRedis()
 
@@ -103,29 +101,30 @@ func TestABoardDeletedWithLikesPendingStaysDeleted(t *testing.T) {
 	n.commitSeals(seals)
 	w.rewindRedis()
 	for _, target := range []model.Target{board("b"), comment} {
-		_, err = n.Get(t.Context(), target, "")
+		_, err := n.Get(t.Context(), target, "")
 		assert.Equal(t, model.NotFoundError{Target: target}, err)
-		_, err = n.Try(servicetest.Write{Target: target, Member: "bob", Effect: model.Like})
+		_, err = n.Try(servicetest.Write{Target: target, Member: "bob", Effect: model.React})
 		assert.Equal(t, model.NotFoundError{Target: target}, err)
 	}
 	n.flush()
 
-	var rows int
-	require.NoError(t, w.SQL.Get(&rows, `SELECT (SELECT count(*) FROM likelock.boards) + (SELECT count(*) FROM likelock.comments)
-		+ (SELECT count(*) FROM likelock.board_likes) + (SELECT count(*) FROM likelock.comment_likes)`))
-	assert.Zero(t, rows)
+	assert.Eventually(t, func() bool {
+		var rows int
+		err := w.SQL.Get(&rows, `SELECT (SELECT count(*) FROM likelock.stored_targets) + (SELECT count(*) FROM likelock.stored_reactions)`)
+		return err == nil && rows == 0
+	}, patience, tick)
 	assert.Empty(t, w.redis.Keys(t.Context(), "likelock:{s[0-9]*").Val())
 }
 
 // claim is the first half of a load.
-func (n node) claim(id string) (bufferrepo.Claim, *model.State) {
-	var state *model.State
+func (n node) claim(id string) (redisstore.Claim, *model.Snapshot) {
+	var rows []*model.Snapshot
 	claims := n.newClaims(true)
-	require.NoError(n.t, edit.Run(n.t.Context(), n.db.Transact, claims, func(ctx context.Context, e *edit.Edit) (err error) {
-		state, err = e.TakeOne(ctx, board(id), "", nil)
+	require.NoError(n.t, targets.RunEdit(n.t.Context(), n.db.Transact, claims, func(ctx context.Context, e *targets.Edit) (err error) {
+		rows, err = e.Take(ctx, boards(id), postgres.Wait)
 		return err
 	}))
-	return claims.claim, state
+	return claims.claim, rows[0]
 }
 
 func TestALoadThatWasOvertakenInstallsNothing(t *testing.T) {
@@ -135,17 +134,19 @@ func TestALoadThatWasOvertakenInstallsNothing(t *testing.T) {
 	n.flush()
 	w.emptyRedis()
 
-	claim, state := n.claim("b")
+	claim, row := n.claim("b")
 	w.snapshotRedis()
-	require.NoError(t, n.Editor.ChangeRows(t.Context(), model.Board, []string{"b"}, false, func(ctx context.Context, tx *likesrepo.Tx, _ []string) error {
-		unlike := model.MemberChange{ID: "m0", Effect: model.Unlike}
-		return tx.Write(ctx, model.Board, []*model.Change{{ID: "b", Members: []model.MemberChange{unlike}}}, 0)
+	require.NoError(t, n.editor.Do(t.Context(), n.db.Transact, func(ctx context.Context, e *targets.Edit) error {
+		if _, err := e.Take(ctx, boards("b"), postgres.Wait); err != nil {
+			return err
+		}
+		return e.Write(ctx, &model.Batch{Cause: model.ByErasure, Changes: []*model.Change{likeChange("b", "m0", model.Unreact)}})
 	}))
-	require.ErrorIs(t, n.store.fill(t.Context(), board("b"), claim, state), model.ErrBusy)
+	require.ErrorIs(t, n.fill(t.Context(), claim, row), model.ErrBusy)
 
 	// Nor does the claim come back to life with the snapshot that holds it.
 	w.rewindRedis()
-	require.ErrorIs(t, n.store.fill(t.Context(), board("b"), claim, state), model.ErrBusy)
+	require.ErrorIs(t, n.fill(t.Context(), claim, row), model.ErrBusy)
 	assert.Equal(t, [2]int64{4, 5}, n.counts("b"))
 }
 
@@ -174,10 +175,9 @@ func TestALargeBoardIsLoadedInPagesAndHoldsUpNoOther(t *testing.T) {
 	gate := pageGate{arrived: make(chan int), proceed: make(chan struct{})}
 	n := w.start(buffered, func(s *settings) { s.hook = gate })
 	const likes = 2*loadPage + 7
-	w.SQL.MustExec(`INSERT INTO likelock.boards (id, like_count) VALUES ('big', $1)`, likes)
-	w.SQL.MustExec(`INSERT INTO likelock.board_likes SELECT 'big', 'big-fan-' || i FROM generate_series(1, $1::int) AS i`, likes)
+	w.AddBoard("big", likes, "big-fan-")
 
-	liked := make(chan commit.Result, 1)
+	liked := make(chan model.Result, 1)
 	go func() { liked <- n.Like("big", "new") }()
 	for i, size := range []int{loadPage, loadPage, 7} {
 		select {
@@ -191,7 +191,7 @@ func TestALargeBoardIsLoadedInPagesAndHoldsUpNoOther(t *testing.T) {
 		assert.EqualValues(t, likes, n.counts("big")[0])
 		gate.proceed <- struct{}{}
 	}
-	assert.EqualValues(t, likes+1, (<-liked).Likes)
+	assert.EqualValues(t, likes+1, (<-liked).Counts[model.Like])
 
 	members := w.redis.Keys(t.Context(), "*:members:big").Val()
 	require.Len(t, members, 1)
@@ -203,17 +203,18 @@ func TestADamagedCopyFailsOnlyItsOwnTarget(t *testing.T) {
 	n := w.start(buffered)
 	changes := make([]*model.Change, 50)
 	for i := range changes {
-		changes[i] = &model.Change{ID: strconv.Itoa(i), Members: []model.MemberChange{{ID: "bob", Effect: model.Like}}}
+		changes[i] = likeChange(strconv.Itoa(i), "bob", model.React)
 		n.Like(changes[i].ID, "ann")
 	}
 	require.NoError(t, w.redis.Set(t.Context(), w.redis.Keys(t.Context(), "*:members:0").Val()[0], "text", 0).Err())
 
-	n.redisBuffer.Write(t.Context(), model.Board, changes)
+	n.redis.Write(t.Context(), changes)
 	require.ErrorContains(t, changes[0].Err, "damaged")
 	for _, change := range changes[1:] {
 		require.NoError(t, change.Err)
 	}
 	require.NoError(t, n.Delete(t.Context(), board("0")))
+	n.create(board("0"), model.Target{})
 	assert.True(t, n.Like("0", "ann").Changed)
 }
 
@@ -223,8 +224,8 @@ func TestAFullRedisRefusesWritesAndStillFlushes(t *testing.T) {
 	n.Add("b", 0, 5)
 	require.NoError(t, w.redis.ConfigSet(t.Context(), "maxmemory", "1").Err())
 
-	change := &model.Change{ID: "b", Views: 1}
-	n.redisBuffer.Write(t.Context(), model.Board, []*model.Change{change})
+	change := &model.Change{Target: board("b"), Views: 1}
+	n.redis.Write(t.Context(), []*model.Change{change})
 	require.ErrorIs(t, change.Err, model.ErrUnavailable)
 	assert.Equal(t, both(5), n.counts("b"))
 	require.NoError(t, n.Flush(t.Context()))
@@ -235,20 +236,19 @@ func TestAWriteToABoardThatIsStillLoadingKeepsToItsDeadline(t *testing.T) {
 	w := newWorld(t)
 	n := w.start(buffered)
 	const likes = largeLoad + 1
-	w.SQL.MustExec(`INSERT INTO likelock.boards (id, like_count) VALUES ('big', $1)`, likes)
-	w.SQL.MustExec(`INSERT INTO likelock.board_likes SELECT 'big', 'm' || i FROM generate_series(1, $1::int) AS i`, likes)
+	w.AddBoard("big", likes, "m")
 	// With both loaders at work, the load lasts for as long as the test wants.
 	done := make(chan struct{})
 	for range largeLoaders {
-		n.store.largeLoads <- func(context.Context) error { <-done; return nil }
+		n.largeLoads <- func(context.Context) error { <-done; return nil }
 	}
 
-	_, err := n.Try(servicetest.Write{Target: board("big"), Member: "early", Effect: model.Like, Deadline: time.Now().Add(2 * time.Second)})
+	_, err := n.Try(servicetest.Write{Target: board("big"), Member: "early", Effect: model.React, Deadline: time.Now().Add(2 * time.Second)})
 	assert.ErrorIs(t, err, model.ErrWaitedTooLong)
 	assert.True(t, n.Like("other", "ann").Changed)
-	assert.Len(t, n.store.largeLoads, 1)
+	assert.Len(t, n.largeLoads, 1)
 	close(done)
-	assert.EqualValues(t, likes+1, n.Like("big", "late").Likes)
+	assert.EqualValues(t, likes+1, n.Like("big", "late").Counts[model.Like])
 }
 
 func TestCopiesThatAnotherDatabaseLeftInRedisAreNotBelieved(t *testing.T) {
@@ -261,31 +261,30 @@ func TestCopiesThatAnotherDatabaseLeftInRedisAreNotBelieved(t *testing.T) {
 	n := w.start(buffered)
 	_, err := n.Get(t.Context(), board("b"), "")
 	require.ErrorAs(t, err, new(model.NotFoundError))
-	assert.EqualValues(t, 1, n.Like("b", "m0").Likes)
+	assert.EqualValues(t, 1, n.Like("b", "m0").Counts[model.Like])
 }
 
 func TestTargetsLoadedTogetherEachGetTheirOwnLikes(t *testing.T) {
 	w := newWorld(t)
 	n := w.start(buffered)
-	sizes := map[string]int64{"empty": 0, "few": 3, "nearly too many": smallLoad - 1, "too many": smallLoad + 1, "held": 1}
+	sizes := map[string]int{"empty": 0, "few": 3, "nearly too many": smallLoad - 1, "too many": smallLoad + 1, "held": 1}
 	var changes []*model.Change
 	for id, size := range sizes {
-		w.SQL.MustExec(`INSERT INTO likelock.boards (id, like_count) VALUES ($1, $2)`, id, size)
-		w.SQL.MustExec(`INSERT INTO likelock.board_likes SELECT $1, $1 || i FROM generate_series(1, $2::int) AS i`, id, size)
-		changes = append(changes, &model.Change{ID: id})
+		w.AddBoard(id, size, id)
+		changes = append(changes, &model.Change{Target: board(id)})
 	}
-	changes = append(changes, &model.Change{ID: "missing"}, &model.Change{ID: "new", Create: true})
+	changes = append(changes, &model.Change{Target: board("missing")}, &model.Change{Target: board("new"), Create: true})
 	release := w.HoldRows("held")
-	n.store.WriteSlow(t.Context(), model.Board, changes)
+	require.NoError(t, n.WriteSlow(t.Context(), &model.Batch{Changes: changes}))
 	release()
 
-	n.redisBuffer.Write(t.Context(), model.Board, changes)
+	n.redis.Write(t.Context(), changes)
 	for _, change := range changes {
 		left := change.ID == "too many" || change.ID == "held" || change.ID == "missing"
 		assert.Equal(t, map[bool]error{true: model.ErrNotLoaded}[left], change.Err, change.ID)
 	}
 	for id, size := range sizes {
-		assert.Equal(t, size == 0, n.Like(id, id+strconv.FormatInt(size, 10)).Changed, id)
-		assert.Equal(t, max(size, 1)+1, n.Like(id, "few1 too").Likes, id)
+		assert.Equal(t, size == 0, n.Like(id, id+strconv.Itoa(size)).Changed, id)
+		assert.EqualValues(t, max(size, 1)+1, n.Like(id, "few1 too").Counts[model.Like], id)
 	}
 }

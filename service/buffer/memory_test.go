@@ -2,8 +2,8 @@ package buffer
 
 import (
 	"strconv"
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,13 +18,12 @@ func TestABoardTooLargeForRedisIsRefusedAlone(t *testing.T) {
 		t.Run(strconv.Itoa(likes), func(t *testing.T) {
 			w := newWorld(t)
 			n := w.start(buffered)
-			w.SQL.MustExec(`INSERT INTO likelock.boards (id, like_count) VALUES ('big', $1)`, likes)
-			w.SQL.MustExec(`INSERT INTO likelock.board_likes SELECT 'big', repeat('m', 200) || i FROM generate_series(1, $1::int) AS i`, likes)
+			w.AddBoard("big", likes, strings.Repeat("m", 200))
 			n.Like("small", "ann")
 			require.NoError(t, w.redis.ConfigSet(t.Context(), "maxmemory", "5mb").Err())
 
 			for i := range 3 {
-				_, err := n.Try(servicetest.Write{Target: board("big"), Member: "ann", Effect: model.Like, Deadline: time.Now().Add(patience)})
+				_, err := n.Try(servicetest.Write{Target: board("big"), Member: "ann", Effect: model.React})
 				assert.ErrorAs(t, err, new(model.OverloadedError))
 				assert.ErrorContains(t, err, "maxmemory")
 				require.True(t, n.Like("small", strconv.Itoa(i)).Changed)

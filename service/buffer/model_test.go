@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/servicetest"
-	bufferrepo "github.com/likelock/likelock/repository/buffer"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -104,20 +104,20 @@ func (m *simulation) step(b *modelBoard) {
 
 func (m *simulation) apply(b *modelBoard, member int, effect model.Effect) {
 	was := b.now.liked[member]
-	view, inRedis := effect == model.Keep, m.mode.LikesBuffered
+	view, inRedis := effect == model.View, m.mode.LikesBuffered
 	switch effect {
-	case model.Keep:
+	case model.View:
 		b.now.views++
 		inRedis = m.mode.ViewsBuffered
-	case model.Flip:
+	case model.Toggle:
 		b.now.liked[member] = !was
 	default:
-		b.now.liked[member] = effect == model.Like
+		b.now.liked[member] = effect == model.React
 	}
-	result := m.Must(servicetest.Write{Target: board(b.id), Member: strconv.Itoa(member), Effect: effect, View: view})
-	require.Equal(m.t, b.now.likes(), result.Likes)
-	require.Equal(m.t, b.now.liked[member], result.Liked)
-	require.Equal(m.t, was != result.Liked, result.Changed)
+	result := m.Must(servicetest.Write{Target: board(b.id), Member: strconv.Itoa(member), Effect: effect})
+	require.Equal(m.t, b.now.likes(), result.Counts[model.Like])
+	require.Equal(m.t, b.now.liked[member], result.Has(model.Like))
+	require.Equal(m.t, was != result.Has(model.Like), result.Changed)
 	if view {
 		require.Equal(m.t, b.now.views, result.Views)
 	}
@@ -140,7 +140,7 @@ func (m *simulation) crashFlush(b *modelBoard) {
 	if !m.mode.Buffered() {
 		return
 	}
-	seals := m.redisBuffer.Seal(m.Context(), model.Board, []string{b.id}, bufferrepo.NewVersion())
+	seals := m.Buffer.redis.Seal(m.Context(), boards(b.id), redisstore.NewVersion())
 	if seals[0].Next != 0 && m.random.IntN(2) == 0 {
 		m.commitSeals(seals)
 	}
@@ -160,9 +160,7 @@ func (m *simulation) erase(member int) {
 
 func (m *simulation) recreate(b *modelBoard) {
 	require.NoError(m.t, m.Delete(m.Context(), board(b.id)))
-	_, created, err := m.Put(m.Context(), board(b.id), nil, "")
-	require.NoError(m.t, err)
-	require.True(m.t, created)
+	m.create(board(b.id), model.Target{})
 	b.now = modelState{}
 	b.saved()
 }
@@ -175,13 +173,13 @@ func (m *simulation) afterLoss() {
 }
 
 func (m *simulation) observe(b *modelBoard) (seen modelState) {
-	var state model.State
+	var state model.Snapshot
 	for member := range seen.liked {
 		var err error
 		state, err = m.Get(m.Context(), board(b.id), strconv.Itoa(member))
 		require.NoError(m.t, err)
-		seen.liked[member], seen.views = state.Liked, state.Views
+		seen.liked[member], seen.views = state.Has(model.Like), state.Views
 	}
-	require.Equal(m.t, seen.likes(), state.Likes)
+	require.Equal(m.t, seen.likes(), state.Counts[model.Like])
 	return seen
 }

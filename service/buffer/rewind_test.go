@@ -3,6 +3,7 @@ package buffer
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -10,17 +11,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/servicetest"
-	bufferrepo "github.com/likelock/likelock/repository/buffer"
-	"github.com/likelock/likelock/service/edit"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 )
 
 // halfEvict claims a board's copy and leaves it in Redis, as a server that dies before or after its commit does.
 func (n node) halfEvict(id string, commits bool) {
 	claims, failure := n.newClaims(false), errors.New("killed")
 	claims.claim.Lease = 0
-	err := edit.Run(n.t.Context(), n.db.Transact, claims, func(ctx context.Context, e *edit.Edit) error {
-		if _, err := evict(model.Board)(ctx, e, []string{id}, ""); err != nil || commits {
+	err := targets.RunEdit(n.t.Context(), n.db.Transact, claims, func(ctx context.Context, e *targets.Edit) error {
+		if _, err := evict(ctx, e, boards(id), postgres.Wait); err != nil || commits {
 			return err
 		}
 		return failure
@@ -66,7 +68,7 @@ func TestVersionsWithNoOrderAreToldApartByWhetherRedisKeptRunning(t *testing.T) 
 	w := newWorld(t)
 	n := w.start(buffered)
 	n.Add("older row", 0, 5)
-	w.SQL.MustExec(`UPDATE likelock.boards SET version = 7`)
+	w.SQL.MustExec(`UPDATE likelock.stored_targets SET version = 7`)
 	n.halfEvict("older row", false)
 	n.halfEvict("older row", true)
 	n.flush()
@@ -75,7 +77,7 @@ func TestVersionsWithNoOrderAreToldApartByWhetherRedisKeptRunning(t *testing.T) 
 	n.Add("older copy", 0, 5)
 	w.snapshotRedis()
 	n.flush()
-	w.SQL.MustExec(`UPDATE likelock.boards SET version = 7`) // As a flush of format 1 left it.
+	w.SQL.MustExec(`UPDATE likelock.stored_targets SET version = 7`) // As a flush of format 1 left it.
 	w.rewindRedis()
 	assert.EqualValues(t, 6, n.View("older copy").Views)
 }
@@ -84,12 +86,13 @@ func TestVersionsRiseThoughAClockWasAhead(t *testing.T) {
 	w := newWorld(t)
 	n := w.start(buffered)
 	last := -time.Now().Add(time.Hour).UnixMilli() * 1_000_000
-	w.SQL.MustExec(`INSERT INTO likelock.boards (id, version) VALUES ('b', $1)`, last)
+	w.AddBoard("b", 0, "")
+	w.SQL.MustExec(`UPDATE likelock.stored_targets SET version = $1`, last)
 	for _, step := range []func(){func() { n.View("b") }, n.flush, func() { n.View("b"); n.flush() }} {
 		step()
 		var version int64
-		require.NoError(t, w.SQL.Get(&version, `SELECT version FROM likelock.boards`))
-		assert.True(t, bufferrepo.Later(version, last), "%d after %d", version, last)
+		require.NoError(t, w.SQL.Get(&version, `SELECT version FROM likelock.stored_targets`))
+		assert.True(t, redisstore.Later(version, last), "%d after %d", version, last)
 		last = version
 	}
 }
@@ -103,9 +106,8 @@ func TestALostCommentComesBackOnItsBoardUnlessThatIsDeleted(t *testing.T) {
 	n.flush()
 	for _, id := range []string{"lost", "deleted"} {
 		comment := model.Target{Kind: model.Comment, ID: "on " + id}
-		_, _, err := n.Put(t.Context(), comment, &id, "")
-		require.NoError(t, err)
-		n.Must(servicetest.Write{Target: comment, Member: "ann", Effect: model.Like})
+		n.create(comment, board(id))
+		n.Must(servicetest.Write{Target: comment, Member: "ann", Effect: model.React})
 	}
 
 	restore()
@@ -117,17 +119,21 @@ func TestALostCommentComesBackOnItsBoardUnlessThatIsDeleted(t *testing.T) {
 	assert.Equal(t, []string{"lost", "on lost,lost,1"}, rows)
 }
 
-func TestABoardThatAnotherProgramDeletedIsNotTakenForLost(t *testing.T) {
+func TestADeletedBoardIsNotTakenForLostAndOnlyOldRecordsOfDeletesGo(t *testing.T) {
 	w := newWorld(t)
 	n := w.start(buffered)
+	require.NoError(t, n.Delete(t.Context(), board("long ago")))
+	w.SQL.MustExec(`UPDATE likelock.deleted_targets SET deleted_at = now() - interval '31 days'`)
 	n.View("b")
-	w.SQL.MustExec(`INSERT INTO likelock.deletions VALUES ('board', 'long ago', 1, now() - interval '31 days')`)
-	w.SQL.MustExec(`DELETE FROM likelock.boards`)
+	w.snapshotRedis()
+	require.NoError(t, n.Delete(t.Context(), board("b")))
+	w.rewindRedis()
 	n.flush()
 
 	_, err := n.Get(t.Context(), board("b"), "")
 	require.ErrorAs(t, err, new(model.NotFoundError))
-	var recorded []string
-	require.NoError(t, w.SQL.Select(&recorded, `SELECT id FROM likelock.deletions`))
-	assert.Equal(t, []string{"b"}, recorded)
+	require.Eventually(t, func() bool {
+		var recorded []string
+		return w.SQL.Select(&recorded, `SELECT id FROM likelock.deleted_targets`) == nil && slices.Equal(recorded, []string{"b"})
+	}, patience, tick)
 }

@@ -14,22 +14,21 @@ import (
 	"github.com/likelock/likelock/app/test/servicetest"
 	"github.com/likelock/likelock/app/test/stacktest"
 	"github.com/likelock/likelock/app/tools/stack"
-	banrepo "github.com/likelock/likelock/repository/ban"
-	bufferrepo "github.com/likelock/likelock/repository/buffer"
+	"github.com/likelock/likelock/lock"
 	guardrepo "github.com/likelock/likelock/repository/guard"
-	kindsrepo "github.com/likelock/likelock/repository/kinds"
-	likesrepo "github.com/likelock/likelock/repository/likes"
 	moderepo "github.com/likelock/likelock/repository/mode"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/repository/redisx"
-	"github.com/likelock/likelock/service/ban"
-	"github.com/likelock/likelock/service/commit"
-	"github.com/likelock/likelock/service/edit"
+	relayrepo "github.com/likelock/likelock/repository/relay"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
-	"github.com/likelock/likelock/service/kinds"
-	"github.com/likelock/likelock/service/likes"
 	"github.com/likelock/likelock/service/mode"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/moderation"
+	"github.com/likelock/likelock/service/targets"
+	"github.com/likelock/likelock/service/write"
+	"github.com/likelock/likelock/service/write/relay"
 )
 
 func TestMain(m *testing.M) { os.Exit(stacktest.Run(m)) }
@@ -42,6 +41,15 @@ var (
 
 	board, both = servicetest.Board, servicetest.Both
 )
+
+func boards(ids ...string) []model.Target { return model.Board.Targets(ids) }
+
+// likeChange is the change that one member's write makes to a board.
+func likeChange(id, member string, effect model.Effect) *model.Change {
+	change := &model.Change{Target: board(id)}
+	change.Add(member, model.ReactionChange{Name: model.Like, Effect: effect})
+	return change
+}
 
 // world is one test's database and Redis.
 type world struct {
@@ -65,17 +73,13 @@ func worldOn(t *testing.T, url string) *world {
 // node is the parts of one server. It flushes only when told to, unless its settings are changed.
 type node struct {
 	*Buffer
-	*likes.Targets
-	*likes.Eraser
+	*moderation.Moderator
 	servicetest.Client
 
-	t           *testing.T
-	mode        model.StoredMode
-	redisBuffer *bufferrepo.Buffer
-	store       *Store
-	reader      *likes.Reader
-	lister      *likes.Lister
-	stop        func()
+	t       *testing.T
+	mode    model.StoredMode
+	targets *targets.Service
+	stop    func()
 }
 
 type settings struct {
@@ -101,43 +105,42 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	membership, err := mode.Join(w.Context(), moderepo.New(w.DB), mode.Config{Mode: wanted, RedisPrefix: "likelock"}, log)
 	require.NoError(w, err)
 
-	n := node{t: w.T, mode: membership.Mode, redisBuffer: bufferrepo.New(client, membership.Mode.Epoch)}
-	db := likesrepo.New(w.DB, n.mode.Epoch)
-	n.Buffer = New(db, n.redisBuffer, Config{Mode: n.mode, LockWait: patience, LockLease: patience, IdleExpiry: config.IdleExpiry}, log)
-	n.store = n.StartStore()
-	reader := n.NewReader(db.Read)
-	editor, pending := n.Editor, likes.Pending(n.Buffer)
-	if wanted == durable {
-		editor, pending = edit.NewEditor(db, patience, edit.NoCopies), nil
-	}
-	registry, err := kinds.Load(w.Context(), kindsrepo.New(w.DB))
-	require.NoError(w, err)
-	bans, err := ban.Start(w.Context(), banrepo.New(w.DB), ban.Config{}, log)
-	require.NoError(w, err)
-	n.reader = likes.NewReader(reader.Read, reader.ReadLikes, registry)
-	n.Targets, n.Eraser = likes.NewTargets(editor, n.reader), likes.NewEraser(db, editor, windows, bans, pending)
-	n.lister = likes.NewLister(db, n.reader)
+	n := node{t: w.T, mode: membership.Mode}
+	db := postgres.NewTargets(w.DB, n.mode.Epoch)
+	limits := Config{Mode: n.mode, LockWait: patience, LockLease: patience, IdleExpiry: config.IdleExpiry}
+	n.Buffer = New(db, redisstore.NewCopies(client, n.mode.Epoch), limits, log)
+	loaders := n.StartLoaders()
 	flushes := flush.Start(flush.Config{Sources: []flush.Source{n.Buffer}, Interval: config.FlushInterval, Backlog: n.Backlog()}, log)
 
-	writer := likes.NewWriter(likes.Stores{Durable: db, Buffered: n.store}, n.reader, bans, breaker, likes.WriteConfig{Mode: wanted, AutoCreate: true})
-	n.Client = servicetest.Client{T: w.T, Write: func(ctx context.Context, write servicetest.Write) (commit.Result, error) {
-		r := likes.Request{
-			Caller: model.Caller{Member: write.Member, Backend: write.Create}, Target: write.Target,
-			Reaction: model.LikeName, Effect: write.Effect, Deadline: write.Deadline,
-		}
-		if write.View {
-			r.Reaction, r.Extent = "", likes.LikesAndViews
-		}
-		writer.Write(ctx, &r)
-		return r.Result, r.Result.Err
-	}}
+	var buffer targets.Buffer = n.Buffer
+	if wanted == durable {
+		buffer = targets.NoBuffer{}
+	}
+	kinds, err := targets.LoadKinds(w.Context(), postgres.NewKinds(w.DB), patience)
+	require.NoError(w, err)
+	bans, err := moderation.StartBans(w.Context(), postgres.NewBans(w.DB), moderation.BanConfig{}, log)
+	require.NoError(w, err)
+	editor := targets.NewEditor(db, patience, buffer)
+	n.targets = targets.New(db, kinds, editor, buffer)
+	n.Moderator = moderation.Start(moderation.Config{Store: db, Editor: editor, Buffer: buffer, Kinds: kinds, Bans: bans}, log)
+
+	// A snapshot of Redis may bring a lock back, so its lease is short.
+	locker := lock.New(client.UniversalClient, lock.WithLease(time.Second), lock.WithPrefix(client.Keys.LockPrefix()))
+	writer := write.Start(write.Config{
+		Store: db, Buffer: buffer, Targets: n.targets, Kinds: kinds, Bans: bans, Windows: windows, Breaker: breaker,
+		Locker: locker, LockKey: client.Keys.Lock, LockWait: patience, AutoCreate: true,
+		Relay: relay.Config{Channels: relayrepo.New(client), Scope: func() string { return "" }},
+	}, log)
+	n.Client = servicetest.Client{T: w.T, Apply: writer.Apply}
 	n.stop = sync.OnceFunc(func() {
 		writer.Stop()
+		n.Moderator.Stop()
 		bans.Stop()
-		n.store.Stop()
+		loaders.Stop()
 		flushes.Stop()
 		windows.Stop()
 		membership.Leave()
+		locker.Close()
 		_ = client.Close()
 	})
 	w.Cleanup(n.stop)
@@ -154,33 +157,36 @@ func (w *world) snapshotRedis() { require.NoError(w, w.redis.Save(w.Context()).E
 
 func (w *world) emptyRedis() { require.NoError(w, w.redis.FlushAll(w.Context()).Err()) }
 
-func (n node) Get(ctx context.Context, target model.Target, member string) (model.State, error) {
-	return n.reader.Get(ctx, target, model.Caller{Member: member}, likes.LikesAndViews)
+func (n node) Get(ctx context.Context, target model.Target, member string) (model.Snapshot, error) {
+	return n.targets.Get(ctx, target, model.Caller{Member: member}, model.LikesPart|model.ViewsPart)
 }
 
-func (n node) Put(ctx context.Context, target model.Target, board *string, member string) (model.State, bool, error) {
-	return n.Targets.Put(ctx, target, likes.Patch{Board: board}, model.Caller{Member: member}, likes.LikesAndViews)
+// create makes a target that does not exist yet. parent may be the zero Target.
+func (n node) create(target, parent model.Target) {
+	_, created, err := n.targets.Put(n.t.Context(), target, model.Patch{Parent: &parent}, "", model.LikesPart|model.ViewsPart)
+	require.NoError(n.t, err)
+	require.True(n.t, created)
 }
 
 // counts is a board's likes and views as the API gives them.
 func (n node) counts(id string) [2]int64 {
 	state, err := n.Get(n.t.Context(), board(id), "")
 	require.NoError(n.t, err)
-	return [2]int64{state.Likes, state.Views}
+	return [2]int64{state.Counts[model.Like], state.Views}
 }
 
 func (n node) flush() { require.NoError(n.t, n.Flush(n.t.Context())) }
 
 // seal is the first step of a flush.
-func (n node) seal(id string) []bufferrepo.Seal {
-	seals := n.redisBuffer.Seal(n.t.Context(), model.Board, []string{id}, bufferrepo.NewVersion())
+func (n node) seal(id string) []redisstore.Seal {
+	seals := n.redis.Seal(n.t.Context(), boards(id), redisstore.NewVersion())
 	require.NoError(n.t, seals[0].Err)
 	return seals
 }
 
 // commitSeals is the second step of a flush.
-func (n node) commitSeals(seals []bufferrepo.Seal) []bufferrepo.Seal {
-	saved, _, err := n.save(n.t.Context(), model.Board, seals)
+func (n node) commitSeals(seals []redisstore.Seal) []redisstore.Seal {
+	saved, _, err := n.save(n.t.Context(), seals)
 	require.NoError(n.t, err)
 	return saved
 }

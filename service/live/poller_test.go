@@ -30,7 +30,7 @@ func newWorld(t *testing.T) *world {
 	w.Poller = newPoller(func(_ context.Context, _ model.Kind, ids []string, _ bool) (states []*model.Snapshot, err error) {
 		w.lookups += len(ids)
 		for _, id := range ids {
-			states = append(states, &model.Snapshot{ID: id, Likes: w.likes[id]})
+			states = append(states, &model.Snapshot{Target: model.Target{Kind: model.Board, ID: id}, Counts: map[string]int64{model.Like: w.likes[id]}})
 		}
 		if w.afterRead != nil {
 			err = w.afterRead()
@@ -65,7 +65,7 @@ func (w *world) rounds(watch *Watch, n int) (taken []string) {
 		require.NoError(w.t, w.poll(w.t.Context(), false))
 	}
 	for _, update := range watch.Take() {
-		taken = append(taken, fmt.Sprint(update.ID, "=", update.State.Likes))
+		taken = append(taken, fmt.Sprint(update.ID, "=", update.State.Counts[model.Like]))
 	}
 	return taken
 }

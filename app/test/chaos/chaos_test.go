@@ -66,13 +66,13 @@ func expectCaughtIn(t *testing.T, s setting, f fault, edits ...apptest.Edit) str
 func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
 	t.Parallel()
 	expectCaught(t, commitCut, apptest.Edit{
-		File: "repository/likes/write.go",
+		File: "repository/postgres/write.go",
 		Old:  "s.db.Writes.Commit",
 		New: `func(ctx context.Context, call pg.Call) error {
 		written := make(chan error, 2)
 		go func() {
 			written <- s.transact(ctx, s.db.Writes, func(ctx context.Context, tx *Tx) error {
-				err := tx.call(ctx, call)
+				err := call.In(ctx, tx.conn)
 				if err == nil {
 					written <- nil
 				}
@@ -86,16 +86,15 @@ func TestTheChecksCatchABuildThatRepliesBeforeCommit(t *testing.T) {
 
 func TestTheChecksCatchABuildThatDropsTheRowLock(t *testing.T) {
 	t.Parallel()
-	const file = "migrations/0009_writes.sql"
 	expectCaught(t, redisKilled,
-		apptest.Edit{File: file, Old: "FOR NO KEY UPDATE SKIP LOCKED", New: ""},
+		apptest.Edit{File: "migrations/definitions/4_write.sql", Old: "FOR NO KEY UPDATE SKIP LOCKED", New: ""},
 		// This guard would roll back a batch whose row has changed meanwhile. That is a 500, which breaks no promise.
-		apptest.Edit{File: file, Old: "IF written <> meant THEN", New: "IF false THEN"})
+		apptest.Edit{File: "migrations/definitions/2_checks.sql", Old: "IF written <> meant THEN", New: "IF false THEN"})
 }
 
 func TestTheChecksCatchABuildWhoseVoteLeavesTheOther(t *testing.T) {
 	t.Parallel()
-	proof := expectCaught(t, redisFlushed, apptest.Edit{File: "service/likes/write.go", Old: "spec.Replaces(reaction)", New: "nil"})
+	proof := expectCaught(t, redisFlushed, apptest.Edit{File: "service/write/fold.go", Old: "Rivals(e.Reaction)", New: `Rivals("")`})
 	require.Regexp(t, `the calls to \{`+votedKind+` .* are not linearizable`, proof)
 }
 

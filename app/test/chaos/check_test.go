@@ -113,10 +113,10 @@ func search(ops []porcupine.Operation) porcupine.CheckResult {
 	for i, op := range prompt {
 		prompt[i].Return = min(op.Return, int64(op.Input.(call).Ended+50*time.Millisecond))
 	}
-	if porcupine.CheckOperationsTimeout(model, prompt, searchLimit) == porcupine.Ok {
+	if porcupine.CheckOperationsTimeout(targetModel, prompt, searchLimit) == porcupine.Ok {
 		return porcupine.Ok
 	}
-	return porcupine.CheckOperationsTimeout(model, ops, searchLimit)
+	return porcupine.CheckOperationsTimeout(targetModel, ops, searchLimit)
 }
 
 // callsTo gives a target's calls. A server that was stopped in good order has
@@ -182,8 +182,8 @@ func (e *episode) save() {
 	text, err := json.MarshalIndent(e.where(func(call) bool { return true }), "", " ")
 	assert.NoError(e.t, errors.Join(err, os.WriteFile(filepath.Join(dir, "history.json"), text, 0o600)))
 	for _, target := range e.hot {
-		_, info := porcupine.CheckOperationsVerbose(model, e.operationsOn(target), searchLimit)
-		assert.NoError(e.t, porcupine.VisualizePath(model, info, filepath.Join(dir, target.ID+".html")))
+		_, info := porcupine.CheckOperationsVerbose(targetModel, e.operationsOn(target), searchLimit)
+		assert.NoError(e.t, porcupine.VisualizePath(targetModel, info, filepath.Join(dir, target.ID+".html")))
 	}
 	for i, server := range e.servers {
 		assert.NoError(e.t, os.WriteFile(filepath.Join(dir, serverName(i)+".log"), []byte(server.Stderr()), 0o600))

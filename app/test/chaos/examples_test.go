@@ -28,7 +28,7 @@ func (x example) timed() []call {
 
 func expectVerdicts(t *testing.T, examples map[string]example) {
 	for name, x := range examples {
-		assert.Equal(t, x.possible, porcupine.CheckOperations(model, operations(x.timed())), name)
+		assert.Equal(t, x.possible, porcupine.CheckOperations(targetModel, operations(x.timed())), name)
 	}
 }
 
@@ -121,7 +121,7 @@ func TestTheModelKnowsVotesStatesAndBatches(t *testing.T) {
 		"a like through a lock while Redis loses data": {false, []call{set(locked), up}},
 	} {
 		calls := withLoss(x.timed(), call{Verb: loss, Ended: 10})
-		assert.Equal(t, x.possible, porcupine.CheckOperations(model, operations(calls)), name)
+		assert.Equal(t, x.possible, porcupine.CheckOperations(targetModel, operations(calls)), name)
 	}
 }
 

@@ -115,7 +115,7 @@ func (e *episode) flood() func() {
 	board := apptest.Board(e.ledger.ID + "-flooded")
 	e.insist(call{Verb: create, Target: board})
 	holder := e.db.MustBegin()
-	holder.MustExec(`SELECT FROM likelock.boards WHERE id = $1 FOR UPDATE`, board.ID)
+	holder.MustExec(`SELECT FROM likelock.stored_targets WHERE kind = 'board' AND id = $1 FOR UPDATE`, board.ID)
 
 	r := &rudeClients{episode: e}
 	defer r.close()

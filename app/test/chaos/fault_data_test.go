@@ -53,7 +53,9 @@ const damage = 1000
 // damageAndRepair spoils the ledger's count, which no check of replies reads.
 // No other count may be found wrong, whatever is being written.
 func (e *episode) damageAndRepair() func() {
-	e.db.MustExec(`UPDATE likelock.boards SET like_count = like_count + $2 WHERE id = $1`, e.ledger.ID, damage)
+	e.db.MustExec(`
+		UPDATE likelock.stored_targets SET counts = counts || jsonb_build_object('like', coalesce((counts ->> 'like')::bigint, 0) + $2)
+		WHERE kind = 'board' AND id = $1`, e.ledger.ID, damage)
 	result := e.direct.Command(e.t, "verify", "--repair")
 	require.Zero(e.t, result.Status, result.Stderr)
 	require.Contains(e.t, result.Stdout, "differences: 1, repaired: 1")

@@ -16,7 +16,7 @@ func (e *episode) makeReadOnly() func() {
 	alter := func(change string) { e.db.MustExec(`BEGIN READ WRITE; ALTER DATABASE postgres ` + change + `; COMMIT`) }
 	alter(`SET default_transaction_read_only = on`)
 	e.db.MustExec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name LIKE 'server-%'`)
-	_, err := e.db.Exec(`DELETE FROM likelock.boards WHERE false`)
+	_, err := e.db.Exec(`DELETE FROM likelock.stored_targets WHERE false`)
 	require.ErrorContains(e.t, err, "read-only")
 	return e.lasting(func() { alter(`RESET default_transaction_read_only`) })
 }
@@ -68,7 +68,7 @@ func (e *episode) failOverToLagging() func() {
 // versions gives each row's id with its version, which every flush changes.
 func (e *episode) versions() (versions []string) {
 	require.NoError(e.t, e.db.Select(&versions, `
-		SELECT id || ' ' || version FROM likelock.boards UNION ALL SELECT id || ' ' || version FROM likelock.comments`))
+		SELECT id || ' ' || version FROM likelock.stored_targets WHERE kind IN ('board', 'comment')`))
 	return versions
 }
 

@@ -123,7 +123,7 @@ func TestEightDistantServersKeepThePromises(t *testing.T) {
 
 func TestTheChecksCatchABuildThatRepeatsAnUnansweredWrite(t *testing.T) {
 	t.Parallel()
-	edit := apptest.Edit{File: "service/relay/turn.go", Old: " || outcome == Unanswered", New: ""}
+	edit := apptest.Edit{File: "service/write/relay/contender.go", Old: " || outcome == Unanswered", New: ""}
 	expectCaughtIn(t, setting{seed: 3, distant: true}, unsubscribed, edit)
 }
 

@@ -32,7 +32,7 @@ type state struct {
 	due [maxClients]uint8
 }
 
-var model = porcupine.Model{
+var targetModel = porcupine.Model{
 	Init: func() any { return state{cases: map[standing]bool{{state: open}: true}} },
 	Step: func(before, input, _ any) (bool, any) {
 		after := before.(state).step(input.(call))

@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/repository/pg"
-	"github.com/likelock/likelock/service/commit"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -54,10 +53,23 @@ func Open(t *testing.T, url string) *Database {
 // Board names a board.
 func Board(id string) model.Target { return model.Target{Kind: model.Board, ID: id} }
 
-// HoldRows locks the rows of the boards whose ids are LIKE pattern, until release is called.
+// AddBoard stores a board with likes, from members named prefix and a number from 1 on.
+func (d *Database) AddBoard(id string, likes int, prefix string) {
+	d.SQL.MustExec(`
+		WITH board AS (
+			INSERT INTO likelock.stored_targets (key, shard, kind, id, counts)
+			VALUES (likelock.new_key('board', $1), likelock.shard('board', $1), 'board', $1,
+				jsonb_strip_nulls(jsonb_build_object('like', nullif($2::int, 0))))
+			RETURNING key, shard)
+		INSERT INTO likelock.stored_reactions (target, shard, kind, reaction, member_id, reacted_at)
+		SELECT key, shard, 'board', 'like', $3::text || i, now() FROM board, generate_series(1, $2::int) AS i`,
+		id, likes, prefix)
+}
+
+// HoldRows locks the rows of the targets whose ids are LIKE pattern, until release is called.
 func (d *Database) HoldRows(pattern string) (release func()) {
 	tx := d.SQL.MustBegin()
-	tx.MustExec(`SELECT FROM likelock.boards WHERE id LIKE $1 FOR UPDATE`, pattern)
+	tx.MustExec(`SELECT FROM likelock.stored_targets WHERE id LIKE $1 FOR UPDATE`, pattern)
 	release = func() { _ = tx.Rollback() }
 	d.t.Cleanup(release)
 	return release
@@ -78,42 +90,58 @@ func Both(n int64) [2]int64 { return [2]int64{n, n} }
 
 // Write is a like, unlike, toggle or view of a board or comment.
 type Write struct {
-	Target       model.Target
-	Member       string
-	Effect       model.Effect
-	View, Create bool
-	Deadline     time.Time
+	Target model.Target
+	Member string
+	Effect model.Effect
+	// Create makes it the backend's write, which may create its target.
+	Create bool
+	// Deadline, unless set, lets it wait patiently.
+	Deadline time.Time
+}
+
+// Build gives the write as a handler would pass it on.
+func (w Write) Build() *model.Write {
+	write := &model.Write{
+		Caller: model.Caller{Member: w.Member, Backend: w.Create}, Target: w.Target,
+		Effect: w.Effect, Reaction: model.Like, Deadline: w.Deadline,
+	}
+	if write.IsView() {
+		write.Reaction, write.Needs = "", model.LikesPart|model.ViewsPart
+	}
+	if write.Deadline.IsZero() {
+		write.Deadline = time.Now().Add(Patience)
+	}
+	return write
 }
 
 // Client writes to boards, and creates them as needed.
 type Client struct {
 	T     *testing.T
-	Write func(context.Context, Write) (commit.Result, error)
+	Apply func(context.Context, *model.Write)
 }
 
-// Try makes a write, which waits patiently unless it has a deadline.
-func (c Client) Try(w Write) (commit.Result, error) {
-	if w.Deadline.IsZero() {
-		w.Deadline = time.Now().Add(Patience)
-	}
-	return c.Write(c.T.Context(), w)
+// Try makes a write.
+func (c Client) Try(w Write) (model.Result, error) {
+	write := w.Build()
+	c.Apply(c.T.Context(), write)
+	return write.Result, write.Result.Err
 }
 
 // Must is Try for a write that has to succeed.
-func (c Client) Must(w Write) commit.Result {
+func (c Client) Must(w Write) model.Result {
 	result, err := c.Try(w)
 	assert.NoError(c.T, err)
 	return result
 }
 
 // Like makes member like a board.
-func (c Client) Like(id, member string) commit.Result {
-	return c.Must(Write{Target: Board(id), Member: member, Effect: model.Like, Create: true})
+func (c Client) Like(id, member string) model.Result {
+	return c.Must(Write{Target: Board(id), Member: member, Effect: model.React, Create: true})
 }
 
 // View counts a view of a board.
-func (c Client) View(id string) commit.Result {
-	return c.Must(Write{Target: Board(id), View: true, Create: true})
+func (c Client) View(id string) model.Result {
+	return c.Must(Write{Target: Board(id), Effect: model.View, Create: true})
 }
 
 // Add gives a board a like and a view from each of the members numbered from to to-1, all at once.

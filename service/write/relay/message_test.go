@@ -36,39 +36,38 @@ func requireAllSet(t *testing.T, value any, except ...string) {
 	}
 }
 
-func TestEveryFieldOfARequestAndItsResultIsCarried(t *testing.T) {
-	request := likes.Request{
-		Caller: model.Caller{Backend: true, Member: "ann"}, Target: photo, Reaction: "up", Effect: model.Flip,
-		At: time.Unix(1700000000, 123456789), Extent: likes.Everything, Deadline: time.Now(),
+func TestEveryFieldOfAWriteAndItsResultIsCarried(t *testing.T) {
+	sent := model.Write{
+		Caller: model.Caller{Backend: true, Member: "ann"}, Target: photo, Reaction: "up", Effect: model.Toggle,
+		At: time.Unix(1700000000, 123456789), Needs: model.AllParts, Deadline: time.Now(),
 	}
-	requireAllSet(t, request, "Result")
-	requireAllSet(t, request.Caller, "Address", "Automated") // Only limits and windows use them, and the sender has applied those.
+	requireAllSet(t, sent, "Relayed", "Result")
+	requireAllSet(t, sent.Caller, "Address", "Automated") // Only limits and windows use them, and the sender has applied those.
 	senders := &model.KindSpec{Kind: "photo", Revision: 1}
-	m := overTheWire(t, message{From: "a", Calls: []call{newCall([]*likes.Request{&request}, time.Second, senders)}})
+	m := overTheWire(t, message{From: "a", Calls: []call{newCall([]*model.Write{&sent}, time.Second, senders)}})
 	require.NoError(t, m.check())
-	run := m.Calls[0].requests(request.Deadline)
-	require.Equal(t, request, *run[0])
+	run := m.Calls[0].writes(sent.Deadline)
+	relayed := sent
+	relayed.Relayed = true
+	require.Equal(t, relayed, *run[0])
 
 	holders := &model.KindSpec{Kind: "photo", Revision: 2, Reactions: []model.Reaction{{Name: "up", Group: "vote", Private: true}}}
-	result := commit.Result{Changed: true, State: model.State{
-		ID: photo.ID, Likes: 1, Views: 2, Parent: "15", Moderation: model.Locked, Liked: true,
-		Details: &model.Details{
-			Labels: model.Labels{Owner: "bob", Tags: []string{"cat"}}, Counts: map[string]int64{"up": 3}, Mine: []string{"up"}, Spec: holders,
-		},
+	result := model.Result{Changed: true, Snapshot: model.Snapshot{
+		Target: photo, State: model.Hidden, OwnState: model.Locked, Parent: model.Target{Kind: model.Board, ID: "15"},
+		Owner: "bob", Tags: []string{"cat"}, Views: 2, Counts: map[string]int64{"up": 3}, Mine: []string{"up"}, Spec: holders,
 	}}
-	requireAllSet(t, result, "Err")
-	requireAllSet(t, result.State, "Version") // Only buffered mode uses it.
-	requireAllSet(t, *result.Details, "KindsRevision")
+	requireAllSet(t, result, "Err", "HadLock")
+	requireAllSet(t, result.Snapshot, "Key", "Version") // Only the stores use them.
 	run[0].Result = result
 	a := overTheWire(t, newAnswer(&m.Calls[0], run))
-	a.deliver([]*likes.Request{&request}, senders)
-	assert.Equal(t, result, request.Result)
+	a.deliver([]*model.Write{&sent}, senders)
+	assert.Equal(t, result, sent.Result)
 }
 
 func TestAnErrorSaysAsMuchOnTheSendersSide(t *testing.T) {
 	carry := func(err error) error { return overTheWire(t, newFailure(err)).toError(photo) }
 	for _, shown := range []error{
-		model.Refusef(model.TargetLocked, "locked"), model.InvalidError("bad"), commit.ErrAfterFailure, model.NotFoundError{Target: photo},
+		model.Refusef(model.TargetLocked, "locked"), model.InvalidError("bad"), model.ErrAfterFailure, model.NotFoundError{Target: photo},
 	} {
 		assert.Equal(t, shown, carry(fmt.Errorf("write: %w", shown)))
 	}
@@ -81,15 +80,15 @@ func TestAnErrorSaysAsMuchOnTheSendersSide(t *testing.T) {
 }
 
 func TestAWriteThatNoRouteAllowsIsRefused(t *testing.T) {
-	like := write{Member: "ann", Reaction: "like", Effect: model.Like}
+	like := write{Member: "ann", Reaction: "like", Effect: model.React}
 	for cause, c := range map[string]call{
 		"0 writes":      {Kind: model.Board, Target: "15"},
 		"1001 writes":   {Kind: model.Board, Target: "15", Writes: slices.Repeat([]write{like}, maxCallWrites+1)},
 		"kind":          {Kind: "a b", Target: "15", Writes: []write{like}},
 		"target id":     {Kind: model.Board, Target: "\x00", Writes: []write{like}},
-		"member id":     {Kind: model.Board, Target: "15", Writes: []write{{Reaction: "like", Effect: model.Like}}},
+		"member id":     {Kind: model.Board, Target: "15", Writes: []write{{Reaction: "like", Effect: model.React}}},
 		"the effect 99": {Kind: model.Board, Target: "15", Writes: []write{{Effect: 99}}},
-		"the extent 2":  {Kind: model.Board, Target: "15", Writes: []write{like, {Extent: likes.Everything}}},
+		"the parts 7":   {Kind: model.Board, Target: "15", Writes: []write{like, {Needs: model.AllParts}}},
 	} {
 		assert.ErrorContains(t, (&message{From: "a", Calls: []call{c}}).check(), cause)
 	}
