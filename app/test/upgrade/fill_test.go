@@ -25,7 +25,7 @@ func fill(t *testing.T, from version, stores apptest.Stores, mode string) *appte
 	t.Helper()
 	old := from.binary(t).Serve(t, stores, serveFlags(mode, "24h")...)
 	if from.format >= 2 {
-		send(t, old.Client, "PUT", "/changes", `{}`)
+		send(t, old.Client, "PUT", "/changes", `{"retention":"7d"}`)
 	}
 	old.Create(board)
 	old.CreateOn(board, comment)
