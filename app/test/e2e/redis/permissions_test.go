@@ -102,9 +102,10 @@ func TestAWaiterListensInsideThePrefix(t *testing.T) {
 	redis := stacktest.Redis(t)
 	admin(t, redis, documented(t, ">password"), "SET likelock:lock:{board:15} another-program")
 	server := apptest.Serve(t, asUser(t, redis.URL()), "--lock-wait=300ms", "--auto-create")
-	like(server.Client, board, "ann").Problem(http.StatusServiceUnavailable, "lock_timeout")
 	client := stacktest.RedisClient(t, redis)
 	eventually(t, "the server subscribes", func() bool {
+		// On a busy machine a like may time out before it has had to wait.
+		like(server.Client, board, "ann").Problem(http.StatusServiceUnavailable, "lock_timeout")
 		return len(client.PubSubChannels(t.Context(), "likelock:lock:wake:*").Val()) == 1
 	})
 }

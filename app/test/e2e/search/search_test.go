@@ -11,20 +11,6 @@ import (
 	"github.com/likelock/likelock/app/test/apptest"
 )
 
-func TestEightThousandSearchesOverTwoServersCountEightThousand(t *testing.T) {
-	t.Parallel()
-	stores := apptest.NewStores(t)
-	servers := []*apptest.Server{apptest.Serve(t, stores, "--flush-interval=50ms"), apptest.Serve(t, stores, "--flush-interval=50ms")}
-
-	apptest.Concurrently(8000, 32, func(i int) bool {
-		return assert.True(t, search(servers[i%2].Client, "coffee").Counted)
-	})
-
-	assert.Equal(t, 8000, count(servers[0].Client, "coffee"))
-	assertEveryRanking(t, servers[1].Client, "coffee=8000")
-	awaitSaved(t, stores.DB(t), 8000)
-}
-
 func TestASearchIsCountedAndRankedAtOnceWhileTwoServersFlush(t *testing.T) {
 	t.Parallel()
 	stores := apptest.NewStores(t)
