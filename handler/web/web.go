@@ -21,7 +21,7 @@ var importLine = regexp.MustCompile(`(?m)^import .* from "\./.*\n`)
 func Button() http.Handler {
 	var script []byte
 	// Each module comes after those that it imports.
-	for _, name := range []string{"call", "session", "write", "target", "streams", "feed", "view", "element"} {
+	for _, name := range []string{"call", "session", "kept", "write", "target", "streams", "feed", "view", "element"} {
 		script = append(script, importLine.ReplaceAll(source("like-button/"+name+".js"), nil)...)
 	}
 	// A browser runs a module from another origin only with CORS, and this one is no secret.

@@ -12,6 +12,8 @@ import { BUILT_IN } from "./write.js";
  * @property {string} lockedLabel What it says instead if the target is locked.
  * @property {string} missingLabel What it says instead if the target is hidden or does not exist.
  * @property {string} bannedLabel What it says instead if the member is banned.
+ * @property {string} signInLabel What it says if the server wants a token, or refuses the one that it got.
+ * @property {string} unavailableLabel What it says while its count cannot be loaded for another reason.
  */
 
 const ERROR_SHOWN_MS = 5000;
@@ -25,6 +27,8 @@ const settings = {
   lockedLabel: "Reactions are closed.",
   missingLabel: "This is not available.",
   bannedLabel: "Your account cannot react.",
+  signInLabel: "Please sign in.",
+  unavailableLabel: "The count could not be loaded.",
 };
 const session = new Session();
 session.configure(settings.server, settings.token);
@@ -41,10 +45,11 @@ function isID(id) {
 }
 
 /** @param {string} code an error's. Trying again would not help with those that are named here. */
-function explain(code) {
+function explain(code, otherwise = settings.errorLabel) {
+  if (code === "unauthenticated") return settings.signInLabel;
   if (code === "target_locked") return settings.lockedLabel;
   if (code === "member_banned") return settings.bannedLabel;
-  return code.endsWith("_not_found") ? settings.missingLabel : settings.errorLabel;
+  return code.endsWith("_not_found") ? settings.missingLabel : otherwise;
 }
 
 /**
@@ -107,7 +112,7 @@ export class LikeButton extends HTMLElement {
 
   /** "missing" stands for a hidden target too, and for a reaction that the target's kind lacks. */
   get state() {
-    if (!this.#target?.reactions) return "loading";
+    if (!this.#target?.reactions) return this.#target && feed.failure ? "unavailable" : "loading";
     return this.#target.reactions.has(this.#reaction) ? this.#target.state : "missing";
   }
 
@@ -171,6 +176,12 @@ export class LikeButton extends HTMLElement {
     return this.state === "locked" && !this.liked ? "target_locked" : null;
   }
 
+  /** Why the button has no count, if a lookup failed. */
+  get #outage() {
+    if (!feed.failure || this.state !== "unavailable" || this.count !== null) return "";
+    return explain(feed.failure.code, settings.unavailableLabel);
+  }
+
   #render = () => {
     const { count, liked, state } = this;
     const { button } = this.#view;
@@ -179,24 +190,28 @@ export class LikeButton extends HTMLElement {
       this.#warned = true;
       console.error(`like-button: the server has no kind "${target.kind}" with a reaction "${reaction}"`);
     }
-    const readOnly = state === "loading" || refusal !== null || !session.member || this.#flag("disabled");
+    const readOnly = !target || refusal !== null || !session.member || this.#flag("disabled");
     button.setAttribute("aria-label", this.getAttribute("label") || (reaction === "like" ? settings.label : reaction));
-    if (refusal) button.setAttribute("title", explain(refusal));
+    const tooltip = refusal ? explain(refusal) : this.#outage;
+    if (tooltip) button.setAttribute("title", tooltip);
     else button.removeAttribute("title");
     button.setAttribute("aria-pressed", String(liked));
     // Unlike disabled, this leaves the count within reach of the keyboard.
     button.setAttribute("aria-disabled", String(readOnly));
     button.part.toggle("liked", liked);
     button.part.toggle("readonly", readOnly);
-    for (const name of ["locked", "missing"]) button.part.toggle(name, state === name);
+    button.part.toggle("saving", target?.lastClick(reaction)?.reaction === reaction);
+    for (const name of ["locked", "missing", "unavailable"]) button.part.toggle(name, state === name);
     this.#view.count.toggleAttribute("hidden", target?.reactions?.get(reaction)?.private === true);
     const language = this.closest("[lang]")?.getAttribute("lang") ?? document.documentElement.lang;
-    this.#view.count.textContent = count === null ? "" : formatCount(count, language, this.#flag("compact"));
+    const blank = this.#outage ? "–" : "";
+    this.#view.count.textContent = count === null ? blank : formatCount(count, language, this.#flag("compact"));
+    this.#view.count.ariaLabel = this.#outage || null;
   };
 
   async #press() {
     const [target, reaction, naming, refusal] = [this.#target, this.#reaction, this.#naming, this.#refusal];
-    if (!target || this.state === "loading" || this.#flag("disabled")) return;
+    if (!target || this.#flag("disabled")) return;
     if (refusal) return this.#showError(explain(refusal));
     const ancestors = ancestorsOf(this);
     /**
@@ -211,16 +226,17 @@ export class LikeButton extends HTMLElement {
       const origins = [!reused && this, (reused || !this.isConnected) && ancestors.find((ancestor) => ancestor.isConnected)];
       for (const origin of origins) if (origin) origin.dispatchEvent(new CustomEvent(type, { detail, bubbles: true, composed: true }));
     };
+    this.#showError(session.member ? "" : this.#outage); // A touch screen shows no tooltip.
     if (!settings.token) return emit("likesignin");
-    this.#showError("");
     try {
-      const outcome = await target.toggle(reaction);
+      const outcome = await target.choose(reaction, !this.liked, session.ask());
       if (outcome === "saved") emit("likechange", target.shown(reaction));
       if (outcome === "signed out") emit("likesignin");
     } catch (error) {
       const { code = "no_reply", message } = /** @type {import("./call.js").Failure} */ (error);
       if (this.#naming === naming && this.isConnected) this.#showError(explain(code));
       emit("likeerror", { code, message });
+      if (code === "unauthenticated") emit("likesignin");
     }
   }
 

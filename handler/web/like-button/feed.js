@@ -1,11 +1,12 @@
 import { backoff, MIN_BACKOFF_MS } from "./call.js";
+import { takeKept } from "./kept.js";
 import { MAX_STREAMS, Streams } from "./streams.js";
 import { Target } from "./target.js";
 
 /**
  * @typedef {Map<string, import("./target.js").Reactions>} Kinds
  * @typedef {import("./streams.js").Group} Group
- * @typedef {import("./call.js").Caller} Caller
+ * @typedef {import("./call.js").Failure} Failure
  */
 
 const MAX_IDS = 200;
@@ -13,7 +14,7 @@ const MAX_IDS = 200;
 const MAX_QUERY = 7500;
 /** Buttons that arrive within this time share a lookup. */
 const GATHER_MS = 20;
-/** How often a live target is looked up while no stream covers it. */
+/** How often a live target is looked up while no stream covers it, or while its counts keep changing. */
 const POLL_MS = 5000;
 
 /**
@@ -41,13 +42,17 @@ export class Feed {
   targets = new Map();
   /** @type {Kinds | undefined} The server's kinds, unless they must be read again. */
   kinds;
+  /** @type {Failure | undefined} Why the last lookup failed, if it did. */
+  failure;
   #streams = new Streams(this);
   /** A stream does not say who reacted, so a site's tabs tell each other which targets they wrote to. */
   #tabs = new BroadcastChannel("likelock");
   #timer = 0;
   #dueAt = Infinity;
   #notBefore = 0;
+  #recheckAt = -Infinity;
   #failures = 0;
+  #polls = 0;
 
   /** @param {import("./session.js").Session} session */
   constructor(session) {
@@ -56,7 +61,13 @@ export class Feed {
       for (const target of this.targets.values()) target.forgetMember();
       this.#notBefore = 0; // Each member has a rate limit of their own.
       this.#restart();
+      this.#sendKept();
     });
+    session.addEventListener("token", () => this.refresh());
+    window.addEventListener("pagehide", () => {
+      for (const target of this.targets.values()) target.leave();
+    });
+    window.addEventListener("pageshow", ({ persisted }) => persisted && this.#sendKept());
     const resume = () => {
       if (!document.hidden && this.targets.size > 0) session.check();
       this.#restart();
@@ -65,9 +76,7 @@ export class Feed {
     window.addEventListener("online", resume);
     if (!navigator.locks) for (const type of ["focus", "blur"]) window.addEventListener(type, () => this.#restart());
     this.#tabs.onmessage = ({ data }) => this.lookUp([...this.targets.values()].filter(({ name }) => name === data));
-    setInterval(() => {
-      if (this.#failures === 0) this.lookUp(this.live().flatMap(({ targets }) => targets.filter((target) => !this.#streams.covers(target))));
-    }, POLL_MS);
+    setInterval(() => this.#poll(), POLL_MS);
   }
 
   /**
@@ -97,9 +106,23 @@ export class Feed {
     this.#tabs.postMessage(target.name);
   }
 
-  /** The targets to keep live, newest first. A hidden tab has none, and so gives its connections back. */
+  /** The targets to keep live. */
   live() {
-    return document.hidden ? [] : inGroups([...this.targets.values()].filter(({ reactions }) => reactions?.size).reverse()).slice(0, MAX_STREAMS);
+    return this.#groups().slice(0, MAX_STREAMS);
+  }
+
+  /** The targets that have counts, newest first. A hidden tab has none, and so gives its connections back. */
+  #groups() {
+    return document.hidden ? [] : inGroups([...this.targets.values()].filter(({ reactions }) => reactions?.size).reverse());
+  }
+
+  /** Looks up the live targets that no stream covers, and the next group of the older ones. */
+  #poll() {
+    if (this.#failures > 0) return;
+    const older = this.#groups().slice(MAX_STREAMS);
+    const next = older.length > 0 ? older[this.#polls++ % older.length].targets : [];
+    const targets = [...this.live().flatMap((group) => group.targets), ...next];
+    this.lookUp(targets.filter((target) => !this.#streams.covers(target)));
   }
 
   /** @param {Target[]} targets are looked up soon. */
@@ -108,10 +131,30 @@ export class Feed {
     if (targets.length > 0) this.#schedule(GATHER_MS);
   }
 
+  /** @param {Target} target is looked up soon, but a busy one only once in POLL_MS. */
+  recheck(target) {
+    const now = performance.now();
+    if (this.#recheckAt < now) this.#recheckAt = Math.max(now + GATHER_MS, this.#recheckAt + POLL_MS);
+    target.stale = true;
+    this.#schedule(this.#recheckAt - now);
+  }
+
   /** Looks everything up again: the member may have reacted elsewhere. */
   refresh() {
     this.kinds = undefined;
     this.lookUp([...this.targets.values()]);
+  }
+
+  /** Sends the member's clicks that an earlier page did not see to their end. */
+  #sendKept() {
+    const caller = this.session.present;
+    if (!caller?.member) return;
+    for (const kept of takeKept(caller)) {
+      const target = this.follow(kept.kind, kept.id, kept.reaction);
+      target.resume(kept, caller)
+        .catch((error) => console.warn(`like-button: an earlier page's click was not saved: ${error.message}`))
+        .finally(() => this.unfollow(target));
+    }
   }
 
   #restart() {
@@ -131,22 +174,24 @@ export class Feed {
   async #run() {
     this.#dueAt = Infinity;
     for (const target of this.targets.values()) {
-      if (target.buttons === 0 && target.clicks.length === 0) this.targets.delete(target.name);
+      if (target.buttons === 0 && !target.writing) this.targets.delete(target.name);
     }
     // A target that is being written to asks again afterwards.
     const stale = () => [...this.targets.values()].filter((target) => target.stale && target.clicks.length === 0);
     try {
       if (!document.hidden && stale().length > 0) {
         this.#notBefore = performance.now() + MIN_BACKOFF_MS;
-        const kinds = (this.kinds ??= await this.#readKinds(await this.session.caller()));
-        const caller = await this.session.caller();
+        const kinds = (this.kinds ??= await this.#readKinds());
         // The server refuses a whole request for one kind that it lacks.
         for (const target of stale()) if (!kinds.has(target.kind)) target.expect()(null, new Map());
-        await Promise.all(inGroups(stale()).map((group) => this.#readCounts(caller, group, kinds)));
+        await Promise.all(inGroups(stale()).map((group) => this.#readCounts(group, kinds)));
+        this.#setFailure(undefined);
       }
       this.#failures = 0;
     } catch (error) {
-      const { retryAfterMs = 0, code } = /** @type {import("./call.js").Failure} */ (error);
+      const failure = /** @type {Failure} */ (error);
+      const { retryAfterMs = 0, code } = failure;
+      this.#setFailure(failure);
       if (code === "kind_not_found") this.kinds = undefined;
       this.#notBefore = Math.max(this.#notBefore, performance.now() + retryAfterMs);
       this.#schedule(backoff(this.#failures++));
@@ -155,26 +200,30 @@ export class Feed {
     this.#streams.update();
   }
 
-  /**
-   * @param {Caller} caller
-   * @returns {Promise<Kinds>}
-   */
-  async #readKinds(caller) {
+  /** @param {Failure | undefined} failure */
+  #setFailure(failure) {
+    if (failure?.code === this.failure?.code) return;
+    this.failure = failure;
+    if (failure) console.warn(`like-button: the counts could not be loaded: ${failure.message}`);
+    for (const target of this.targets.values()) target.dispatchEvent(new Event("update"));
+  }
+
+  /** @returns {Promise<Kinds>} */
+  async #readKinds() {
     /** @type {{items: {kind: string, reactions: Record<string, object>}[]}} */
-    const { items } = await this.session.call(caller, "GET", "kinds");
+    const { items } = await this.session.read("kinds");
     return new Map(items.map(({ kind, reactions }) => [kind, new Map(Object.entries(reactions))]));
   }
 
   /**
-   * @param {Caller} caller
    * @param {Group} group
    * @param {Kinds} kinds
    */
-  async #readCounts(caller, { targets, query }, kinds) {
+  async #readCounts({ targets, query }, kinds) {
     const answers = targets.map((target) => target.expect());
     try {
       /** @type {{targets: ({kind: string, id: string} & import("./target.js").TargetJSON)[]}} */
-      const reply = await this.session.call(caller, "GET", `counts?${query}`);
+      const reply = await this.session.read(`counts?${query}`);
       const found = new Map(reply.targets.map((json) => [`${json.kind}:${json.id}`, json]));
       targets.forEach(({ name, kind }, i) => answers[i](found.get(name) ?? null, kinds.get(kind) ?? new Map()));
     } catch (error) {

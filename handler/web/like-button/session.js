@@ -1,4 +1,4 @@
-import { backoff, Failure, MIN_BACKOFF_MS, REQUEST_MS, send, sleep } from "./call.js";
+import { backoff, Failure, MIN_BACKOFF_MS, send, sleep, WAIT_MS, within } from "./call.js";
 
 /**
  * The member's JWT, or a function that gives it. Null is nobody.
@@ -8,6 +8,8 @@ import { backoff, Failure, MIN_BACKOFF_MS, REQUEST_MS, send, sleep } from "./cal
 
 /** After this many retries, a token function that keeps failing is asked only when there is a reason, such as a click. */
 const MAX_TOKEN_RETRIES = 5;
+
+export const tokenIsLate = () => new Failure("no_token", "the token function failed: it did not answer");
 
 /**
  * Reads whom a token names, only to notice a change of member: the server checks it.
@@ -33,6 +35,7 @@ function callerOf(server, answer) {
 /**
  * Session alone knows who is signed in. It sends "change" when that is someone
  * else, and whatever the page holds about the last member must then go.
+ * It sends "token" when it has a token again, after reads have gone without one.
  */
 export class Session extends EventTarget {
   /** @type {Caller | undefined} Undefined until the token function has answered. */
@@ -47,8 +50,19 @@ export class Session extends EventTarget {
   #first;
   /** @type {Promise<Caller> | undefined} */
   #renewal;
+  /** @type {string | undefined} A token that the server refused, and that could not be renewed. */
+  #refused;
   #failures = 0;
   #retry = 0;
+
+  get server() {
+    return this.#server;
+  }
+
+  /** The caller, as far as it is known without waiting. */
+  get present() {
+    return this.#caller;
+  }
 
   /** Null for a visitor, and undefined while it is not known. */
   get member() {
@@ -82,13 +96,13 @@ export class Session extends EventTarget {
    * Asks who is signed in now. A page cannot always tell us: it may have happened in another tab.
    * @returns {Promise<Caller>}
    */
-  async ask(refresh = false) {
+  async ask(refresh = this.#refused !== undefined) {
     const turn = ++this.#asked;
-    let { caller, failure } = await this.#read(refresh);
+    let { caller, failure } = await this.#callSource(refresh);
     if (this.member && (failure || caller.malformed)) {
       // One bad reply of the site should neither sign a member out nor cost their click.
       await sleep(MIN_BACKOFF_MS);
-      if (turn > this.#answered) ({ caller, failure } = await this.#read(refresh));
+      if (turn > this.#answered) ({ caller, failure } = await this.#callSource(refresh));
     }
     if (turn > this.#answered) {
       this.#answered = turn;
@@ -106,37 +120,59 @@ export class Session extends EventTarget {
    * Sends a request as this caller, and never as another. A token that is refused is renewed, once.
    * @type {typeof send}
    */
-  async call(caller, method, path, stream) {
+  async call(caller, method, path, signal) {
     try {
-      return await send(caller, method, path, stream);
+      return await send(caller, method, path, signal);
     } catch (error) {
       if (/** @type {Failure} */ (error).status !== 401 || typeof this.#source !== "function") throw error;
       // Requests that are refused together share one renewal.
-      const renewed = await (this.#renewal ??= this.ask(true).finally(() => (this.#renewal = undefined)));
+      this.#renewal ??= this.ask(true).finally(() => (this.#renewal = undefined));
+      const renewed = await (signal ? within(signal, this.#renewal, tokenIsLate()) : this.#renewal);
       if (!renewed.member || renewed.member !== caller.member) throw error;
-      return send({ ...caller, token: renewed.token }, method, path, stream);
+      return send({ ...caller, token: renewed.token }, method, path, signal);
     }
   }
 
+  /**
+   * Reads as the present caller, or as a visitor if no good token can be had: the counts may be public.
+   * @param {string} path
+   * @param {AbortSignal} [signal]
+   */
+  async read(path, signal) {
+    const caller = await this.caller();
+    const { token } = caller;
+    try {
+      if (token !== this.#refused) return await this.call(caller, "GET", path, signal);
+    } catch (error) {
+      const { status, code } = /** @type {Failure} */ (error);
+      if (!token || (status !== 401 && code !== "no_token")) throw error;
+    }
+    const reply = await send({ ...caller, token: null }, "GET", path, signal);
+    this.#refused = token ?? undefined;
+    return reply;
+  }
+
   /** @param {boolean} refresh */
-  async #read(refresh) {
+  async #callSource(refresh) {
     const [server, source] = [this.#server, this.#source];
     try {
-      const answer = await new Promise((resolve, reject) => {
-        setTimeout(reject, REQUEST_MS, new Error("it did not answer"));
-        Promise.resolve(typeof source === "function" ? source({ refresh }) : source).then(resolve, reject);
-      });
-      return { caller: callerOf(server, answer) };
+      const answer = Promise.resolve(typeof source === "function" ? source({ refresh }) : source);
+      const late = new Error("it did not answer");
+      return { caller: callerOf(server, await within(AbortSignal.timeout(WAIT_MS), answer, late)) };
     } catch (cause) {
       const reason = cause instanceof Error ? cause.message : cause;
-      return { caller: callerOf(server, null), failure: new Failure("no_token", `the token function failed: ${reason}`, { cause }) };
+      const failure = new Failure("no_token", `the token function failed: ${reason}`, { cause });
+      return { caller: callerOf(server, null), failure };
     }
   }
 
   /** @param {Caller | undefined} caller */
   #become(caller) {
     const same = caller?.member === this.member && caller?.server === this.#caller?.server;
+    const wasRefused = this.#refused !== undefined;
     this.#caller = caller;
+    this.#refused = undefined;
     if (!same) this.dispatchEvent(new Event("change"));
+    else if (wasRefused) this.dispatchEvent(new Event("token"));
   }
 }

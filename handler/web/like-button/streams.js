@@ -104,7 +104,7 @@ export class Streams {
     const silent = new AbortController();
     let watchdog = setTimeout(() => silent.abort(), SILENCE_MS);
     try {
-      const body = await session.call(await session.caller(), "GET", `events?${query}`, AbortSignal.any([signal, silent.signal]));
+      const body = await session.read(`events?${query}`, AbortSignal.any([signal, silent.signal]));
       signal.throwIfAborted();
       for (const { name } of targets) this.#heard.set(name, false);
       const reader = body.pipeThrough(new TextDecoderStream()).getReader();

@@ -1,4 +1,7 @@
-import { write } from "./write.js";
+import { WAIT_MS, within } from "./call.js";
+import { keep } from "./kept.js";
+import { tokenIsLate } from "./session.js";
+import { write, writeNow } from "./write.js";
 
 /**
  * @typedef {Map<string, {group?: string, private?: boolean}>} Reactions A kind's reactions, by name.
@@ -54,14 +57,34 @@ export class Target extends EventTarget {
     this.query = `target=${kind}:${encodeURIComponent(id)}`;
   }
 
-  /** The clicks under way of the member who is signed in. An earlier member's are still written, but not shown. */
-  get clicks() {
-    return this.#clicks.filter(({ member }) => member && member === this.#feed.session.member);
+  get writing() {
+    return this.#clicks.length > 0;
   }
 
-  /** @param {string} reaction One without a group is a group of its own. No name has a space. */
-  groupOf(reaction) {
-    return this.reactions?.get(reaction)?.group ?? `only ${reaction}`;
+  /** The clicks under way of the member who is signed in, or may be. An earlier member's are written, but not shown. */
+  get clicks() {
+    const { member } = this.#feed.session;
+    return member === null ? [] : this.#clicks.filter(({ caller }) => !caller || caller.member === member);
+  }
+
+  /** @param {string} reaction Gives the last click under way in its group. */
+  lastClick(reaction) {
+    return this.clicks.filter((click) => this.#sameGroup(click.reaction, reaction)).at(-1);
+  }
+
+  /**
+   * A reaction without a group is a group of its own.
+   * @param {string} one
+   * @param {string} other
+   */
+  #sameGroup(one, other) {
+    const group = this.reactions?.get(one)?.group;
+    return group ? group === this.reactions?.get(other)?.group : one === other;
+  }
+
+  /** @param {string} reaction */
+  #namesInGroup(reaction) {
+    return [...new Set([...(this.reactions?.keys() ?? []), reaction])].filter((name) => this.#sameGroup(name, reaction));
   }
 
   /**
@@ -70,8 +93,9 @@ export class Target extends EventTarget {
    */
   shown(reaction) {
     const count = this.counts.get(reaction);
-    const stored = this.mine.includes(reaction);
-    const click = this.clicks.filter((other) => this.groupOf(other.reaction) === this.groupOf(reaction)).at(-1);
+    // A count of 0 shows, before any lookup, that the member took the reaction back elsewhere.
+    const stored = this.mine.includes(reaction) && count !== 0;
+    const click = this.lastClick(reaction);
     const liked = this.state !== "missing" && (click ? click.liked && click.reaction === reaction : stored);
     return { liked, count: count === undefined ? null : Math.max(0, count + Number(liked) - Number(stored)) };
   }
@@ -90,8 +114,10 @@ export class Target extends EventTarget {
     this.stale = false;
     return (json, reactions) => {
       if (this.clicks.length > 0 || this.#version !== version) return this.#feed.lookUp([this]);
+      // A reply to a read without a token says nothing of the member.
+      const mine = json ? (json.mine ?? this.mine) : [];
       // An event that came meanwhile may be newer. If it is older, the stream sends another.
-      this.#update({ ...(this.#events === events && publicFields(json)), mine: json?.mine ?? [], reactions });
+      this.#update({ ...(this.#events === events && publicFields(json)), mine, reactions });
     };
   }
 
@@ -101,48 +127,101 @@ export class Target extends EventTarget {
       this.#hold.heard = json; // Nothing tells whether it includes the write.
       return;
     }
-    // The stream does not say what the member gave a target that has just appeared.
+    // The stream does not say what the member gave a target that has just appeared, nor whose reaction moved a count.
+    const moved = Object.entries(json?.reactions ?? {}).some(([name, count]) => count !== this.counts.get(name));
     if (json && this.state === "missing") this.#feed.lookUp([this]);
+    else if (moved && this.#feed.session.member) this.#feed.recheck(this);
     this.#events++;
     this.#update({ ...publicFields(json), mine: json ? this.mine : [] });
   }
 
   /**
-   * Flips a reaction at once, which clears the others of its group, and writes that.
-   * A click is "outdated" by a later one in its group, or by a change of member.
+   * Shows a choice at once, which clears the others of its group, and writes it.
+   * A click is "outdated" by a later one in its group, by a change of member, or by leaving the page.
    * @param {string} reaction
+   * @param {boolean} liked
+   * @param {Click["asked"]} asking
+   * @param {string[]} group
    * @returns {Promise<"saved" | "outdated" | "signed out">}
    */
-  toggle(reaction) {
-    const { session } = this.#feed;
+  choose(reaction, liked, asking, group = this.#namesInGroup(reaction)) {
+    const { kind, id } = this;
+    const { server, present: caller } = this.#feed.session;
+    const deadline = AbortSignal.timeout(WAIT_MS);
+    const asked = within(deadline, asking, tokenIsLate());
     /** @type {Click} */
-    const click = { target: this, reaction, liked: !this.shown(reaction).liked, caller: session.ask(), member: session.member };
-    click.caller.then(({ member }) => {
-      click.member = member;
+    const click = { target: this, reaction, liked, group, asked, caller, deadline, cancel: new AbortController() };
+    const key = `${server} ${this.name} ${group}`;
+    const kept = { kind, id, reaction, liked, group, key, server, member: caller?.member ?? null, at: Date.now() };
+    let forget = keep(kept);
+    asked.then((answer) => {
+      if (click.left) return;
+      click.caller = answer;
+      if (answer.member !== kept.member) {
+        forget();
+        if (answer.member && !this.#isReplaced(click)) forget = keep({ ...kept, member: answer.member });
+      }
       this.#update({});
     }, () => {}); // #save reports the failure.
     this.#clicks.push(click);
     clearTimeout((this.#hold ??= {}).timer);
     this.#update({});
-    const saving = this.#writing.then(() => this.#save(click));
+    const saving = this.#writing.then(() => this.#save(click)).finally(() => click.left || forget());
     this.#writing = saving.catch(() => {});
     return saving;
+  }
+
+  /**
+   * Takes up a click that an earlier page kept, unless this page has a newer one in its group.
+   * @param {import("./kept.js").Kept} kept
+   * @param {import("./call.js").Caller} caller
+   */
+  async resume({ reaction, liked, group }, caller) {
+    const newer = this.#clicks.some((click) => !click.left && group.includes(click.reaction));
+    if (!newer) await this.choose(reaction, liked, Promise.resolve(caller), group);
+  }
+
+  /** Sends the last click of each group now, with the token at hand, since the page will not be there to wait. */
+  leave() {
+    const held = [...this.mine, ...this.#clicks.map(({ reaction }) => reaction)];
+    for (const click of this.#clicks.filter(({ left }) => !left)) {
+      const caller = click.caller ?? this.#feed.session.present;
+      click.left = true;
+      // The server drops a write that has not begun when its client goes, so that one cannot land after the last.
+      if (this.#isReplaced(click)) click.cancel.abort();
+      else if (!click.sent && caller?.member) writeNow(caller, click, held);
+    }
+  }
+
+  /** @param {Click} click Gives the clicks in its group that came after it. */
+  #after(click) {
+    const later = this.#clicks.slice(this.#clicks.indexOf(click) + 1);
+    return later.filter(({ reaction }) => this.#sameGroup(reaction, click.reaction));
+  }
+
+  /** @param {Click} click */
+  #isReplaced(click) {
+    const memberOf = (/** @type {Click} */ { caller }) => (caller ?? this.#feed.session.present)?.member;
+    return this.#after(click).some((later) => memberOf(later) === memberOf(click));
   }
 
   /** @param {Click} click the oldest */
   async #save(click) {
     const { session } = this.#feed;
-    /** @param {Click} other */
-    const replaces = (other) => other !== click && other.member === click.member && this.groupOf(other.reaction) === this.groupOf(click.reaction);
-    const outdated = () => this.#clicks.some(replaces) || (click.member && session.member !== undefined && click.member !== session.member);
+    const memberChanged = () => click.caller?.member && session.present && click.caller.member !== session.member;
+    const outdated = () => click.left || this.#isReplaced(click) || memberChanged();
     try {
-      const waiting = [...this.#clicks];
-      await Promise.allSettled(waiting.map(({ caller }) => caller));
-      if (waiting.some(replaces)) return "outdated";
-      if (!(await click.caller).member) return "signed out";
-      const { reactions, mine, likeOnly } = await write(session, click);
+      // A later click replaces this one only if it is the same member's, which its token tells.
+      const later = this.#after(click);
+      await within(click.deadline, Promise.allSettled([click, ...later].map(({ asked }) => asked)), tokenIsLate());
+      if (click.left || later.some(({ caller }) => caller?.member === click.caller?.member)) return "outdated";
+      const caller = await click.asked;
+      if (!caller.member) return "signed out";
+      click.sent = true;
+      const { reactions, mine, likeOnly } = await write(session, caller, click);
       this.counts = new Map([...this.counts, ...Object.entries(reactions)]);
-      if (click.member === session.member) this.mine = likeOnly ? [...this.mine.filter((name) => name !== "like"), ...mine] : mine;
+      const untouched = likeOnly ? this.mine.filter((name) => name !== "like") : [];
+      if (caller.member === session.member) this.mine = [...untouched, ...mine];
       this.#feed.announce(this);
       return outdated() ? "outdated" : "saved";
     } catch (error) {
@@ -153,7 +232,8 @@ export class Target extends EventTarget {
       this.#clicks.shift();
       this.#version++;
       this.#update({});
-      if (this.#hold && this.#clicks.length === 0) this.#hold.timer = setTimeout(() => this.#settle(), SETTLE_MS);
+      if (!this.reactions) this.#feed.lookUp([this]); // The click put its first lookup off.
+      if (this.#hold && !this.writing) this.#hold.timer = setTimeout(() => this.#settle(), SETTLE_MS);
     }
   }
 

@@ -4,15 +4,20 @@ sheet.replaceSync(`
   :host { display: inline-block; position: relative; vertical-align: middle; }
   :host([hidden]) { display: none; }
   button {
+    /* This red is dark where the page's text is dark, and light where that is light, with or without a color-scheme. */
+    --accent: var(--like-color, oklch(from currentColor clamp(.48, (l - .6) * 100, .82) .19 15));
     display: inline-flex; align-items: center; gap: .4em; min-height: 2.25em; padding: 0 .85em;
     border: 1px solid color-mix(in srgb, currentColor 30%, transparent); border-radius: 2em;
     background: none; color: inherit; font: inherit; font-variant-numeric: tabular-nums;
     cursor: pointer; touch-action: manipulation;
   }
-  button:focus-visible { outline: 2px solid var(--like-color, #e11d48); outline-offset: 2px; }
+  button:focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }
   button[aria-disabled="true"] { cursor: default; border-color: transparent; }
-  button[aria-pressed="true"] { border-color: currentColor; color: var(--like-color, #e11d48); }
+  button[aria-pressed="true"] { border-color: currentColor; color: var(--accent); }
   button[aria-pressed="true"] svg { fill: currentColor; scale: 1.1; }
+  /* A click that takes more than a second shows that it is not stored yet. */
+  button[part~="saving"] { animation: saving 0s 1s forwards; }
+  @keyframes saving { to { border-style: dashed; cursor: progress; } }
   svg { width: 1.15em; height: 1.15em; fill: transparent; stroke: currentColor; stroke-width: 2; stroke-linejoin: round; }
   #count { min-width: 1ch; }
   /* It is displayed even while it is empty, or screen readers would not announce its text. */
@@ -62,23 +67,46 @@ export function createView(host) {
 /** The space between a status and its button, or the window's edge. */
 const GAP_PX = 4;
 
+/** @type {Set<HTMLElement>} The statuses that show. */
+const showing = new Set();
+
+/**
+ * @param {DOMRect} a
+ * @param {DOMRect} b
+ */
+const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+
+/** @param {HTMLElement} status */
+function hideStatus(status) {
+  if (!showing.delete(status)) return;
+  status.textContent = "";
+  status.style.translate = "";
+  if (status.isConnected) status.togglePopover(false);
+}
+
 /**
  * Shows a text by the button, or takes it away. It is in the top layer and
  * within the window, so that no container of the page clips or covers it.
+ * It takes the place of any other button's text that it would overlap.
  * @param {{button: Element, status: Element}} view
  * @param {string} text
  */
 export function showStatus(view, text) {
   const status = /** @type {HTMLElement} */ (view.status);
-  if (!text && !status.textContent) return;
+  hideStatus(status);
+  if (!text || !status.isConnected) return;
+  showing.add(status);
   status.textContent = text;
-  status.style.translate = "";
-  if (!status.isConnected || !status.togglePopover(text !== "")) return;
+  status.togglePopover(true);
   const [button, own] = [view.button.getBoundingClientRect(), status.getBoundingClientRect()];
   const left = Math.max(GAP_PX, Math.min(button.left, document.documentElement.clientWidth - own.width - GAP_PX));
   const below = button.bottom + GAP_PX;
   const top = below + own.height > innerHeight ? button.top - GAP_PX - own.height : below;
   status.style.translate = `${left - own.left}px ${top - own.top}px`;
+  const placed = status.getBoundingClientRect();
+  for (const other of showing) {
+    if (other !== status && overlap(placed, other.getBoundingClientRect())) hideStatus(other);
+  }
 }
 
 /** @type {Map<string, Intl.NumberFormat>} A format is slow to make, and a page needs few. */

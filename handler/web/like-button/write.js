@@ -1,4 +1,4 @@
-import { sleep } from "./call.js";
+import { send, sleep, within } from "./call.js";
 
 /**
  * Click holds all that its write needs. So neither a button that is reused nor a member who signs in can redirect it.
@@ -6,49 +6,83 @@ import { sleep } from "./call.js";
  * @property {import("./target.js").Target} target
  * @property {string} reaction
  * @property {boolean} liked Whether the member wants the reaction, or none of its group.
- * @property {Promise<import("./call.js").Caller>} caller Who was signed in at the click.
- * @property {string | null | undefined} member That caller's member; until it is known, the page's.
+ * @property {string[]} group The reactions of its group, with its own.
+ * @property {Promise<Caller>} asked Who was signed in at the click.
+ * @property {Caller | undefined} caller The same, once it is known. Until then it is the page's caller.
+ * @property {AbortSignal} deadline By then the click is stored or taken back.
+ * @property {AbortController} cancel Calls its write off.
+ * @property {boolean} [sent]
+ * @property {boolean} [left] Whether its page was left before it ended.
  *
  * @typedef {{reactions: Record<string, number>, mine: string[], likeOnly?: boolean}} Stored
+ * @typedef {import("./call.js").Caller} Caller
  */
 
 /** The kinds that have an attribute of their own, and routes of their own for their like. */
 export const BUILT_IN = ["board", "comment"];
 
+/** This outlasts the server's default wait for a lock, and leaves time to look at the outcome before the deadline. */
+const WRITE_MS = 6000;
 /** A write that ended with one of these may have been applied. */
 const UNCERTAIN = ["no_reply", "outcome_unknown", "internal"];
 /** The pauses before each look at whether it was. */
 const CHECK_AFTER_MS = [0, 1000];
 
+/** @param {Click["target"]} target */
+const targetPath = ({ kind, id }) => `targets/${kind}/${encodeURIComponent(id)}`;
+
+/**
+ * A like's own route reads no other count, and has the error codes that pages expect of a board or a comment.
+ * @param {Click["target"]} target
+ * @param {string} reaction
+ */
+function reactionPath(target, reaction) {
+  if (reaction === "like" && BUILT_IN.includes(target.kind)) {
+    return `${target.kind}s/${encodeURIComponent(target.id)}/like`;
+  }
+  return `${targetPath(target)}/reactions/${reaction}`;
+}
+
 /**
  * Makes the server agree with a click, and gives what it then holds.
  * @param {import("./session.js").Session} session
+ * @param {Caller} caller
  * @param {Click} click
  * @returns {Promise<Stored>}
  */
-export async function write(session, { target, reaction, liked, caller: asked }) {
-  const caller = await asked;
-  const path = `targets/${target.kind}/${encodeURIComponent(target.id)}`;
-  const method = liked ? "PUT" : "DELETE";
+export async function write(session, caller, { target, reaction, liked, group, deadline, cancel }) {
+  const signal = AbortSignal.any([deadline, cancel.signal, AbortSignal.timeout(WRITE_MS)]);
+  /** @param {string} name */
+  const change = (name) => session.call(caller, liked ? "PUT" : "DELETE", reactionPath(target, name), signal);
   /** @param {Stored} stored */
-  const ofGroup = ({ mine }) => mine.find((name) => target.groupOf(name) === target.groupOf(reaction));
+  const ofGroup = ({ mine }) => mine.find((name) => group.includes(name));
   try {
-    if (reaction === "like" && BUILT_IN.includes(target.kind)) {
-      // This route reads no other count, and has the error codes that pages expect of a board or a comment.
-      const reply = await session.call(caller, method, `${target.kind}s/${encodeURIComponent(target.id)}/like`);
-      return { reactions: { like: reply.like_count }, mine: reply.liked ? ["like"] : [], likeOnly: true };
-    }
-    const stored = await session.call(caller, method, `${path}/reactions/${reaction}`);
+    const reply = await change(reaction);
+    if (!reply.mine) return { reactions: { like: reply.like_count }, mine: reply.liked ? ["like"] : [], likeOnly: true };
     // The click that would have replaced this other reaction was never sent.
-    const other = !liked && ofGroup(stored);
-    return other ? await session.call(caller, method, `${path}/reactions/${other}`) : stored;
+    const other = !liked && ofGroup(reply);
+    return other ? await change(other) : reply;
   } catch (error) {
     if (!UNCERTAIN.includes(/** @type {import("./call.js").Failure} */ (error).code)) throw error;
     for (const pause of CHECK_AFTER_MS) {
-      await sleep(pause);
-      const stored = await session.call(caller, "GET", path).catch(() => null);
+      await within(deadline, sleep(pause), error);
+      const stored = await session.call(caller, "GET", targetPath(target), deadline).catch(() => null);
       if (stored?.mine && ofGroup(stored) === (liked ? reaction : undefined)) return stored;
     }
     throw error;
+  }
+}
+
+/**
+ * Sends a click from a page that is closing, and so can wait for no reply.
+ * @param {Caller} caller
+ * @param {Click} click
+ * @param {string[]} held The reactions that the member may have on the server.
+ */
+export function writeNow(caller, { target, reaction, liked, group }, held) {
+  const others = liked ? [] : held.filter((name) => group.includes(name));
+  for (const name of new Set([reaction, ...others])) {
+    // The click is still kept, so the next page makes up for a failure.
+    send(caller, liked ? "PUT" : "DELETE", reactionPath(target, name)).catch(() => {});
   }
 }

@@ -19,7 +19,7 @@ import (
 func site(t *testing.T, likelock, buttons, script string) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintf(w, `<!doctype html><html lang="en"><meta charset="utf-8"><input>%s
-			<script type="module">import { LikeButton } from "%s/like-button.js"; %s</script>`, buttons, likelock, script)
+			<script type="module">import { LikeButton } from "%s/like-button.js"; %s</script>`, clock+buttons, likelock, script)
 	}))
 	t.Cleanup(server.Close)
 	return server.URL

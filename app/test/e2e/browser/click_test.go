@@ -4,8 +4,8 @@ package browser_test
 
 import (
 	"net/http"
-	"net/http/httptest"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -44,12 +44,7 @@ func TestAnEventTellsOfThePostThatWasClicked(t *testing.T) {
 func TestAClickWhoseReplyIsLostIsKept(t *testing.T) {
 	b := newBlog(t)
 	b.visitAsAnn()
-	applied := func(then http.HandlerFunc) http.HandlerFunc {
-		return func(w http.ResponseWriter, r *http.Request) {
-			b.gate.proxy.ServeHTTP(httptest.NewRecorder(), r)
-			then(w, r)
-		}
-	}
+	applied := b.gate.applied
 	hangUp := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
 
 	b.gate.spoil("PUT /like", applied(hangUp))
@@ -104,4 +99,57 @@ func TestAFailedClickIsReadableAndHasAStringCode(t *testing.T) {
 	b.eval(`configure({ token: () => Promise.reject(new DOMException("aborted", "AbortError")) })`)
 	b.click("[board]")
 	b.heard("likeerror board 15 like no_token the token function failed: aborted")
+}
+
+func TestAClickThatIsNeverAnsweredEndsWithinTenSeconds(t *testing.T) {
+	b := newBlog(t)
+	b.visitAsAnn()
+	const saving = `post.shadowRoot.querySelector("button").part.contains("saving")`
+
+	t.Log("neither the write nor the look at its outcome is answered")
+	writes, reads := b.gate.stall("PUT /like"), b.gate.stall("GET /15")
+	b.click("[board]")
+	b.eventually("the write", func() bool { return writes.Load() == 1 })
+	pending := b.eval("[post.liked, " + saving + "]")
+	b.eval("elapse(7000)")
+	b.eventually("the look", func() bool { return reads.Load() == 1 })
+	b.eval("elapse(3000)")
+	b.heard("likeerror board 15 like no_reply likelock did not answer")
+	assert.Equal(t, "true,true", pending)
+	assert.Equal(t, "false,false", b.eval("[post.liked, "+saving+"]"))
+
+	t.Log("the write was stored")
+	b.gate.faults.Clear()
+	b.gate.spoil("PUT /like", b.gate.applied(hang))
+	b.click("[board]")
+	b.stored(post, true)
+	b.eval("elapse(7000)")
+	b.heard("likechange board 15 like true 1")
+
+	t.Log("the token never comes")
+	b.tokenHangs.Store(true)
+	b.click("[board]")
+	b.eval("elapse(10000)")
+	b.heard("likeerror board 15 like no_token the token function failed: it did not answer")
+	assert.Equal(t, "true", b.eval("post.liked"))
+}
+
+func TestAClickBeforeTheFirstTokenCounts(t *testing.T) {
+	t.Parallel()
+	server := apptest.Serve(t, apptest.NewStores(t), "--jwt-secret="+apptest.JWTSecret, "--cors-origin=*", "--public=reads")
+	server.Create(post)
+	p := open(t, site(t, server.URL, `<like-button board="15"></like-button>`+listener,
+		`const token = new Promise((resolve) => (window.answer = resolve)); LikeButton.configure({ token: () => token });`))
+
+	p.click("like-button")
+	p.eval("answer(null)")
+	p.await("heard", "likesignin board 15 like")
+	p.await(heart, "Like, not pressed, 0, disabled")
+
+	p.reload()
+	p.click("like-button")
+	assert.Equal(t, "true", p.eval("post.liked"))
+	p.eval(`answer("` + apptest.Token(t, "ann", time.Hour) + `")`)
+	p.await("heard", "likechange board 15 like true 1")
+	p.await(heart, "Like, pressed, 1")
 }

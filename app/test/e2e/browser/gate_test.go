@@ -90,6 +90,28 @@ func (g *gate) holding(steps func()) {
 	steps()
 }
 
+// applied lets the server have a request, and leaves the reply to another handler.
+func (g *gate) applied(then http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		g.proxy.ServeHTTP(httptest.NewRecorder(), r)
+		then(w, r)
+	}
+}
+
+// hang never answers.
+func hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+
+// stall makes a route hang, and gives the number of requests that hang there now.
+func (g *gate) stall(route string) *atomic.Int64 {
+	var hanging atomic.Int64
+	g.spoil(route, func(w http.ResponseWriter, r *http.Request) {
+		hanging.Add(1)
+		defer hanging.Add(-1)
+		hang(w, r)
+	})
+	return &hanging
+}
+
 // refuse answers as a proxy would, and asks for a longer pause than any test waits.
 func refuse(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {

@@ -53,6 +53,8 @@ type blog struct {
 	gate *gate
 	// badGateways is how many more times the token route answers 502.
 	badGateways atomic.Int64
+	// tokenHangs makes the token route leave its requests unanswered.
+	tokenHangs atomic.Bool
 }
 
 var post, remark = apptest.Board("15"), apptest.Comment("7")
@@ -70,13 +72,15 @@ func newBlog(t *testing.T) *blog {
 	b := &blog{api: server.Client, gate: newGate(t, server.URL)}
 	snippet := fromManual(t, "<like-button", b.gate.url)
 	routes := http.NewServeMux()
-	for path, body := range map[string]string{"/{$}": snippet + listener, "/login": "Sign in. It's free."} {
+	for path, body := range map[string]string{"/{$}": clock + snippet + listener, "/login": "Sign in. It's free."} {
 		routes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
 			_, _ = io.WriteString(w, `<!doctype html><html lang="en"><meta charset="utf-8">`+body)
 		})
 	}
 	routes.HandleFunc("/my/likelock-token", func(w http.ResponseWriter, r *http.Request) {
 		switch cookie, err := r.Cookie("member"); {
+		case b.tokenHangs.Load():
+			hang(w, r)
 		case b.badGateways.Add(-1) >= 0:
 			http.Error(w, "Bad Gateway", http.StatusBadGateway)
 		case err != nil:
@@ -95,6 +99,9 @@ func newBlog(t *testing.T) *blog {
 
 // signIn changes the member, and does not tell the page.
 func (b *blog) signIn(member string) { b.eval(`document.cookie = "member=` + member + `"`) }
+
+// leave goes to a page that has no button.
+func (b *blog) leave() { b.visit(b.url + "/login") }
 
 func (b *blog) signOut() { b.eval(`document.cookie = "member=; max-age=0"`) }
 

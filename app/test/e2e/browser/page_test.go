@@ -24,6 +24,21 @@ var screenshots = flag.String("screenshots", "", "a folder for pictures of the d
 
 func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
+// clock stops the script's time limits, so that none runs out on a busy machine. elapse(ms) moves them on.
+const clock = `<script>{
+	let now = 0;
+	const limits = [];
+	AbortSignal.timeout = (ms) => {
+		const controller = new AbortController();
+		limits.push({ at: now + ms, controller });
+		return controller.signal;
+	};
+	window.elapse = (ms) => {
+		now += ms;
+		for (const { at, controller } of limits) if (at <= now) controller.abort(new DOMException("late", "TimeoutError"));
+	};
+}</script>`
+
 // page is the one tab of its window, so it is never in the background.
 type page struct {
 	t   *testing.T
@@ -96,6 +111,11 @@ func (p page) fits(name string, width int64) {
 	p.t.Helper()
 	p.do(chromedp.EmulateViewport(width, 800))
 	p.await(`document.documentElement.scrollWidth <= innerWidth`, "true")
+	p.photograph(name)
+}
+
+func (p page) photograph(name string) {
+	p.t.Helper()
 	if *screenshots != "" {
 		picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
 		require.NoError(p.t, err)

@@ -106,3 +106,13 @@ func TestWithoutLocksOnlyTheWindowWithTheFocusHasAStream(t *testing.T) {
 	p.eval(`focused = true, dispatchEvent(new Event("focus"))`)
 	streams(1)
 }
+
+func TestTargetsBeyondTheStreamsStillFollowTheirCounts(t *testing.T) {
+	b := newBlog(t)
+	b.visitAsAnn()
+	// Nine such ids fill a request, so these push the post out of the three streams.
+	b.eval(`Array.from({ length: 30 }, (_, i) => add("가".repeat(84) + i))`)
+	b.eventually("three streams", func() bool { return b.gate.streams.Load() == 3 })
+	b.api.Like(post, "bob")
+	b.await("post.count", "1")
+}
