@@ -48,7 +48,7 @@ const (
 	accessMember  access = "member"
 	// accessAnyone needs no credential.
 	accessAnyone access = "anyone"
-	// accessPerWrite lets anyone call. The route judges and counts each of its writes.
+	// accessPerWrite lets anyone call who may make some write. The route judges and counts each of its writes.
 	accessPerWrite access = "writes"
 	accessReads    access = "reads"
 	accessViews    access = "views"
@@ -68,7 +68,7 @@ func (a *AccessRules) targetRankings() access {
 
 // allow authenticates the request, reads it, and finds its member.
 func (a *AccessRules) allow(access access, body bodyLimit) gin.HandlerFunc {
-	public := a.isPublic(access) || access == accessAnyone || access == accessPerWrite
+	public := a.isPublic(access) || access == accessAnyone || (access == accessPerWrite && a.isPublic(accessViews))
 	return step(func(c *gin.Context, call *call) error {
 		credential, sent := bearer(c.Request)
 		if call.caller.Backend = a.isAPIKey(credential); !call.caller.Backend {
@@ -79,10 +79,8 @@ func (a *AccessRules) allow(access access, body bodyLimit) gin.HandlerFunc {
 				}
 			}
 			call.caller.Address = a.Addresses.Of(c.Request, !call.hasToken())
-			if access != accessPerWrite {
-				if _, err := a.limit(c, call, access, 1); err != nil {
-					return err
-				}
+			if err := a.admit(c, call, access); err != nil {
+				return err
 			}
 			if access == accessBackend {
 				return forbidden("this route needs the API key; a member's token is not enough")
@@ -140,21 +138,46 @@ func (a *AccessRules) authenticate(c *gin.Context, call *call, credential string
 	return nil
 }
 
+// admit counts a request against its caller's rate limit. A batch counts its writes later, so it is refused
+// here only if none of them could be allowed. Its body is then neither read nor parsed.
+func (a *AccessRules) admit(c *gin.Context, call *call, route access) (refusal error) {
+	if route == accessPerWrite {
+		if !a.ViewLimiter.IsSpent(limitKey(call, accessViews)) || (call.hasToken() && !a.Limiter.IsSpent(limitKey(call, accessMember))) {
+			return nil
+		}
+		route = accessViews
+	}
+	_, refusal = a.limit(c, call, route, 1)
+	return refusal
+}
+
+// limitKey names a caller's allowance: that of the token's member, or else of the caller's address.
+func limitKey(call *call, access access) string {
+	key := "address:" + call.caller.Address
+	if call.hasToken() {
+		key = "member:" + call.caller.Member
+	}
+	if access == accessViews {
+		return "views of " + key
+	}
+	return key
+}
+
 // limit counts n requests against the token's member, or else the caller's
 // address. It gives how many may go on, and the refusal for the rest.
 func (a *AccessRules) limit(c *gin.Context, call *call, access access, n int) (allowed int, refusal error) {
-	limiter, prefix, what := a.Limiter, "", "requests"
+	limiter, what := a.Limiter, "requests"
 	if access == accessViews {
-		limiter, prefix, what = a.ViewLimiter, "views of ", "views"
+		limiter, what = a.ViewLimiter, "views"
 	}
 	if limiter == nil || call.caller.Backend || n == 0 {
 		return n, nil
 	}
-	kind, who := "address", call.caller.Address
+	kind := "address"
 	if call.hasToken() {
-		kind, who = "member", call.caller.Member
+		kind = "member"
 	}
-	taken, wait := limiter.Take(call.ctx, prefix+kind+":"+who, int64(n))
+	taken, wait := limiter.Take(call.ctx, limitKey(call, access), int64(n))
 	if wait == 0 {
 		return n, nil
 	}

@@ -45,9 +45,11 @@ func (b batchRoutes) apply(c *gin.Context, call *call) error {
 	call.anyKind = true
 	writes, err := parseBatch(call)
 	if len(writes) == 0 {
-		// A call that has no write to count is counted itself.
-		_, refusal := b.access.limit(c, call, accessMember, 1)
-		err = cmp.Or(refusal, err)
+		// A call that has no write to count is counted itself. It uses up both allowances,
+		// so that a flood of such calls is soon refused unread.
+		_, asRequest := b.access.limit(c, call, accessMember, 1)
+		_, asView := b.access.limit(c, call, accessViews, 1)
+		err = cmp.Or(asRequest, asView, err)
 	}
 	if err != nil {
 		return err

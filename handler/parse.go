@@ -49,13 +49,16 @@ func parsePath(c *gin.Context, call *call) error {
 
 // takes makes a step that refuses every parameter but member_id and those named.
 // It also refuses a body with any field, unless "body" is among the names.
-func takes(names ...string) gin.HandlerFunc {
+func takes(names ...string) gin.HandlerFunc { return takesOnly(append(names, "member_id")...) }
+
+// takesOnly is takes for a list that makes no use of member_id. A caller would take that for a filter, and get everyone's items.
+func takesOnly(names ...string) gin.HandlerFunc {
 	hasBody := slices.Contains(names, "body")
-	names = append(slices.DeleteFunc(names, func(name string) bool { return name == "body" }), "member_id")
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "body" })
 	return step(func(_ *gin.Context, call *call) error {
 		for name, values := range call.query {
 			if !slices.Contains(names, name) {
-				return model.Invalidf("this route has no parameter %.40q; it takes %s", name, strings.Join(names, ", "))
+				return model.Invalidf("this route has no parameter %.40q; it takes %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 			}
 			if len(values) > 1 && name != "member_id" {
 				return model.Invalidf("the parameter %s may be given only once", name)

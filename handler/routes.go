@@ -52,8 +52,8 @@ func route(engine *gin.Engine, s Services, config Config) {
 	api("GET", "/boards", accessBackend, share, step(lists.builtIn(model.Board)))
 	api("GET", "/boards/:id/comments", accessBackend, board, share, step(lists.builtIn(model.Comment)))
 
-	path, plain, page := step(parsePath), takes(), takes("limit", "cursor")
-	api("GET", "/kinds", accessReads, plain, step(kinds.list))
+	path, plain, page := step(parsePath), takes(), takesOnly("limit", "cursor")
+	api("GET", "/kinds", accessReads, takesOnly(), step(kinds.list))
 	api("PUT", "/kinds/:kind", accessBackend, path, takes("body"), step(kinds.put))
 	api("DELETE", "/kinds/:kind", accessBackend, path, plain, step(kinds.delete))
 	api("DELETE", "/kinds/:kind/reactions/:name", accessBackend, path, plain, step(kinds.deleteReaction))
@@ -82,10 +82,10 @@ func route(engine *gin.Engine, s Services, config Config) {
 
 	changes, rankings := feedRoutes{s.Feed}, rankingRoutes{s.TargetRankings, s.Targets}
 	api("PUT", "/changes", accessBackend, takes("body"), step(changes.put))
-	api("GET", "/changes", accessBackend, takes("after", "limit", "wait"), step(changes.read))
+	api("GET", "/changes", accessBackend, takesOnly("after", "limit", "wait"), step(changes.read))
 	api("DELETE", "/changes", accessBackend, plain, step(changes.delete))
-	api("GET", "/rankings/targets", config.targetRankings(), takes("kind", "by", "window", "tag", "limit"), share, step(rankings.ranking))
-	api("GET", target+"/stats", accessBackend, path, takes("days"), share, step(rankings.days))
+	api("GET", "/rankings/targets", config.targetRankings(), takesOnly("kind", "by", "window", "tag", "limit"), share, step(rankings.ranking))
+	api("GET", target+"/stats", accessBackend, path, takesOnly("days"), share, step(rankings.days))
 	api("GET", "/members/:id/received", accessMember, step(parseMember), takes("kind"), share, step(rankings.received))
 
 	keyword := step(queryKeyword)

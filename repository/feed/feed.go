@@ -38,15 +38,12 @@ type Status struct {
 }
 
 // Status reads the state of the feed.
-func (s *Store) Status(ctx context.Context) (status Status, err error) {
-	err = s.db.Reads.Do(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
-		return conn.GetContext(ctx, &status, pg.ByIndex+`;
+func (s *Store) Status(ctx context.Context) (Status, error) {
+	return pg.Get[Status](ctx, s.db.Reads, pg.ByIndex+`;
 			SELECT retention IS NOT NULL AS is_on, head AS "head.position", head_checksum AS "head.checksum",
 				EXISTS (SELECT FROM likelock.changes WHERE position = 0) AS unnumbered,
 				(SELECT position <= start OR at < now() - retention FROM likelock.changes WHERE position > 0 ORDER BY position LIMIT 1) IS TRUE AS expired
 			FROM likelock.feed, likelock.feed_bounds`)
-	})
-	return status, err
 }
 
 // TurnOn starts the feed if it is off. If it is on, retention replaces the one in

@@ -45,7 +45,7 @@ redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now * 1000 - 1)
 redis.call('ZREMRANGEBYRANK', KEYS[1], 0, -` + strconv.Itoa(maxWindows) + `)
 redis.call('ZADD', KEYS[1], (now + ARGV[3]) * 1000 + ARGV[2], ARGV[1])
 if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[3]) then redis.call('PEXPIRE', KEYS[1], ARGV[3]) end
-return 1`)
+return 1`).Timely()
 
 // OpenWindow opens a window for claim, and says false if one is open already.
 func (s *Store) OpenWindow(ctx context.Context, claim Claim, window time.Duration) (bool, error) {

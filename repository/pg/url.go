@@ -23,7 +23,8 @@ var urlParts = regexp.MustCompile(`(?s)^(postgres(?:ql)?://(?:[^/?#]*@)?)([^/?#]
 // lib/pq would send them to PostgreSQL as settings, and be refused.
 var foreignParameters = []string{
 	"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout", "sslcompression",
-	"pgbouncer", "supa", "connection_limit", "pool_timeout",
+	"pgbouncer", "supa", "connection_limit", "pool_timeout", "schema", "socket_timeout", "statement_cache_size",
+	"gssencmode", "gssdelegation", "gsslib",
 }
 
 // parseURL reads a URL as libpq would. warnings says where likelock departs from it.
@@ -39,6 +40,9 @@ func parseURL(rawURL string) (config pq.Config, warnings []string, err error) {
 	query := u.Query()
 	if err := moveHosts(parts[2], query); err != nil {
 		return config, nil, err
+	}
+	if query.Get("gssencmode") == "require" {
+		return config, nil, errors.New("gssencmode=require needs GSSAPI encryption, which the driver lacks; use sslmode=verify-full")
 	}
 	for _, name := range foreignParameters {
 		if query.Has(name) {

@@ -53,7 +53,7 @@ var writeScript = newTargetScript("", `
 		pending = pending + #entry
 		if redis.call('APPEND', log, entry) == #entry then redis.call('SADD', dirty, id) end
 	end
-	return 'ok\n' .. h[2] .. '\n' .. h[3] .. '\n' .. moderation .. '\n' .. table.concat(liked)`)
+	return 'ok\n' .. h[2] .. '\n' .. h[3] .. '\n' .. moderation .. '\n' .. table.concat(liked)`).Timely()
 
 // Write applies changes to different targets in one round trip. A target gets
 // ErrNotLoaded if it must be loaded first, ErrBusy while someone has it claimed,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,6 +23,11 @@ type Client struct {
 	Addr string
 	// cluster is nil for the other topologies.
 	cluster *cluster
+	// slots keeps scripts from taking the whole pool of connections. The checks of Redis would
+	// otherwise wait behind a flood of requests, and take a busy server for a failed Redis.
+	slots chan struct{}
+	// clocks has the last clockReading of each node.
+	clocks *sync.Map
 }
 
 var errRedisURL = errors.New("want redis://:password@host:6379/0, or the scheme rediss, " +
@@ -39,10 +45,15 @@ func Open(rawURL, prefix string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid Redis URL: %w", err)
 	}
-	r := &Client{UniversalClient: client, Keys: Keys{Prefix: prefix}, Addr: u.Host}
-	if client, is := client.(*redis.ClusterClient); is {
-		r.cluster = newCluster(client)
+	r := &Client{UniversalClient: client, Keys: Keys{Prefix: prefix}, Addr: u.Host, clocks: new(sync.Map)}
+	var poolSize int
+	switch client := client.(type) {
+	case *redis.ClusterClient:
+		r.cluster, poolSize = newCluster(client), client.Options().PoolSize
+	case *redis.Client:
+		poolSize = client.Options().PoolSize
 	}
+	r.slots = make(chan struct{}, max(1, poolSize*2/3))
 	return r, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -14,6 +15,7 @@ import (
 // Script is Lua that is run at most once for each call, so it need not be safe to replay.
 type Script struct {
 	source, hash string
+	isTimely     bool
 }
 
 // NewScript prepares source for Run.
@@ -39,13 +41,45 @@ type unrepeatable struct{ *redis.Cmd }
 
 func (unrepeatable) NoRetry() bool { return true }
 
+// errCrowded is an overload of this server, and says nothing of Redis.
+var errCrowded = fmt.Errorf("%w: %w", model.ErrUnavailable, model.Overloadedf("this server's calls to Redis have queued for %s", redisLimit))
+
 // Run sends the calls in one pipeline.
 func (r *Client) Run(ctx context.Context, s Script, calls ...*Call) {
+	if s.isTimely {
+		r.runTimely(ctx, s, calls)
+	} else {
+		r.run(ctx, s, calls)
+	}
+}
+
+func (r *Client) run(ctx context.Context, s Script, calls []*Call) {
 	if r.cluster != nil {
 		calls = r.cluster.routable(ctx, calls)
 	}
+	if len(calls) == 0 {
+		return
+	}
+	if err := r.takeSlot(ctx); err != nil {
+		for _, call := range calls {
+			call.Reply, call.Err = nil, err
+		}
+		return
+	}
+	defer func() { <-r.slots }()
 	if unknown := r.send(ctx, "evalsha", s.hash, calls); len(unknown) > 0 {
 		r.send(ctx, "eval", s.source, unknown)
+	}
+}
+
+func (r *Client) takeSlot(ctx context.Context) error {
+	select {
+	case r.slots <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return Unavailable(ctx.Err())
+	case <-time.After(redisLimit):
+		return errCrowded
 	}
 }
 

@@ -44,7 +44,8 @@ func (r *Reader) readClock(ctx context.Context) error {
 // checkLag fails unless conn has all that the primary committed more than MaxLag ago.
 func (r *Reader) checkLag(ctx context.Context, conn *sqlx.Conn) error {
 	var heartbeat time.Time
-	err := conn.GetContext(ctx, &heartbeat, `SELECT seen_at FROM likelock.servers WHERE id = $1`, r.config.Server)
+	query, args := pg.WithTimeLimit(conn, `SELECT seen_at FROM likelock.servers WHERE id = $1`, r.config.Server)
+	err := conn.GetContext(ctx, &heartbeat, query, args...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return errNoHeartbeat
 	}

@@ -118,7 +118,7 @@ if redis.call('SISMEMBER', blocked, keyword) == 0 then
 		end
 	end
 end
-return 1`)
+return 1`).Timely()
 
 // Count counts and ranks one search, or fails with an OverloadedError.
 func (r *Redis) Count(ctx context.Context, keyword string) error {

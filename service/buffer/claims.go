@@ -112,8 +112,10 @@ func (c *claims) saveLog(ctx context.Context, tx *postgres.Tx, row *model.Snapsh
 	case newer:
 		found.newer = append(found.newer, row.Target)
 		return c.replayFrom(ctx, tx, row.Target, closed, 0)
+	case closed.Length > 0 && closed.WasOpen:
+		found.lost = append(found.lost, row.Target)
 	case closed.Length > 0:
-		found.older = append(found.older, row.Target)
+		found.saved = append(found.saved, row.Target)
 	}
 	return nil
 }

@@ -83,8 +83,10 @@ func restoreParent(ctx context.Context, tx *postgres.Tx, row *model.Snapshot, cl
 
 // mismatches is the copies in one claim that did not continue their rows.
 type mismatches struct {
-	// newer had their logs saved. older had logs, which were left out.
-	newer, older []model.Target
+	// newer had their logs saved now. The logs of the others were left out. Those of saved had reached their rows
+	// before: an edit could not drop the copy afterwards, or Redis has come back with an earlier one. Those of
+	// lost were taking writes until now, which no row has.
+	newer, saved, lost []model.Target
 }
 
 func (b *Buffer) report(found mismatches) {
@@ -93,9 +95,13 @@ func (b *Buffer) report(found mismatches) {
 			"targets", n, "first", found.newer[0].String())
 		b.config.OnRewind(n)
 	}
-	if n := len(found.older); n > 0 {
-		b.log.Warn("dropping changes in Redis that PostgreSQL has saved or overtaken, or that belong to another database",
-			"targets", n, "first", found.older[0].String())
+	if n := len(found.saved); n > 0 {
+		b.log.Info("removing copies from Redis whose rows have moved on", "targets", n, "first", found.saved[0].String())
+		b.config.OnStale(n)
+	}
+	if n := len(found.lost); n > 0 {
+		b.log.Warn("dropping changes in Redis that PostgreSQL has overtaken, or that belong to another database",
+			"targets", n, "first", found.lost[0].String())
 		b.config.OnStale(n)
 	}
 }

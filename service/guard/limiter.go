@@ -70,6 +70,17 @@ func (l *Limiter) Take(ctx context.Context, caller string, n int64) (allowed int
 	return max(l.Requests-(seen.count-n), 0), max(seen.ends.Sub(now), time.Millisecond)
 }
 
+// IsSpent says whether this server knows that the caller may send nothing more just now. A nil limiter has no limit.
+func (l *Limiter) IsSpent(caller string) bool {
+	if l == nil {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	t := l.tallies[maphash.String(l.seed, caller)]
+	return t.count >= l.Requests && time.Now().Before(t.ends)
+}
+
 func (l *Limiter) count(key uint64, n int64, now time.Time) tally {
 	l.mu.Lock()
 	defer l.mu.Unlock()

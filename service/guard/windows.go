@@ -76,7 +76,7 @@ func WindowFor(caller model.Caller, length time.Duration) time.Duration {
 // and opens no window, so the visit that follows a prefetch counts.
 //
 // If Redis cannot tell whether this is a repeat, Once does not call write, and
-// fails with ErrUnavailable.
+// fails with ErrUnavailable. That is an OverloadedError too if Redis is well, and this server is too busy.
 func (w *Windows) Once(ctx context.Context, caller model.Caller, subject string, length time.Duration, write func() error) (called bool, err error) {
 	if caller.Automated {
 		return false, nil
@@ -101,6 +101,9 @@ func (w *Windows) open(ctx context.Context, claim guardrepo.Claim, length time.D
 	first, err = w.store.OpenWindow(context.WithoutCancel(ctx), claim, length)
 	if err == nil {
 		return first, nil
+	}
+	if errors.As(err, new(model.OverloadedError)) && w.breaker.ErrFor(redisx.Windows) == nil {
+		return false, err
 	}
 	if errors.Is(err, model.ErrOutcomeUnknown) {
 		// The window may have been opened for a write that will not be made.

@@ -9,9 +9,18 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// batchLimit bounds one call of ApplyAll. Writes whose turn has not come by then are not applied.
-// It is no longer than a server that is stopping waits for its requests.
-const batchLimit = 15 * time.Second
+const (
+	// batchLimit bounds one call of ApplyAll. Writes whose turn has not come by then are not applied.
+	// It is no longer than a server that is stopping waits for its requests.
+	batchLimit = 15 * time.Second
+	// batchSlots is how many targets all calls of ApplyAll work on at once. A flood of batches then waits
+	// here, and does not make the single writes and the searches wait for Redis and the committer.
+	batchSlots = 512
+	// batchSlotLife is how long a target keeps its slot. One that takes longer is waiting, and not using the server.
+	batchSlotLife = time.Second
+)
+
+var errBatchLimit = model.Overloadedf("the batch has reached its limit of %s", batchLimit)
 
 // ApplyAll makes those of writes that have no error yet. Each gets the admission, the lock, the window and the
 // outcome that it would have alone. Those for one target go in the order given, and after one of them has
@@ -27,7 +36,20 @@ func (w *Writer) ApplyAll(ctx context.Context, writes []*model.Write) {
 	var all sync.WaitGroup
 	end := time.Now().Add(batchLimit)
 	for _, writes := range byTarget {
-		all.Go(func() { w.applyInOrder(ctx, writes, end) })
+		select {
+		case w.batchSlots <- struct{}{}:
+		case <-time.After(time.Until(end)):
+			model.FailAll(writes, errBatchLimit)
+			continue
+		}
+		all.Go(func() {
+			free := func() { <-w.batchSlots }
+			overdue := time.AfterFunc(batchSlotLife, free)
+			w.applyInOrder(ctx, writes, end)
+			if overdue.Stop() {
+				free()
+			}
+		})
 	}
 	all.Wait()
 }
@@ -36,7 +58,7 @@ func (w *Writer) ApplyAll(ctx context.Context, writes []*model.Write) {
 func (w *Writer) applyInOrder(ctx context.Context, writes []*model.Write, end time.Time) {
 	for len(writes) > 0 {
 		if time.Now().After(end) {
-			model.FailAll(writes, model.Overloadedf("the batch has reached its limit of %s", batchLimit))
+			model.FailAll(writes, errBatchLimit)
 			return
 		}
 		run := writes[:w.runLength(writes)]

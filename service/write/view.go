@@ -26,7 +26,7 @@ func (w *Writer) viewOnce(ctx context.Context, view *model.Write) {
 	called, err := w.config.Windows.Once(ctx, view.Caller, "view\t"+view.Target.String(), w.config.ViewWindow, count)
 	switch {
 	case called:
-	case err != nil && (w.config.NeedsRedis || w.isBuffered(view)):
+	case err != nil && (w.config.NeedsRedis || w.isBuffered(view) || errors.As(err, new(model.OverloadedError))):
 		view.Result.Err = err
 	case err != nil && view.Caller.Backend:
 		// Without Redis a repeat cannot be told from a first view. The backend is

@@ -49,11 +49,12 @@ type Writer struct {
 	// Other servers' writes are admitted apart from this one's, so that they cannot crowd those out.
 	own, relayed      admission
 	durable, buffered *committer
+	batchSlots        chan struct{}
 }
 
 // Start returns a writer, which must be stopped before its locker is closed.
 func Start(config Config, log *slog.Logger) *Writer {
-	w := &Writer{config: config}
+	w := &Writer{config: config, batchSlots: make(chan struct{}, batchSlots)}
 	rules := rules{kinds: config.Kinds, bans: config.Bans, mayCreate: w.mayCreate}
 	w.durable = startCommitter(config.Store, rules, config.OnBatch)
 	rules.unchecked = true
