@@ -25,8 +25,11 @@ func (s *Server) startChanges(ctx context.Context, services *handler.Services, d
 	s.onStop(services.Feed.Stop)
 
 	rankings := postgres.NewRankings(db, lagging)
-	keeper := ranking.StartKeeper(rankings, monitor.onScores, s.log)
+	keeper := ranking.StartKeeper(rankings, s.log)
 	s.onStop(keeper.Stop)
+	if monitor.metrics != nil {
+		monitor.metrics.WatchRankings(keeper)
+	}
 	services.TargetRankings = ranking.NewReader(rankings, services.Kinds)
 
 	receivers, err := webhook.ParseReceivers(config.WebhookURL, config.WebhookSecret)

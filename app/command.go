@@ -11,8 +11,11 @@ import (
 
 	moderepo "github.com/likelock/likelock/repository/mode"
 	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/repository/redisx"
+	siterepo "github.com/likelock/likelock/repository/site"
 	"github.com/likelock/likelock/service/buffer"
+	"github.com/likelock/likelock/service/site"
 	"github.com/likelock/likelock/service/transfer"
 )
 
@@ -69,6 +72,13 @@ func (c connection) store(ctx context.Context, log *slog.Logger) (transfer.Store
 	}
 	// IdleExpiry is left unset, since only the servers know when a copy in Redis is idle.
 	data := newStorage(c.db, c.redis, stored, buffer.Config{LockWait: commandWait, LockLease: commandLease}, monitor{}, log)
+	data.checkOwner = func(ctx context.Context) error {
+		identity, err := siterepo.New(c.db).Identity(ctx)
+		if err != nil {
+			return err
+		}
+		return site.CheckOwner(ctx, redisstore.NewPrefix(c.redis), identity.Site)
+	}
 	return transfer.Store{
 		DB: c.db, Targets: data.targets, Editor: data.editor, Pending: data.pending(), Buffer: data.buffer, Log: log,
 	}, nil

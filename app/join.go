@@ -6,6 +6,7 @@ import (
 
 	moderepo "github.com/likelock/likelock/repository/mode"
 	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/repository/redisx"
 	siterepo "github.com/likelock/likelock/repository/site"
 	"github.com/likelock/likelock/service/buffer"
@@ -19,7 +20,7 @@ import (
 // returns the storage for that mode. The prefix comes first, so that a server of
 // another site is refused before it touches this one's data.
 func (s *Server) join(ctx context.Context, db *pg.DB, redis *redisx.Client, breaker *guard.Breaker, config *Config, monitor monitor) (storage, error) {
-	lease, err := site.Take(ctx, siterepo.New(db, redis), breaker, config.mode().Buffered(), s.log)
+	lease, err := site.Take(ctx, siterepo.New(db), redisstore.NewPrefix(redis), breaker, config.mode().Buffered(), s.log)
 	if err != nil {
 		return storage{}, err
 	}
@@ -28,6 +29,10 @@ func (s *Server) join(ctx context.Context, db *pg.DB, redis *redisx.Client, brea
 	limits := buffer.Config{LockWait: config.LockWait, LockLease: config.LockLease, IdleExpiry: config.IdleExpiry}
 	membership, err := mode.Join(ctx, moderepo.New(db), mode.Config{
 		Mode: config.mode(), RedisPrefix: config.RedisPrefix, LastBuffered: lease.LastBuffered,
+		OnRewind: func() {
+			lease.NoteRewind()
+			monitor.rewound("database", 1)
+		},
 		Drain: func(ctx context.Context, draining model.StoredMode) error {
 			return newStorage(db, redis, draining, limits, monitor, s.log).buffer.Drain(ctx)
 		},
@@ -45,6 +50,7 @@ func (s *Server) join(ctx context.Context, db *pg.DB, redis *redisx.Client, brea
 	if data.lagging, err = s.startReplica(ctx, db, config.Replica, membership.Server, monitor); err != nil {
 		return storage{}, err
 	}
+	data.checkOwner, data.rewinds = lease.CheckOwner, membership.Rewinds
 	data.identity = func() string { return fmt.Sprintf("%s epoch=%d", lease.Database(), membership.Mode.Epoch) }
 	s.onStop(lease.Follow("searches", data.searches.Reconcile).Stop)
 	if data.buffer == nil {

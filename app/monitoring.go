@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"time"
 
 	"github.com/likelock/likelock/app/connlimit"
 	"github.com/likelock/likelock/app/metrics"
@@ -13,8 +12,8 @@ import (
 	"github.com/likelock/likelock/repository/redisx"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
-	"github.com/likelock/likelock/service/write/relay"
 	"github.com/likelock/likelock/service/webhook"
+	"github.com/likelock/likelock/service/write/relay"
 )
 
 // Monitoring is the flags of metrics.
@@ -42,7 +41,6 @@ type monitor struct {
 	onStale   func(copies int)
 	// metrics is for the parts that not every server has.
 	metrics  *metrics.Metrics
-	onScores func(lag time.Duration, rebuilding bool)
 	webhooks webhook.Hooks
 	// serve starts to answer scrapes.
 	serve func(*guard.Breaker, *flush.Scheduler)
@@ -70,7 +68,7 @@ func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.K
 	m.SetVersion(flags.Version)
 	return monitor{
 		lockHooks: m.LockHooks(keys.FlushLock(), keys.RankingLock()), onBatch: m.OnBatch, onReply: m.OnReply, onDrop: m.DropHook(),
-		onRewind: m.RewindHook(), onStale: m.StaleHook(), onScores: m.ScoresHook(), webhooks: m.WebhookHooks(), metrics: m,
+		onRewind: m.RewindHook(), onStale: m.StaleHook(), webhooks: m.WebhookHooks(), metrics: m,
 		relay: m.RelayHooks(),
 		serve: func(breaker *guard.Breaker, flushes *flush.Scheduler) {
 			s.serve(listener, m.Handler(breaker, flushes), HTTP{MaxConnections: metricsConnections, IdleTimeout: metricsIdleTimeout}, 0, nil)

@@ -146,7 +146,7 @@ func (s *Server) startTargets(ctx context.Context, db *pg.DB, redis *redisx.Clie
 	if services.Kinds, err = targets.LoadKinds(ctx, postgres.NewKinds(db), config.LockWait); err != nil {
 		return services, err
 	}
-	limits := moderation.BanConfig{LockWait: config.LockWait, LockLease: config.LockLease}
+	limits := moderation.BanConfig{LockWait: config.LockWait, LockLease: config.LockLease, Rewinds: data.rewinds}
 	if services.Bans, err = moderation.StartBans(ctx, postgres.NewBans(db), limits, s.log); err != nil {
 		return services, err
 	}

@@ -31,6 +31,10 @@ type storage struct {
 	searches *search.Flusher
 	// identity names the database and the epoch of the mode. It is nil for a command.
 	identity func() string
+	// rewinds counts the times that PostgreSQL has gone back under this server. It is nil for a command.
+	rewinds func() int64
+	// checkOwner fails if what waits in Redis is another site's.
+	checkOwner func(context.Context) error
 }
 
 // newStorage builds those parts for the mode in force. redis may be nil if that is durable.
@@ -59,10 +63,10 @@ func (s storage) bufferOrNone() targets.Buffer {
 // pending lists the parts that may have changes in Redis which PostgreSQL lacks.
 func (s storage) pending() (sources []flush.Source) {
 	if s.buffer != nil {
-		sources = append(sources, s.buffer)
+		sources = append(sources, flush.Checked{Source: s.buffer, Check: s.checkOwner})
 	}
 	if s.searches != nil {
-		sources = append(sources, s.searches)
+		sources = append(sources, flush.Checked{Source: s.searches, Check: s.checkOwner})
 	}
 	return sources
 }

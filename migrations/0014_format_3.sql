@@ -19,3 +19,9 @@ FROM (
     SELECT keyword, (max(starts_at) AT TIME ZONE 'UTC')::date AS day FROM likelock.search_buckets GROUP BY keyword
 ) AS latest
 WHERE latest.keyword = searches.keyword AND latest.day > searched_on;
+
+-- The site's identity, which ties the database to what waits in Redis. It is when the schema was created,
+-- unless a backup has brought another.
+CREATE TABLE likelock.site (id text PRIMARY KEY);
+INSERT INTO likelock.site
+SELECT to_char(tstamp, 'YYYYMMDDHH24MISSUS') FROM likelock.schema_history WHERE version_id = 1 ORDER BY id LIMIT 1;

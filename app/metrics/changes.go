@@ -1,10 +1,9 @@
 package metrics
 
 import (
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/likelock/likelock/service/ranking"
 	"github.com/likelock/likelock/service/webhook"
 )
 
@@ -32,12 +31,11 @@ func (m *Metrics) WebhookHooks() webhook.Hooks {
 	}
 }
 
-// ScoresHook takes how far the rankings and statistics are behind. Call it once.
-func (m *Metrics) ScoresHook() func(lag time.Duration, rebuilding bool) {
-	age := m.add.NewGauge(prometheus.GaugeOpts{Name: "likelock_scores_lag_seconds", Help: "Age of the oldest write that the rankings lack."})
-	partial := m.add.NewGauge(prometheus.GaugeOpts{Name: "likelock_scores_rebuilding", Help: "1 while some stored reactions are in no ranking yet, else 0."})
-	return func(lag time.Duration, rebuilding bool) {
-		age.Set(lag.Seconds())
-		partial.Set(map[bool]float64{true: 1}[rebuilding])
-	}
+// WatchRankings shows how far the rankings and statistics are behind. Call it once.
+func (m *Metrics) WatchRankings(keeper *ranking.Keeper) {
+	m.add.NewGaugeFunc(prometheus.GaugeOpts{Name: "likelock_scores_lag_seconds", Help: "Age of the oldest write that the rankings lack."},
+		func() float64 { return keeper.Lag().Seconds() })
+	m.gaugeIf(prometheus.GaugeOpts{
+		Name: "likelock_scores_rebuilding", Help: "1 while some stored reactions are in no ranking yet, else 0.",
+	}, keeper.Rebuilding)
 }

@@ -5,8 +5,8 @@ import "github.com/prometheus/client_golang/prometheus"
 // RewindHook counts the signs that PostgreSQL has gone back in time. Call it once.
 func (m *Metrics) RewindHook() func(data string, n int) {
 	rewinds := counterBy(m, prometheus.CounterOpts{
-		Name: "likelock_postgres_rewinds_total", Help: "Times that PostgreSQL was found to have lost a target's changes, searches or a switch of mode.",
-	}, "data", "targets", "searches", "mode")
+		Name: "likelock_postgres_rewinds_total", Help: "Times that PostgreSQL was found to have gone back in time, by what it had lost.",
+	}, "data", "database", "targets", "searches", "mode")
 	return func(data string, n int) { rewinds(data).Add(float64(n)) }
 }
 

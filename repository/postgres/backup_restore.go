@@ -19,7 +19,8 @@ const restorePage = 20_000
 // Restore fills an empty store with the records of each of RecordTypes, all or nothing. A record is the text of
 // each field, which is empty for null. Writers wait until it ends. Counts come from the reactions. It returns how
 // many like counts differed from those in the records, plus the targets that were missing.
-func Restore(ctx context.Context, db *pg.DB, records func(RecordType) iter.Seq2[[]string, error]) (corrected int64, err error) {
+// The database becomes that of site, unless that is empty.
+func Restore(ctx context.Context, db *pg.DB, site string, records func(RecordType) iter.Seq2[[]string, error]) (corrected int64, err error) {
 	err = db.TransactLong(ctx, "ISOLATION LEVEL READ COMMITTED;SET LOCAL lock_timeout='10s'", func(ctx context.Context, conn *sqlx.Conn) error {
 		r := &restore{conn: conn}
 		// Look first without a lock, so that a store which is in use is refused without blocking its writers.
@@ -28,7 +29,11 @@ func Restore(ctx context.Context, db *pg.DB, records func(RecordType) iter.Seq2[
 			steps = append(steps, func(ctx context.Context) error { return r.load(ctx, t, records(t)) })
 		}
 		mergeSpellings := func(ctx context.Context) error { return migrations.MergeSpellings(ctx, conn) }
-		steps = append(steps, r.checkRules, mergeSpellings, r.finish)
+		setSite := func(ctx context.Context) error {
+			_, err := conn.ExecContext(ctx, `UPDATE likelock.site SET id = $1 WHERE $1 NOT IN ('', id)`, site)
+			return err
+		}
+		steps = append(steps, r.checkRules, mergeSpellings, setSite, r.finish)
 		for _, step := range steps {
 			if err := step(ctx); err != nil {
 				return err

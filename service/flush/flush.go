@@ -44,6 +44,20 @@ func All(ctx context.Context, sources []Source) error {
 	return nil
 }
 
+// Checked is a source that is flushed only while a check passes.
+type Checked struct {
+	Source
+	Check func(context.Context) error
+}
+
+// Flush flushes the source, unless the check fails.
+func (c Checked) Flush(ctx context.Context) error {
+	if err := c.Check(ctx); err != nil {
+		return err
+	}
+	return c.Source.Flush(ctx)
+}
+
 // Config says what to flush, and when.
 type Config struct {
 	Sources  []Source

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	moderepo "github.com/likelock/likelock/repository/mode"
@@ -34,6 +35,8 @@ type Config struct {
 	RedisPrefix string
 	// LastBuffered is the latest epoch in which Redis has seen this database buffered, or 0.
 	LastBuffered int64
+	// OnRewind is called each time that the database is found to have gone back in time under this server.
+	OnRewind func()
 	// Drain saves all that an earlier mode left pending in Redis, and drops its copies.
 	Drain func(context.Context, model.StoredMode) error
 }
@@ -50,6 +53,9 @@ type Membership struct {
 	store     *moderepo.Store
 	switched  chan struct{}
 	heartbeat *background.Group
+	// joinedAt is the time of the first heartbeat, by the database's clock.
+	joinedAt time.Time
+	rewinds  atomic.Int64
 }
 
 // Join enters a server in the mode in force, or switches that to the server's own
@@ -68,12 +74,23 @@ func Join(ctx context.Context, store *moderepo.Store, config Config, log *slog.L
 		log.Error("PostgreSQL has gone back in time, to before a switch of mode; what waits in Redis is kept")
 	}
 	epoch, noteSwitch := m.Mode.Epoch, sync.OnceFunc(func() { close(m.switched) })
+	lastBeat := m.joinedAt
 	m.heartbeat = background.NewGroup()
 	m.heartbeat.Every(heartbeatInterval, func(ctx context.Context) {
-		// Other failures are not logged here, since they show in every request and in /readyz.
-		if errors.Is(store.Heartbeat(ctx, m.Server, epoch), model.ErrModeSwitched) {
+		beat, err := store.Heartbeat(ctx, m.Server, epoch)
+		if errors.Is(err, model.ErrModeSwitched) {
 			noteSwitch()
 		}
+		if err != nil {
+			return // It is not logged here, since it shows in every request and in /readyz.
+		}
+		if beat.Previous.Before(lastBeat) {
+			log.Error("PostgreSQL has gone back in time, and lost what was committed since; this server reads again all that it caches",
+				"lost_heartbeat", lastBeat.UTC())
+			m.rewinds.Add(1)
+			config.OnRewind()
+		}
+		lastBeat = beat.At
 	})
 	if m.Mode.Draining() {
 		log.Info("switching mode: saving what is pending in Redis", "mode", m.Mode.String())
@@ -148,10 +165,11 @@ func (m *Membership) drain(ctx context.Context, config Config) error {
 // update stores the mode that decide gives. It tries again after ErrBusy, for up to joinLimit.
 func (m *Membership) update(ctx context.Context, decide func(old model.StoredMode, lastSeen time.Time) (model.StoredMode, error)) error {
 	for deadline := time.Now().Add(joinLimit); ; time.Sleep(100 * time.Millisecond) {
-		err := m.store.Update(ctx, m.Server, heartbeatTTL, func(old model.StoredMode, lastSeen time.Time) (_ model.StoredMode, err error) {
+		beat, err := m.store.Update(ctx, m.Server, heartbeatTTL, func(old model.StoredMode, lastSeen time.Time) (_ model.StoredMode, err error) {
 			m.Mode, err = decide(old, lastSeen)
 			return m.Mode, err
 		})
+		m.joinedAt = beat.At
 		if !errors.Is(err, model.ErrBusy) || time.Now().After(deadline) {
 			return err
 		}
@@ -160,6 +178,9 @@ func (m *Membership) update(ctx context.Context, decide func(old model.StoredMod
 
 // Switched is closed when another server has switched the mode. This one can then do nothing more.
 func (m *Membership) Switched() <-chan struct{} { return m.switched }
+
+// Rewinds counts the times that the database has gone back in time since this server joined.
+func (m *Membership) Rewinds() int64 { return m.rewinds.Load() }
 
 // Leave ends the heartbeats, and records that the server has stopped.
 func (m *Membership) Leave() {

@@ -26,6 +26,8 @@ type BanConfig struct {
 	// LockWait is how long a change waits for another. LockLease is how long a
 	// stalled server's write may stay uncommitted.
 	LockWait, LockLease time.Duration
+	// Rewinds, unless nil, counts the times that PostgreSQL has gone back in time. All bans are read again after each.
+	Rewinds func() int64
 }
 
 // Bans keeps banned members from reacting, viewing and searching.
@@ -37,6 +39,8 @@ type Bans struct {
 	config    BanConfig
 	refresher *background.Refresher
 	polling   *background.Group
+	// rewinds is what config.Rewinds gave before the last read. Only read uses it.
+	rewinds int64
 	// freshUntil is when the cached bans become too old to rely on, after which Check waits for
 	// the next poll. It is nil while polls fail, so that an outage of PostgreSQL does not delay
 	// every buffered write.
@@ -49,6 +53,9 @@ type Bans struct {
 
 // StartBans reads the bans, and polls for changes until Stop.
 func StartBans(ctx context.Context, store *postgres.Bans, config BanConfig, log *slog.Logger) (*Bans, error) {
+	if config.Rewinds == nil {
+		config.Rewinds = func() int64 { return 0 }
+	}
 	b := &Bans{store: store, config: config, members: map[string]struct{}{}}
 	b.refresher = background.NewRefresher(b.read)
 	if err := b.Refresh(ctx); err != nil {
@@ -75,14 +82,15 @@ func (b *Bans) Stop() { b.polling.Stop() }
 func (b *Bans) Refresh(ctx context.Context) error { return b.refresher.Refresh(ctx) }
 
 func (b *Bans) read(ctx context.Context) error {
-	start := time.Now()
+	start, rewinds := time.Now(), b.config.Rewinds()
 	update, err := b.store.Since(ctx, b.Revision())
-	if err == nil && update != nil && !b.extend(update) {
+	if err == nil && (rewinds != b.rewinds || (update != nil && !b.extend(update))) {
 		if update, err = b.store.Since(ctx, time.Time{}); err == nil {
 			b.replace(update)
 		}
 	}
 	if err == nil {
+		b.rewinds = rewinds
 		b.freshUntil.Store(new(start.Add(spreadLimit)))
 	}
 	return err
@@ -99,7 +107,7 @@ func (b *Bans) extend(update *postgres.BanUpdate) bool {
 	for _, member := range update.Added {
 		b.members[member] = struct{}{}
 	}
-	right := len(b.members) == update.Total
+	right := len(b.members) == update.Total && update.Revision.After(b.revision)
 	if right {
 		b.revision = update.Revision
 	}

@@ -3,6 +3,7 @@ package ranking
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/likelock/likelock/repository/postgres"
@@ -12,7 +13,7 @@ import (
 const (
 	// tick is how often each server looks for work.
 	tick = 250 * time.Millisecond
-	// After a turn that has caught up, all servers pause for pauseFactor times as long as it took, up to
+	// After a turn that has caught up, all servers pause for pauseFactor times as long as it took, within
 	// maxPause. That keeps a quiet site's rankings fresh, and a busy site's to a small share of one core.
 	pauseFactor = 50
 	maxPause    = 6 * time.Second
@@ -20,14 +21,17 @@ const (
 
 // Keeper keeps the buckets and the rankings up to date, in turns with the other servers.
 type Keeper struct {
-	store  *postgres.Rankings
-	report func(lag time.Duration, rebuilding bool)
-	loop   *background.Group
+	store *postgres.Rankings
+	loop  *background.Group
+	// completeTo is the time up to which the rankings are known to have every write.
+	completeTo atomic.Pointer[time.Time]
+	rebuilding atomic.Bool
 }
 
-// StartKeeper works in the background until Stop. report, unless nil, is told how far behind the rankings are.
-func StartKeeper(store *postgres.Rankings, report func(lag time.Duration, rebuilding bool), log *slog.Logger) *Keeper {
-	k := &Keeper{store: store, report: report, loop: background.NewGroup()}
+// StartKeeper works in the background until Stop.
+func StartKeeper(store *postgres.Rankings, log *slog.Logger) *Keeper {
+	k := &Keeper{store: store, loop: background.NewGroup()}
+	k.completeTo.Store(new(time.Now()))
 	failures := &background.FailureLog{
 		Log: log, Level: slog.LevelWarn, Failed: "rankings and statistics cannot be kept up to date", Recovered: "rankings and statistics are kept up to date again",
 	}
@@ -41,6 +45,12 @@ func StartKeeper(store *postgres.Rankings, report func(lag time.Duration, rebuil
 	return k
 }
 
+// Lag is how far the rankings are behind. It grows while a turn takes long, or while PostgreSQL cannot be asked.
+func (k *Keeper) Lag() time.Duration { return max(0, time.Since(*k.completeTo.Load())) }
+
+// Rebuilding says that some stored reactions are in no ranking yet.
+func (k *Keeper) Rebuilding() bool { return k.rebuilding.Load() }
+
 // Stop ends the background work.
 func (k *Keeper) Stop() { k.loop.Stop() }
 
@@ -50,8 +60,11 @@ func (k *Keeper) step(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if k.report != nil {
-		k.report(backlog.Now.Sub(backlog.Since), backlog.Rebuilding)
+	k.rebuilding.Store(backlog.Rebuilding)
+	if backlog.Queued {
+		k.completeTo.Store(new(time.Now().Add(backlog.Since.Sub(backlog.Now))))
+	} else {
+		k.completeTo.Store(new(time.Now().Add(4 * tick))) // The next look is due well before that.
 	}
 	if !backlog.Due || (!backlog.Queued && !backlog.Aged() && !backlog.Rebuilding) {
 		return false, nil
@@ -66,7 +79,9 @@ func (k *Keeper) step(ctx context.Context) (more bool, err error) {
 		if more {
 			return 0, err
 		}
-		return min(pauseFactor*time.Since(began), maxPause), err
+		// A write that just missed this turn waits for it, the pause and the next turn.
+		took := time.Since(began)
+		return max(0, min(pauseFactor*took, maxPause-2*took)), err
 	})
 	// A rebuild reads the whole queue, so it waits until that is short. It has a turn of its own, so that its failure undoes no fold.
 	if err != nil || more || !backlog.Rebuilding {

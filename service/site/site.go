@@ -6,19 +6,22 @@
 // The servers share a lease on the prefix, which names their database and which
 // each renews every second. A server of another database cannot take it, and
 // does not start. After a failover or a move nobody renews it under the old
-// name, so it runs out.
+// name, so it runs out. The writes that a site's servers leave in Redis keep other sites out too.
 //
 // It is not for other programs to import.
 package site
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"sync/atomic"
 	"time"
 
+	"github.com/likelock/likelock/repository/redisstore"
 	siterepo "github.com/likelock/likelock/repository/site"
 	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/guard"
@@ -46,18 +49,24 @@ type Lease struct {
 	LastBuffered int64
 
 	store   *siterepo.Store
+	prefix  *redisstore.Prefix
 	breaker *guard.Breaker
 	log     *slog.Logger
 	// identity is the last that was read from a database which takes writes.
-	identity      atomic.Pointer[siterepo.Identity]
+	identity atomic.Pointer[siterepo.Identity]
+	// lastOwned is the site as which this server last owned the prefix. Restoring a backup gives a running server another.
+	lastOwned     atomic.Pointer[string]
 	bufferedEpoch atomic.Int64
-	renewing      *background.Group
+	// rewoundAt is the time of the last call of NoteRewind, or 0.
+	rewoundAt atomic.Int64
+	renewing  *background.Group
 }
 
-// Take takes the lease, and renews it until Stop. It fails if another database
-// holds it. If Redis fails and is not required, it leaves the lease to the renewals.
-func Take(ctx context.Context, store *siterepo.Store, breaker *guard.Breaker, required bool, log *slog.Logger) (*Lease, error) {
-	l := &Lease{store: store, breaker: breaker, log: log}
+// Take takes the lease, and renews it until Stop. It fails if another database holds it, or if another
+// site's writes are waiting. If Redis fails and is not required, it leaves the lease to the renewals.
+func Take(ctx context.Context, store *siterepo.Store, prefix *redisstore.Prefix, breaker *guard.Breaker, required bool, log *slog.Logger) (*Lease, error) {
+	l := &Lease{store: store, prefix: prefix, breaker: breaker, log: log}
+	l.lastOwned.Store(new(string))
 	path, err := store.SearchPath(ctx)
 	if err != nil {
 		return nil, err
@@ -65,30 +74,28 @@ func Take(ctx context.Context, store *siterepo.Store, breaker *guard.Breaker, re
 	if path != "" {
 		log.Warn("likelock ignores search_path and always uses the schema likelock; a second site needs a database of its own", "search_path", path)
 	}
-	for deadline, held := time.Now().Add(takeLimit), false; !held; {
+	for deadline := time.Now().Add(takeLimit); ; time.Sleep(pollPause) {
 		late := time.Now().After(deadline)
 		identity, err := store.Identity(ctx)
 		if err != nil {
 			return nil, err
 		}
 		l.identity.Store(&identity)
-		if err = breaker.Err(); err == nil {
-			held, l.LastBuffered, err = store.Renew(ctx, identity, leaseTTL, 0)
-		}
-		switch {
-		case err != nil && required:
+		switch l.LastBuffered, err = l.renew(ctx, identity); {
+		case errors.Is(err, errOtherSite) && !late:
+			continue
+		case isConflict(err), err != nil && required:
 			return nil, err
 		case err != nil:
 			log.Warn("cannot check yet that no other database uses this --redis-prefix", "error", err)
-			held = true
-		case !held && late:
-			return nil, errOtherSite
-		case !held:
-			time.Sleep(pollPause)
 		}
+		l.keepRenewing()
+		return l, nil
 	}
-	l.keepRenewing()
-	return l, nil
+}
+
+func isConflict(err error) bool {
+	return errors.Is(err, errOtherSite) || errors.Is(err, errOthersWrites)
 }
 
 // keepRenewing does not log the failures of a store, which show in every request.
@@ -104,15 +111,15 @@ func (l *Lease) keepRenewing() {
 			return
 		}
 		l.identity.Store(&identity)
-		switch held, err := l.renew(ctx, identity); {
-		case err != nil:
-		case held:
+		switch _, err := l.renew(ctx, identity); {
+		case err == nil:
 			refusedSince = time.Time{}
 			conflicts.Report(ctx, nil)
+		case !isConflict(err):
 		case refusedSince.IsZero():
 			refusedSince = time.Now()
 		case time.Since(refusedSince) > takeLimit:
-			conflicts.Report(ctx, errOtherSite)
+			conflicts.Report(ctx, err)
 		}
 	})
 	// While PostgreSQL is down or silent, hold the lease with no incarnation.
@@ -122,22 +129,30 @@ func (l *Lease) keepRenewing() {
 	})
 }
 
-func (l *Lease) renew(ctx context.Context, as siterepo.Identity) (held bool, err error) {
-	if err = l.breaker.Err(); err == nil {
-		held, _, err = l.store.Renew(ctx, as, leaseTTL, l.bufferedEpoch.Load())
+// renew gives the latest epoch in which the site was buffered.
+func (l *Lease) renew(ctx context.Context, as siterepo.Identity) (lastBuffered int64, err error) {
+	if err := l.breaker.Err(); err != nil {
+		return 0, err
 	}
-	return held, err
+	renewal, err := l.prefix.Renew(ctx, as.Site, as.Incarnation, leaseTTL, l.bufferedEpoch.Load())
+	if renewal == nil {
+		return 0, cmp.Or(err, errOtherSite)
+	}
+	return renewal.LastBuffered, l.own(ctx, as.Site, renewal.Owner)
 }
 
 // RecordBuffered records in Redis, now and with each renewal, that the site is
 // buffered in epoch. A database that goes back to before that epoch forgets it.
 func (l *Lease) RecordBuffered(ctx context.Context, epoch int64) error {
 	l.bufferedEpoch.Store(epoch)
-	if _, err := l.renew(ctx, *l.identity.Load()); err != nil {
+	if _, err := l.renew(ctx, *l.identity.Load()); err != nil && !isConflict(err) {
 		return fmt.Errorf("record the mode in Redis: %w", err)
 	}
 	return nil
 }
+
+// NoteRewind makes Follow treat the database as a new incarnation, which it may not look like.
+func (l *Lease) NoteRewind() { l.rewoundAt.Store(time.Now().UnixNano()) }
 
 // Follow calls reconcile soon after the start, and again whenever the database
 // has a new incarnation, each time until it succeeds. The caller stops the group.
@@ -153,6 +168,9 @@ func (l *Lease) Follow(what string, reconcile func(ctx context.Context, incarnat
 	following := background.NewGroup()
 	following.Every(pollPause, func(ctx context.Context) {
 		incarnation := l.identity.Load().Incarnation
+		if at := l.rewoundAt.Load(); at != 0 {
+			incarnation += "/" + strconv.FormatInt(at, 10)
+		}
 		if incarnation == reconciled || l.breaker.Err() != nil || time.Since(failedAt) < reconcilePause {
 			return
 		}

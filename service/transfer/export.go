@@ -10,10 +10,11 @@ import (
 
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/postgres"
+	siterepo "github.com/likelock/likelock/repository/site"
 	"github.com/likelock/likelock/service/transfer/spool"
 )
 
-// A backup's first line names its format and version, and its last counts the records between.
+// A backup's first line names its format, its version and its site, and its last counts the records between.
 const (
 	backupFormat = "likelock-backup"
 	endRecord    = "end"
@@ -33,7 +34,11 @@ func Export(ctx context.Context, db *pg.DB, out io.Writer, progress Progress) (i
 		records int64
 		line    []byte
 	)
-	if _, err := fmt.Fprintf(file, `{"format":%q,"version":%d}`+"\n", backupFormat, postgres.BackupVersion); err != nil {
+	identity, err := siterepo.New(db).Identity(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if _, err := fmt.Fprintf(file, `{"format":%q,"version":%d,"site":%q}`+"\n", backupFormat, postgres.BackupVersion, identity.Site); err != nil {
 		return 0, err
 	}
 	err = postgres.Dump(ctx, db, func(t postgres.RecordType, row []any) (err error) {

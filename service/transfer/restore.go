@@ -28,7 +28,9 @@ type Backup struct {
 	records int64
 	// version is 0 until the first line has been read.
 	version int
-	ended   bool
+	// site is empty before version 3.
+	site  string
+	ended bool
 }
 
 type part struct {
@@ -109,7 +111,13 @@ func (b *Backup) begin(fields record) error {
 		return errNoBackup
 	}
 	version := string(fields["version"])
-	if b.version, _ = strconv.Atoi(version); b.version < 1 || b.version > postgres.BackupVersion {
+	if b.version, _ = strconv.Atoi(version); b.version < 1 {
+		return fmt.Errorf("the backup is damaged: its version is %.20s, where export writes a whole number", version)
+	}
+	if b.site = fields.text("site"); strings.Trim(b.site, "0123456789") != "" {
+		return fmt.Errorf("the backup is damaged: its site is %.40q, where export writes digits", b.site)
+	}
+	if b.version > postgres.BackupVersion {
 		return fmt.Errorf("the backup is in version %.20s of the format, and this release reads versions 1 to %d; use a newer likelock", version, postgres.BackupVersion)
 	}
 	for _, t := range postgres.RecordTypes() {
@@ -141,7 +149,7 @@ func (b *Backup) Write(ctx context.Context, store Store, progress Progress) (str
 		return "", err
 	}
 	var done int64
-	corrected, err := postgres.Restore(ctx, store.DB, func(t postgres.RecordType) iter.Seq2[[]string, error] {
+	corrected, err := postgres.Restore(ctx, store.DB, b.site, func(t postgres.RecordType) iter.Seq2[[]string, error] {
 		return b.parts[t.Name].each(func() {
 			done++
 			progress("restoring records", done, b.records)
