@@ -50,7 +50,7 @@ func TestServersAgreeWithARestoredDatabaseThoughNothingIsPending(t *testing.T) {
 	await(t, map[string]int{"coffee": 3}, func() map[string]int { return ranking(server) })
 	assert.True(t, server.Like(board, "m4").Changed)
 
-	server.Await(`level=ERROR msg="PostgreSQL has gone back in time.*kind=board`)
+	server.Await(`level=ERROR msg="PostgreSQL has gone back in time.*first=board:15`)
 	server.Await(`level=ERROR msg="PostgreSQL lacks searches that were flushed`)
 	assert.Contains(t, metrics(t, server), `likelock_postgres_rewinds_total{data="targets"} 2`)
 	assert.Contains(t, metrics(t, server), `likelock_postgres_rewinds_total{data="searches"} 1`)
