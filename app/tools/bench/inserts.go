@@ -12,9 +12,9 @@ import (
 	"github.com/likelock/likelock/app/tools/hammer"
 )
 
-// runInserts stores the rows of a workload of batches with no server: over one
-// connection, with one INSERT and one commit for each batch. It checks nothing,
-// takes no lock and moves no count.
+// runInserts stores the rows of a workload of batches in the rivals' table, with no
+// server: over one connection, with one INSERT and one commit for each batch. It
+// checks nothing, takes no lock and moves no count.
 func (r *run) runInserts(ctx context.Context, c trial) (Sample, error) {
 	db, err := sqlx.Open("postgres", r.stores.urls().DatabaseURL)
 	if err != nil {
@@ -22,7 +22,7 @@ func (r *run) runInserts(ctx context.Context, c trial) (Sample, error) {
 	}
 	defer db.Close()
 	db.SetMaxOpenConns(1)
-	insert, err := db.PrepareContext(ctx, `INSERT INTO likelock.board_likes (board_id, member_id) SELECT $1, unnest($2::text[])`)
+	insert, err := db.PrepareContext(ctx, `INSERT INTO rival.board_likes (board_id, member_id) SELECT $1, unnest($2::text[])`)
 	if err != nil {
 		return Sample{}, fmt.Errorf("preparing the insert: %w", err)
 	}
@@ -44,7 +44,7 @@ func (r *run) runInserts(ctx context.Context, c trial) (Sample, error) {
 	sample := Sample{Sent: c.requests, Liked: c.requests, PerSecond: float64(c.requests) / time.Since(start).Seconds()}
 	slices.Sort(millis)
 	sample.P50, sample.P99 = millis[(len(millis)-1)/2], millis[(len(millis)-1)*99/100]
-	err = db.GetContext(ctx, &sample.Stored, `SELECT count(*) FROM likelock.board_likes WHERE board_id = $1`, t.boards[0])
+	err = db.GetContext(ctx, &sample.Stored, `SELECT count(*) FROM rival.board_likes WHERE board_id = $1`, t.boards[0])
 	sample.Exact = sample.Stored == sample.Liked
 	return sample, err
 }

@@ -51,7 +51,7 @@ func (r *run) measure(ctx context.Context, c trial) (Sample, error) {
 	case besideBatch:
 		return r.runInserts(ctx, c)
 	}
-	before, err := r.stores.snapshot(ctx)
+	before, err := r.stores.snapshot(ctx, schemaOf(r.strategy))
 	if err != nil {
 		return Sample{}, err
 	}
@@ -72,7 +72,7 @@ func (r *run) measure(ctx context.Context, c trial) (Sample, error) {
 		// lower the rate of the locks that sleep between attempts.
 		sample.PerSecond = float64(stats.InTime) / duration.Seconds()
 	}
-	after, err := r.stores.snapshot(ctx)
+	after, err := r.stores.snapshot(ctx, schemaOf(r.strategy))
 	if err != nil {
 		return Sample{}, err
 	}

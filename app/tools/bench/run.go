@@ -112,7 +112,7 @@ func (r *run) flush(ctx context.Context) (time.Duration, error) {
 
 // fill runs once the servers have made the tables.
 func (r *run) fill(ctx context.Context) error {
-	if err := r.stores.addBoards(ctx, max(r.trials[0].boards, manyBoards)); err != nil {
+	if err := r.stores.addBoards(ctx, schemaOf(r.strategy), max(r.trials[0].boards, manyBoards)); err != nil {
 		return err
 	}
 	switch {

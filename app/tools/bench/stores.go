@@ -120,24 +120,45 @@ func (s *stores) reset(ctx context.Context) error {
 			return fmt.Errorf("making an empty database: %w", err)
 		}
 	}
-	return s.client.FlushAll(ctx).Err()
+	return errors.Join(s.exec(ctx, strategy.Tables), s.client.FlushAll(ctx).Err())
 }
 
-func (s *stores) addBoards(ctx context.Context, n int) error {
-	return s.exec(ctx,
-		fmt.Sprintf(`INSERT INTO likelock.boards (id) SELECT n::text FROM generate_series(0, %d) n`, n-1),
-		`ANALYZE likelock.boards`)
+// schemaOf names the schema in which a strategy has the relations boards and board_likes.
+func schemaOf(s strategy.Strategy) string {
+	if s.Ours() {
+		return "likelock"
+	}
+	return "rival"
 }
 
-// addBigBoard gives board 0 its likes, from members whose ids mingle with those to come.
+// addBoards adds the boards 0 to n-1.
+func (s *stores) addBoards(ctx context.Context, schema string, n int) error {
+	// For the rivals and for likelock's formats 1 and 2, boards is a table.
+	var isTable bool
+	err := s.db.GetContext(ctx, &isTable, `SELECT relkind = 'r' FROM pg_class WHERE oid = $1::regclass`, schema+".boards")
+	if err != nil {
+		return fmt.Errorf("finding the boards: %w", err)
+	}
+	ids := fmt.Sprintf(`(SELECT generate_series(0, %d)::text AS id) AS ids`, n-1)
+	if isTable {
+		return s.exec(ctx, `INSERT INTO `+schema+`.boards (id) SELECT id FROM `+ids, `ANALYZE `+schema+`.boards`)
+	}
+	return s.exec(ctx, `
+		INSERT INTO likelock.stored_targets (key, shard, kind, id)
+		SELECT likelock.new_key('board', id), likelock.shard('board', id), 'board', id FROM `+ids,
+		`ANALYZE likelock.stored_targets`)
+}
+
+// addBigBoard gives likelock's board 0 its likes, from members whose ids mingle with those to come.
 func (s *stores) addBigBoard(ctx context.Context) error {
 	return s.exec(ctx,
-		// The rows are sound by construction, and checking their foreign key doubles the time.
-		fmt.Sprintf(`SET session_replication_role = replica;
-			INSERT INTO likelock.board_likes (board_id, member_id, liked_at)
-			SELECT '0', left(md5(n::text), 17) COLLATE "C", now() FROM generate_series(1, %d) n ORDER BY 2`, bigLikes),
-		fmt.Sprintf(`UPDATE likelock.boards SET like_count = like_count + %d WHERE id = '0'`, bigLikes),
-		`VACUUM ANALYZE likelock.board_likes`)
+		fmt.Sprintf(`
+			WITH board AS (
+				UPDATE likelock.stored_targets SET counts = '{"like": %[1]d}' WHERE kind = 'board' AND id = '0' RETURNING *)
+			INSERT INTO likelock.stored_reactions (member_id, target, shard, kind, reaction, reacted_at)
+			SELECT left(md5(n::text), 17) COLLATE "C", key, shard, kind, 'like', now()
+			FROM board, generate_series(1, %[1]d) n ORDER BY 1`, bigLikes),
+		`VACUUM ANALYZE likelock.stored_reactions`)
 }
 
 func (s *stores) exec(ctx context.Context, statements ...string) error {
@@ -155,10 +176,10 @@ type snapshot struct {
 	rows   int64
 }
 
-func (s *stores) snapshot(ctx context.Context) (c snapshot, err error) {
+func (s *stores) snapshot(ctx context.Context, schema string) (c snapshot, err error) {
 	err = errors.Join(
-		s.db.SelectContext(ctx, &c.counts, `SELECT like_count + view_count FROM likelock.boards ORDER BY id::int`),
-		s.db.GetContext(ctx, &c.rows, `SELECT count(*) FROM likelock.board_likes`))
+		s.db.SelectContext(ctx, &c.counts, `SELECT like_count + view_count FROM `+schema+`.boards ORDER BY id::int`),
+		s.db.GetContext(ctx, &c.rows, `SELECT count(*) FROM `+schema+`.board_likes`))
 	if err != nil {
 		return c, fmt.Errorf("reading the counts: %w", err)
 	}

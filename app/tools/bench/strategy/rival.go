@@ -18,7 +18,7 @@ const memberHeader = "X-Member-Id"
 var errBusy = errors.New("the board is busy")
 
 // serveRival serves a rival's routes on a loopback port of its own. It forwards
-// every other request, such as creating a board, to the server at likelockAddr.
+// every other request, such as a probe, to the server at likelockAddr.
 func serveRival(ctx context.Context, like []gin.HandlerFunc, read gin.HandlerFunc, likelockAddr string) (addr string, stop func() error, err error) {
 	gin.SetMode(gin.ReleaseMode)
 	engine := gin.New()

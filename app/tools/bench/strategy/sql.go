@@ -10,23 +10,44 @@ import (
 	"github.com/jmoiron/sqlx"
 )
 
+// Tables makes the tables that the rivals count in: a plain pair, with the columns and
+// the indexes that likelock's lists would need. They must exist before a rival starts.
+const Tables = `
+	CREATE SCHEMA rival;
+	CREATE TABLE rival.boards (
+		id         text COLLATE "C" PRIMARY KEY,
+		like_count bigint NOT NULL DEFAULT 0,
+		view_count bigint NOT NULL DEFAULT 0,
+		version    bigint NOT NULL DEFAULT 0,
+		state      text NOT NULL DEFAULT 'open',
+		counts     jsonb NOT NULL DEFAULT '{}'
+	) WITH (fillfactor = 70);
+	CREATE TABLE rival.board_likes (
+		board_id  text COLLATE "C" NOT NULL,
+		member_id text COLLATE "C" NOT NULL,
+		liked_at  timestamptz NOT NULL DEFAULT now(),
+		PRIMARY KEY (member_id, board_id)
+	);
+	CREATE INDEX ON rival.board_likes (board_id, liked_at, member_id);
+	CREATE INDEX ON rival.board_likes (member_id, liked_at, board_id) WHERE liked_at > '-infinity'`
+
 const (
-	readCount  = `SELECT like_count FROM likelock.boards WHERE id = $1`
+	readCount  = `SELECT like_count FROM rival.boards WHERE id = $1`
 	lockCount  = readCount + ` FOR UPDATE`
-	addLike    = `INSERT INTO likelock.board_likes (board_id, member_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`
-	writeCount = `UPDATE likelock.boards SET like_count = $2 WHERE id = $1`
+	addLike    = `INSERT INTO rival.board_likes (board_id, member_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`
+	writeCount = `UPDATE rival.boards SET like_count = $2 WHERE id = $1`
 
 	likeAtOnce = `WITH added AS (` + addLike + ` RETURNING 1)
-		UPDATE likelock.boards SET like_count = like_count + (SELECT count(*) FROM added)
+		UPDATE rival.boards SET like_count = like_count + (SELECT count(*) FROM added)
 		WHERE id = $1 RETURNING like_count, EXISTS (SELECT FROM added)`
 
 	readVersion = `SELECT like_count, version,
-			EXISTS (SELECT FROM likelock.board_likes WHERE board_id = $1 AND member_id = $2)
-		FROM likelock.boards WHERE id = $1`
+			EXISTS (SELECT FROM rival.board_likes WHERE board_id = $1 AND member_id = $2)
+		FROM rival.boards WHERE id = $1`
 	likeIfUnchanged = `WITH won AS (
-			UPDATE likelock.boards SET like_count = $3, version = version + 1
+			UPDATE rival.boards SET like_count = $3, version = version + 1
 			WHERE id = $1 AND version = $4 RETURNING id)
-		INSERT INTO likelock.board_likes (board_id, member_id) SELECT id, $2 FROM won`
+		INSERT INTO rival.board_likes (board_id, member_id) SELECT id, $2 FROM won`
 )
 
 // maxBackoff caps the optimistic strategy's pause between attempts.
@@ -38,7 +59,6 @@ type database struct {
 	statements map[string]*sql.Stmt
 }
 
-// prepare needs the tables, so it runs once the server has migrated.
 func (d *database) prepare(ctx context.Context) (err error) {
 	d.statements = map[string]*sql.Stmt{}
 	for _, query := range []string{readCount, lockCount, addLike, writeCount, likeAtOnce, readVersion, likeIfUnchanged} {

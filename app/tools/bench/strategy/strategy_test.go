@@ -60,13 +60,14 @@ func TestOfTwoOverlappingLikesEachRivalKeepsWhatItIsKnownTo(t *testing.T) {
 		t.Run(c.name+" on "+strconv.Itoa(c.servers), func(t *testing.T) {
 			t.Parallel()
 			stores := apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: stacktest.Redis(t).URL()}
+			board, db := apptest.Board("1"), stores.DB(t)
+			db.MustExec(strategy.Tables + `; INSERT INTO rival.boards VALUES ('1')`)
 			var servers []apptest.Client
 			for range c.servers {
 				servers = append(servers, start(t, c.name, stores))
 			}
-			board, db := servers[0].Create(apptest.Board("1")), stores.DB(t)
 			holder := db.MustBegin()
-			holder.MustExec(`SELECT FROM likelock.boards FOR UPDATE`)
+			holder.MustExec(`SELECT FROM rival.boards FOR UPDATE`)
 
 			statuses := make(chan int, 2)
 			for i := range 2 {
