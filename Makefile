@@ -9,7 +9,7 @@ TEST := go test -vet=off -p 4
 TEST_RACE := go test -vet=off -p 3 -parallel 4 -race
 
 .DEFAULT_GOAL := help
-.PHONY: help build stores run hammer test test-all test-upgrade test-compat test-deploy chaos bench lint dist image
+.PHONY: help build stores run hammer test test-all test-upgrade test-compat test-deploy chaos bench schema lint dist image
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -45,6 +45,9 @@ chaos: stores ## Check the promises under injected faults, at length
 
 bench: stores ## Race the locking strategies against each other
 	go run ./cmd/likebench $(ARGS)
+
+schema: stores ## Write migrations/schema.sql anew from the migrations
+	go test ./migrations -run SchemaFile -update
 
 lint: ## Check the Go, shell and JavaScript code
 	@.ci/install shellcheck npm

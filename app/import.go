@@ -51,7 +51,7 @@ func (i *Import) Load(ctx context.Context, console Console) error {
 	// A wrong URL is better found before a long file than after it.
 	return i.with(ctx, func(c connection) error {
 		return i.check(ctx, read, console, func(checked transfer.Checked) (string, error) {
-			if _, err := c.db.Migrate(ctx); err != nil {
+			if _, err := c.db.Migrate(ctx, console.Log); err != nil {
 				return "", err
 			}
 			store, err := c.store(ctx, console.Log)

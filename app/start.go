@@ -8,7 +8,6 @@ import (
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/lock"
 	guardrepo "github.com/likelock/likelock/repository/guard"
-	indexesrepo "github.com/likelock/likelock/repository/indexes"
 	liverepo "github.com/likelock/likelock/repository/live"
 	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/postgres"
@@ -16,7 +15,6 @@ import (
 	relayrepo "github.com/likelock/likelock/repository/relay"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
-	"github.com/likelock/likelock/service/indexes"
 	"github.com/likelock/likelock/service/live"
 	"github.com/likelock/likelock/service/moderation"
 	"github.com/likelock/likelock/service/ready"
@@ -57,7 +55,7 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 		return err
 	}
 
-	s.onStop(indexes.Start(ctx, indexesrepo.New(db), monitor.onIndexesMissing, s.log).Stop)
+	s.watchIndexes(db, monitor)
 
 	guards := guardrepo.New(redis)
 	windows := guard.StartWindows(guards, breaker, s.log)
@@ -123,7 +121,7 @@ func (s *Server) connect(ctx context.Context, stores Stores, config *Config) (*p
 	for _, warning := range db.Warnings {
 		s.log.Warn(warning)
 	}
-	if _, err := db.Migrate(ctx); err != nil {
+	if _, err := db.Migrate(ctx, s.log); err != nil {
 		return nil, nil, nil, err
 	}
 	breaker, err := guard.StartBreaker(ctx, redis, config.redisNeed(), s.log)

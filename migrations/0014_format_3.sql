@@ -1,7 +1,3 @@
--- +goose Up
-
-SET LOCAL lock_timeout = '200ms';
-
 -- Only a server of this format can join. See repository/pg/format.go.
 ALTER TABLE likelock.servers
     ALTER format DROP DEFAULT,

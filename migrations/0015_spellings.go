@@ -42,6 +42,7 @@ const mergeStatement = `
 type Tx interface {
 	ExecContext(ctx context.Context, statement string, args ...any) (sql.Result, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
 // MergeSpellings adds together what format 1 stored under several spellings of one keyword. A keyword

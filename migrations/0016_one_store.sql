@@ -1,4 +1,4 @@
--- +goose Up
+-- Step: create the new tables
 
 -- Boards, comments and all other targets move into one table, and their reactions into another.
 --
@@ -134,34 +134,102 @@ CREATE TABLE likelock.lifted_bans (
 ALTER TABLE likelock.revisions ADD ban_count int NOT NULL DEFAULT 0;
 UPDATE likelock.revisions SET ban_count = (SELECT count(*) FROM likelock.bans);
 
--- The rows are copied first, since an index is built much faster than it is filled.
+-- Step: copy the targets
 
--- A reaction whose target is missing gets an empty one, so that likelock verify can still report and repair it.
-INSERT INTO likelock.stored_targets (key, shard, kind, id, view_count, version, state, own_state, counts, parent_kind, parent_id, owner, tags)
+-- Rows are copied before they are indexed, since an index is built much faster than it is filled. They are read
+-- from the tables and not the views, which still show the former table where a site has swapped one.
+INSERT INTO likelock.stored_targets (
+    key, shard, kind, id, view_count, version, state, own_state, counts, parent_kind, parent_id, owner, tags)
 SELECT likelock.new_key(kind, id), likelock.shard(kind, id), kind, id, view_count, version, state, own_state,
-    counts || CASE WHEN like_count = 0 THEN '{}' ELSE jsonb_build_object('like', like_count) END,
+    CASE WHEN like_count = 0 THEN counts ELSE counts || jsonb_build_object('like', like_count) END,
     CASE WHEN board_id IS NOT NULL THEN 'board' END, board_id, owner, coalesce(tags, '{}')
 FROM (
-    SELECT 'board' COLLATE "C" AS kind, id, view_count, version, state, state AS own_state, counts, like_count, NULL AS board_id
+    SELECT 'board' COLLATE "C" AS kind, id, view_count, version, state, state AS own_state, counts, like_count,
+        NULL AS board_id
     FROM likelock.boards
     UNION ALL
     SELECT 'comment', comment.id, comment.view_count, comment.version,
-        CASE WHEN 'hidden' IN (comment.state, board.state) THEN 'hidden' WHEN board.state = 'locked' THEN 'locked' ELSE comment.state END,
+        CASE WHEN 'hidden' IN (comment.state, board.state) THEN 'hidden'
+            WHEN board.state = 'locked' THEN 'locked' ELSE comment.state END,
         comment.state, comment.counts, comment.like_count, comment.board_id
     FROM likelock.comments AS comment LEFT JOIN likelock.boards AS board ON board.id = comment.board_id
     UNION ALL
     SELECT kind, id, view_count, 0, state, state, counts, 0, NULL FROM likelock.other_targets
-    UNION ALL
-    SELECT kind, id, 0, 0, 'open', 'open', '{}', 0, NULL FROM (
-        SELECT DISTINCT kind, target_id AS id FROM likelock.reactions
-        EXCEPT SELECT kind, id FROM likelock.all_targets) AS missing
 ) AS old LEFT JOIN likelock.target_labels USING (kind, id);
 
-ANALYZE likelock.stored_targets;
+-- Step: index the targets
+
+ALTER TABLE likelock.stored_targets ADD PRIMARY KEY (kind, id, shard);
+CREATE UNIQUE INDEX stored_targets_by_key ON likelock.stored_targets (key, shard);
+CREATE INDEX stored_targets_by_parent ON likelock.stored_targets (parent_kind, parent_id, kind, id) WHERE parent_id IS NOT NULL;
+CREATE INDEX stored_targets_by_owner ON likelock.stored_targets (owner, kind, id) WHERE owner IS NOT NULL;
+CREATE INDEX stored_targets_by_tag ON likelock.stored_targets USING gin (tags) WHERE tags <> '{}';
+
+-- This one serves a site's queries for the board_id of the view comments.
+CREATE INDEX stored_targets_by_board ON likelock.stored_targets ((CASE WHEN parent_kind = 'board' THEN parent_id END))
+    WHERE kind = 'comment';
+
+-- The copies below are planned by these statistics. A table that is analyzed while it is empty would be taken for
+-- empty until the next time, so those of a new database are left alone.
+CREATE PROCEDURE likelock.analyze_filled(VARIADIC tables regclass[]) LANGUAGE plpgsql AS $$
+DECLARE
+    filled regclass;
+BEGIN
+    FOR filled IN SELECT name FROM unnest(tables) AS name WHERE pg_relation_size(name) > 0 LOOP
+        EXECUTE format('ANALYZE %s', filled);
+    END LOOP;
+END
+$$;
+
+CALL likelock.analyze_filled('likelock.stored_targets');
+
+-- Step: copy the reactions
+
+-- Labels and reactions whose target is missing get an empty one. So they are not lost, and likelock verify reports
+-- the counts that differ. This function makes it on the way, which saves a second pass over all reactions.
+CREATE FUNCTION likelock.adopt(of_kind text, of_id text) RETURNS bigint LANGUAGE sql AS $$
+    INSERT INTO likelock.stored_targets (key, shard, kind, id)
+    VALUES (likelock.new_key(of_kind, of_id), likelock.shard(of_kind, of_id), of_kind, of_id) ON CONFLICT DO NOTHING;
+    SELECT key FROM likelock.stored_targets WHERE kind = of_kind AND id = of_id;
+$$;
+
+INSERT INTO likelock.stored_targets (key, shard, kind, id, owner, tags)
+SELECT likelock.new_key(kind, id), likelock.shard(kind, id), kind, id, owner, tags FROM likelock.target_labels AS old
+WHERE NOT EXISTS (SELECT FROM likelock.stored_targets WHERE (kind, id) = (old.kind, old.id));
 
 INSERT INTO likelock.stored_reactions (target, shard, kind, reaction, member_id, reacted_at)
-SELECT key, shard, old.kind, reaction, member_id, reacted_at
-FROM likelock.reactions AS old JOIN likelock.stored_targets AS target ON (target.kind, target.id) = (old.kind, old.target_id);
+SELECT coalesce(key, likelock.adopt(kind, id)), coalesce(shard, likelock.shard(kind, id)),
+    kind, reaction, member_id, reacted_at
+FROM (
+    SELECT 'board' COLLATE "C", board_id, 'like' COLLATE "C", member_id, liked_at FROM likelock.board_likes
+    UNION ALL
+    SELECT 'comment' COLLATE "C", comment_id, 'like' COLLATE "C", member_id, liked_at FROM likelock.comment_likes
+    UNION ALL
+    SELECT kind, target_id, reaction, member_id, reacted_at FROM likelock.other_reactions
+) AS old(kind, id, reaction, member_id, reacted_at) LEFT JOIN likelock.stored_targets USING (kind, id);
+
+-- The kind of such a target may be missing too.
+INSERT INTO likelock.kinds SELECT DISTINCT kind FROM likelock.stored_targets ON CONFLICT DO NOTHING;
+ALTER TABLE likelock.stored_targets ADD FOREIGN KEY (kind) REFERENCES likelock.kinds;
+
+-- Step: index the reactions by target
+
+ALTER TABLE likelock.stored_reactions ADD PRIMARY KEY (target, member_id, reaction, shard);
+
+-- Step: index the reactions by time
+
+-- The conditions of this index and the next are true of every row. They let only the queries that repeat them use
+-- the indexes. The planner could otherwise choose one to find a single reaction, and would then read all those of a
+-- hot post, or of a very active member, for each write.
+CREATE INDEX stored_reactions_by_time ON likelock.stored_reactions (target, reaction, reacted_at, member_id)
+    WHERE reaction <> '';
+
+-- Step: index the reactions by member
+
+CREATE INDEX stored_reactions_by_member ON likelock.stored_reactions (member_id, kind, reaction, reacted_at)
+    WHERE kind <> '';
+
+-- Step: copy the rankings and the record of deletes
 
 INSERT INTO likelock.deleted_targets (key, shard, kind, id, version, deleted_at, swept_to)
 SELECT likelock.new_key(kind, id), likelock.shard(kind, id), kind, id, version, deleted_at, NULL FROM likelock.deletions;
@@ -185,33 +253,7 @@ GROUP BY serial ORDER BY serial;
 INSERT INTO likelock.ranking_turn (rebuilt_to)
 SELECT CASE WHEN kind IS NOT NULL AND EXISTS (SELECT FROM likelock.stored_targets) THEN 0 END FROM likelock.score_rebuild;
 
-DROP VIEW likelock.targets, likelock.reaction_counts, likelock.reactions, likelock.all_targets, likelock.queued_scores;
-DROP TABLE likelock.board_likes, likelock.comment_likes, likelock.other_reactions, likelock.target_labels,
-    likelock.comments, likelock.boards, likelock.other_targets, likelock.deletions,
-    likelock.score_queue, likelock.score_deletions, likelock.score_buckets, likelock.scores, likelock.score_turn, likelock.score_rebuild;
-DROP FUNCTION likelock.apply_boards, likelock.apply_comments, likelock.apply_other_targets,
-    likelock.apply_board_likes, likelock.apply_comment_likes, likelock.apply_reactions,
-    likelock.look_up_boards, likelock.look_up_comments, likelock.look_up_other_targets,
-    likelock.record_changes, likelock.record_views, likelock.record_deletions;
-
-ALTER TABLE likelock.stored_targets
-    ADD PRIMARY KEY (kind, id, shard),
-    ADD FOREIGN KEY (kind) REFERENCES likelock.kinds;
-CREATE UNIQUE INDEX stored_targets_by_key ON likelock.stored_targets (key, shard);
-CREATE INDEX stored_targets_by_parent ON likelock.stored_targets (parent_kind, parent_id, kind, id) WHERE parent_id IS NOT NULL;
-CREATE INDEX stored_targets_by_owner ON likelock.stored_targets (owner, kind, id) WHERE owner IS NOT NULL;
-CREATE INDEX stored_targets_by_tag ON likelock.stored_targets USING gin (tags) WHERE tags <> '{}';
-
--- This one serves a site's queries for the board_id of the view comments.
-CREATE INDEX stored_targets_by_board ON likelock.stored_targets ((CASE WHEN parent_kind = 'board' THEN parent_id END))
-    WHERE kind = 'comment';
-
--- The conditions of these two indexes are true of every row. They let only the queries that repeat them use the
--- indexes. The planner could otherwise choose one to find a single reaction, and would then read all those of a
--- hot post, or of a very active member, for each write.
-ALTER TABLE likelock.stored_reactions ADD PRIMARY KEY (target, member_id, reaction, shard);
-CREATE INDEX stored_reactions_by_time ON likelock.stored_reactions (target, reaction, reacted_at, member_id) WHERE reaction <> '';
-CREATE INDEX stored_reactions_by_member ON likelock.stored_reactions (member_id, kind, reaction, reacted_at) WHERE kind <> '';
+-- Step: index the rankings and the record of deletes
 
 ALTER TABLE likelock.deleted_targets ADD PRIMARY KEY (key, shard);
 CREATE INDEX deleted_targets_by_id ON likelock.deleted_targets (kind, id);
@@ -228,5 +270,29 @@ CREATE INDEX rankings_by_last_week  ON likelock.rankings (kind, name, last_week 
 CREATE INDEX rankings_by_last_month ON likelock.rankings (kind, name, last_month DESC, id) WHERE last_month > 0;
 CREATE INDEX rankings_by_total      ON likelock.rankings (kind, name, total DESC, id)      WHERE total > 0;
 
--- A server of format 2 may have built this one already.
-CREATE INDEX IF NOT EXISTS searches_by_count ON likelock.searches (count DESC, keyword);
+-- Step: index the searches
+
+-- Format 2 built this index in the background. It may be there, unfinished, or under another name.
+DO $$
+DECLARE
+    earlier regclass;
+BEGIN
+    FOR earlier IN
+        SELECT indexrelid FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
+        WHERE NOT relispartition AND pg_get_indexdef(indexrelid) LIKE '% USING btree (count DESC, keyword)'
+            AND ('likelock.searches'::regclass IN (indrelid, pg_partition_root(indrelid))
+                OR indexrelid = to_regclass('likelock.searches_by_count'))
+    LOOP
+        EXECUTE format('DROP INDEX %s', earlier);
+    END LOOP;
+END
+$$;
+
+CREATE INDEX searches_by_count ON likelock.searches (count DESC, keyword);
+
+-- Step: analyze the new tables
+
+CALL likelock.analyze_filled('likelock.stored_targets', 'likelock.stored_reactions', 'likelock.deleted_targets',
+    'likelock.ranking_buckets', 'likelock.rankings', 'likelock.searches');
+
+DROP ROUTINE likelock.analyze_filled, likelock.adopt;

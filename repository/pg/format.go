@@ -45,46 +45,28 @@ func readFormat(ctx context.Context, db sqlx.QueryerContext) (format int, err er
 	return format, err
 }
 
-// claimFormat gives the database to this release's format, in one transaction that comes before any
-// migration. From its commit on, no server or command of an earlier format can start, join or write.
-func claimFormat(ctx context.Context, db *sqlx.DB) error {
-	format, err := readFormat(ctx, db)
-	if err != nil || format == migrations.Format {
-		return err
-	}
-	if format > migrations.Format {
-		return fmt.Errorf("this database is in format %d, and this release knows formats up to %d; use a newer likelock", format, migrations.Format)
-	}
-	tx, err := db.BeginTxx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }() // It fails only after the commit, or with the connection.
-	if _, err := tx.ExecContext(ctx, `SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '200ms'`); err != nil {
-		return err
-	}
+// claimFormat gives the database to this release's format, before any migration. No server or command of an
+// earlier format can start, join or write while the transaction lasts, or after it has committed.
+func claimFormat(ctx context.Context, tx migrations.Tx) error {
 	if err := closeToOldServers(ctx, tx); err != nil {
 		return err
 	}
-	if _, err := tx.ExecContext(ctx, fmt.Sprintf(recordFormat, migrations.Format)); err != nil {
-		return err
-	}
-	return tx.Commit()
+	_, err := tx.ExecContext(ctx, fmt.Sprintf(recordFormat, migrations.Format))
+	return err
 }
 
 // closeToOldServers fails with oldServersError if any is running. Otherwise it shuts out those
 // that are paused, or in the middle of their start.
-func closeToOldServers(ctx context.Context, tx *sqlx.Tx) error {
-	var served bool
-	if err := tx.GetContext(ctx, &served, `SELECT to_regclass('likelock.servers') IS NOT NULL`); err != nil || !served {
+func closeToOldServers(ctx context.Context, tx migrations.Tx) error {
+	if served, err := hasServers(ctx, tx); err != nil || !served {
 		return err
 	}
-	// The first check spares running servers the lock. The second catches a server that joined or
-	// sent a heartbeat in between. The locks are taken in the order in which a joining server takes them.
-	if err := checkNoOldServers(ctx, tx); err != nil {
-		return err
-	}
-	if _, err := tx.ExecContext(ctx, `SELECT FROM likelock.mode FOR UPDATE; LOCK TABLE likelock.servers`); err != nil {
+	// The locks are taken in the order in which a joining server takes them. The check under
+	// them catches a server that has joined or sent a heartbeat since the caller's.
+	if _, err := tx.ExecContext(ctx, `
+		SET LOCAL lock_timeout = '3s'; -- An autovacuum gives way only to a wait of over a second.
+		SELECT FROM likelock.mode FOR UPDATE;
+		LOCK TABLE likelock.servers`); err != nil {
 		return err
 	}
 	if err := checkNoOldServers(ctx, tx); err != nil {
@@ -93,7 +75,7 @@ func closeToOldServers(ctx context.Context, tx *sqlx.Tx) error {
 	// The constraint refuses a server that found the schema in order, and has yet to join. The format's
 	// migration replaces it. The new epoch stops a paused server when it wakes, as a switch of mode does.
 	// If Redis may hold changes, valid_from stays behind, and the first new server saves them.
-	_, err := tx.ExecContext(ctx, `
+	_, err := tx.ExecContext(ctx, blockWriters+`;
 		DELETE FROM likelock.servers;
 		ALTER TABLE likelock.servers DROP CONSTRAINT IF EXISTS current_format, ADD CONSTRAINT current_format CHECK (false);
 		UPDATE likelock.mode SET
@@ -103,10 +85,27 @@ func closeToOldServers(ctx context.Context, tx *sqlx.Tx) error {
 	return err
 }
 
-func checkNoOldServers(ctx context.Context, tx *sqlx.Tx) error {
+// blockWriters keeps every table as it is while it is copied. Readers go on.
+const blockWriters = `
+	DO $$ BEGIN
+		EXECUTE (
+			SELECT format('LOCK TABLE %s IN EXCLUSIVE MODE', string_agg(oid::regclass::text, ', ')) FROM pg_class
+			WHERE relnamespace = 'likelock'::regnamespace AND relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE'));
+	END $$`
+
+func hasServers(ctx context.Context, tx migrations.Tx) (has bool, err error) {
+	err = tx.QueryRowContext(ctx, `SELECT to_regclass('likelock.servers') IS NOT NULL`).Scan(&has)
+	return has, err
+}
+
+func checkNoOldServers(ctx context.Context, tx migrations.Tx) error {
+	if served, err := hasServers(ctx, tx); err != nil || !served {
+		return err
+	}
 	var running int
-	err := tx.GetContext(ctx, &running, `
-		SELECT count(*) FROM likelock.servers WHERE seen_at >= clock_timestamp() - make_interval(secs => $1)`, oldHeartbeatTTL.Seconds())
+	err := tx.QueryRowContext(ctx, `
+		SELECT count(*) FROM likelock.servers WHERE seen_at >= clock_timestamp() - make_interval(secs => $1)`,
+		oldHeartbeatTTL.Seconds()).Scan(&running)
 	if err == nil && running > 0 {
 		return oldServersError(running)
 	}
@@ -126,6 +125,11 @@ const recordFormat = `
 	CREATE TABLE likelock.format (format int PRIMARY KEY, definitions text NOT NULL DEFAULT '');
 	INSERT INTO likelock.format VALUES (%d);
 
-	ALTER TABLE IF EXISTS likelock.migrations RENAME TO schema_history;
+	CREATE TABLE IF NOT EXISTS likelock.migrations (
+		id         int PRIMARY KEY GENERATED BY DEFAULT AS IDENTITY,
+		version_id bigint NOT NULL,
+		is_applied boolean NOT NULL,
+		tstamp     timestamp NOT NULL DEFAULT now());
+	ALTER TABLE likelock.migrations RENAME TO schema_history;
 	CREATE TABLE likelock.migrations (id int CONSTRAINT migrations_notice PRIMARY KEY, version_id text, is_applied boolean);
 	INSERT INTO likelock.migrations VALUES (1, 'this database has been upgraded; use a newer likelock', true)`

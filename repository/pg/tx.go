@@ -3,6 +3,7 @@ package pg
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 )
@@ -35,7 +36,7 @@ func (p *Pool) TransactInline(ctx context.Context, fn func(ctx context.Context, 
 // TransactLong runs fn once, in a transaction on a connection of its own whose
 // statements may take an hour. mode is the text that follows the word BEGIN.
 func (db *DB) TransactLong(ctx context.Context, mode string, fn ConnFunc) error {
-	pool := newPool(db.hosts, 1, migrationLimit, jobLimit)
+	pool := newPool(db.hosts, 1, time.Hour, jobLimit)
 	defer pool.db.Close()
 	begun := false
 	return pool.transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {

@@ -32,7 +32,7 @@ func newPair(t *testing.T, standbyURL func(*pair) string) *pair {
 	primary, err := pg.Open(t.Context(), p.primary.URL(), time.Minute)
 	require.NoError(t, err)
 	t.Cleanup(primary.Close)
-	_, err = primary.Migrate(t.Context())
+	_, err = primary.Migrate(t.Context(), slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	p.db = sqlx.MustOpen("postgres", p.primary.URL())
 	t.Cleanup(func() { _ = p.db.Close() })

@@ -1,9 +1,12 @@
 package apptest
 
 import (
+	"context"
 	"database/sql"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -20,12 +23,43 @@ var migrated = stacktest.Template{Fill: func(url string) error {
 	return nil
 }}
 
+var partitioned = stacktest.Template{Fill: func(url string) error {
+	if err := migrated.Fill(url); err != nil {
+		return err
+	}
+	db, err := sql.Open("postgres", url)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return Partition(context.Background(), db)
+}}
+
+// Partition runs the manual's script that partitions the tables.
+func Partition(ctx context.Context, db *sql.DB) error {
+	root, err := moduleRoot()
+	if err != nil {
+		return err
+	}
+	script, err := os.ReadFile(filepath.Join(root, "docs/deploy/partition.sql"))
+	if err != nil {
+		return err
+	}
+	_, err = db.ExecContext(ctx, string(script))
+	return err
+}
+
 // MigratedDatabase gives the URL of a new database as `likelock migrate` leaves it. It is a copy,
 // which costs less than migrating.
 func MigratedDatabase(tb testing.TB) string {
 	tb.Helper()
+	return copyOf(tb, &migrated)
+}
+
+func copyOf(tb testing.TB, template *stacktest.Template) string {
+	tb.Helper()
 	Build(tb)
-	url := migrated.Database(tb)
+	url := template.Database(tb)
 
 	// The time of the first migration names the site, and each copy is a site of its own.
 	db, err := sql.Open("postgres", url)

@@ -2,6 +2,7 @@ package apptest
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,9 +25,13 @@ type Stores struct {
 }
 
 // NewStores gives a new database and an empty Redis. The database is migrated under RunMigrated, and
-// otherwise empty. LIKELOCK_TEST_TOPOLOGY may list, with commas: cluster or sentinel, and pgbouncer.
+// otherwise empty. LIKELOCK_TEST_TOPOLOGY may list, with commas: cluster or sentinel, pgbouncer, and partitioned,
+// which migrates every database but those of NewEmptyStores.
 func NewStores(tb testing.TB) Stores {
 	tb.Helper()
+	if slices.Contains(topologies(), "partitioned") {
+		return newStores(tb, copyOf(tb, &partitioned))
+	}
 	return newStores(tb, newDatabase(tb))
 }
 
@@ -36,12 +41,14 @@ func NewEmptyStores(tb testing.TB) Stores {
 	return newStores(tb, stacktest.Database(tb))
 }
 
+func topologies() []string { return strings.Split(os.Getenv("LIKELOCK_TEST_TOPOLOGY"), ",") }
+
 func newStores(tb testing.TB, databaseURL string) Stores {
 	tb.Helper()
 	stores := Stores{DatabaseURL: databaseURL}
-	for topology := range strings.SplitSeq(os.Getenv("LIKELOCK_TEST_TOPOLOGY"), ",") {
+	for _, topology := range topologies() {
 		switch topology {
-		case "":
+		case "", "partitioned":
 		case "cluster":
 			set := stacktest.Cluster(tb)
 			stores.RedisURL, stores.redis = set.URL(), set.Client(tb)
@@ -51,7 +58,7 @@ func newStores(tb testing.TB, databaseURL string) Stores {
 		case "pgbouncer":
 			stores.DatabaseURL = stacktest.PgBouncer(tb, stores.DatabaseURL)
 		default:
-			tb.Fatalf("LIKELOCK_TEST_TOPOLOGY: %q is not cluster, sentinel or pgbouncer", topology)
+			tb.Fatalf("LIKELOCK_TEST_TOPOLOGY: %q is not cluster, sentinel, pgbouncer or partitioned", topology)
 		}
 	}
 	if stores.RedisURL == "" {

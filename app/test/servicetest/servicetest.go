@@ -6,6 +6,7 @@ package servicetest
 
 import (
 	"context"
+	"log/slog"
 	"strconv"
 	"sync"
 	"testing"
@@ -43,7 +44,7 @@ func Open(t *testing.T, url string) *Database {
 	db, err := pg.Open(t.Context(), url, Patience)
 	require.NoError(t, err)
 	t.Cleanup(db.Close)
-	_, err = db.Migrate(t.Context())
+	_, err = db.Migrate(t.Context(), slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	d := &Database{DB: db, SQL: sqlx.MustOpen("postgres", url), t: t}
 	t.Cleanup(func() { _ = d.SQL.Close() })

@@ -86,29 +86,24 @@ func TestAServerThatJoinsDuringTheCheckStopsTheUpgrade(t *testing.T) {
 	})
 }
 
-// A reader of boards, as pg_dump is, holds up the migrations of format 1 after the first transaction.
-func TestNoServerJoinsWhileTheMigrationWaitsForATable(t *testing.T) {
-	t.Parallel()
-	stores, current := apptest.NewStores(t), apptest.Build(t)
-	run(t, format1.binary(t), stores, "migrate")
-	before, db := readSchema(t, stores), stores.DB(t)
-	reader := db.MustBegin()
-	defer func() { _ = reader.Rollback() }() // It is committed unless the test has failed.
-	reader.MustExec(`SELECT FROM likelock.boards`)
+// The insert is that of a server which found the schema in order just before the upgrade began.
+func TestNoServerJoinsDuringTheUpgrade(t *testing.T) {
+	eachRelease(t, func(t *testing.T, from version) {
+		s := newSite(t, from)
+		resume := s.stall("likelock.stored_targets")
+		migration := startMigration(t, s.Stores)
+		s.awaitSession(t, true, `wait_event = 'PgSleep'`)
 
-	current.Env = stores.Env()
-	migration := current.Start(t, "migrate")
-	await(t, func(c *assert.CollectT) { assert.NotEqual(c, before, readSchema(t, stores)) })
-	await(t, func(c *assert.CollectT) {
-		_, err := db.Exec(`INSERT INTO likelock.servers SELECT 'late', clock_timestamp()`)
-		require.Error(c, err)
-		assert.ErrorContains(c, err, "violates check constraint")
+		joined := make(chan error)
+		go func() {
+			_, err := s.db.Exec(`INSERT INTO likelock.servers SELECT 'late', clock_timestamp()`)
+			joined <- err
+		}()
+		s.awaitSession(t, true, `wait_event = 'relation'`)
+		resume()
+		require.ErrorContains(t, <-joined, "violates")
+		require.Zero(t, migration.Wait().Status)
 	})
-	var joined int
-	require.NoError(t, db.Get(&joined, `SELECT count(*) FROM likelock.servers`))
-	assert.Zero(t, joined)
-	require.NoError(t, reader.Commit())
-	require.Zero(t, migration.Wait().Status)
 }
 
 func TestAReleaseWritesNothingAfterTheUpgrade(t *testing.T) {

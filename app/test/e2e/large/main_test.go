@@ -1,5 +1,5 @@
-// Package large_test tests what keeps large tables quick: indexes that are built beside
-// the writes, deletes in steps, and work that does not grow with the tables.
+// Package large_test tests what keeps large tables quick: their indexes,
+// deletes in steps, and work that does not grow with the tables.
 package large_test
 
 import (

@@ -71,7 +71,7 @@ func TestTheDocumentedGrantsAreEnough(t *testing.T) {
 			stores.DB(t).MustExec(`INSERT INTO likelock.later DEFAULT VALUES; SELECT likelock.later_count()`)
 
 			server := apptest.Serve(t, stores)
-			as("likelock").DB(t).MustExec(`REVOKE INSERT ON likelock.board_likes FROM likelock_server`)
+			as("likelock").DB(t).MustExec(`REVOKE INSERT ON likelock.stored_reactions FROM likelock_server`)
 			server.Get("/readyz").Problem(503, "store_unavailable")
 		})
 	}

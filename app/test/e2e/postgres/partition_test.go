@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -12,12 +11,18 @@ import (
 	"github.com/likelock/likelock/app/test/apptest"
 )
 
+// describeTables gives the indexes, constraints and grants of all but partitions.
+const describeTables = `
+	SELECT string_agg(line, E'\n' ORDER BY line) FROM pg_class, LATERAL (
+		SELECT replace(pg_get_indexdef(indexrelid), ' ONLY', '') FROM pg_index WHERE indrelid = pg_class.oid
+		UNION ALL SELECT conname || pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = pg_class.oid AND contype <> 'n'
+		UNION ALL SELECT relname || aclexplode(coalesce(relacl, acldefault('r', relowner)))::text
+		UNION ALL SELECT relname || attname || attacl::text FROM pg_attribute WHERE attrelid = pg_class.oid) AS described(line)
+	WHERE relnamespace = 'likelock'::regnamespace AND NOT relispartition AND relkind IN ('r', 'p', 'v')`
+
 func TestThePartitionScriptKeepsEveryLikeAndARunningServerGoesOn(t *testing.T) {
 	t.Parallel()
-	script, err := os.ReadFile("../../../../docs/deploy/partition.sql")
-	require.NoError(t, err)
 	stores := apptest.NewStores(t)
-	require.Zero(t, stores.Command(t, "migrate").Status)
 	server, db := apptest.Serve(t, stores, "--auto-create"), stores.DB(t)
 	server.Do("PUT", "/api/v1/kinds/photo", nil).Expect(201)
 	const targets = 20
@@ -37,19 +42,24 @@ func TestThePartitionScriptKeepsEveryLikeAndARunningServerGoesOn(t *testing.T) {
 	}
 	send("react", "ann")
 	send("react", "bob")
-	db.MustExec(`GRANT SELECT ON likelock.board_likes TO PUBLIC; CREATE VIEW theirs AS SELECT * FROM likelock.reactions`)
+	db.MustExec(`
+		GRANT SELECT ON likelock.stored_reactions, likelock.reactions TO PUBLIC;
+		GRANT SELECT (kind, id) ON likelock.stored_targets TO pg_monitor WITH GRANT OPTION;
+		ALTER DEFAULT PRIVILEGES GRANT DELETE ON TABLES TO PUBLIC;
+		ALTER TABLE likelock.stored_targets ADD CONSTRAINT short CHECK (length(id) < 100);
+		CREATE VIEW theirs AS SELECT * FROM likelock.reactions;
+		CREATE VIEW private WITH (security_barrier) AS SELECT id FROM likelock.stored_targets`)
+	before := one(describeTables)
 
-	for table, column := range map[string]string{"board_likes": "board_id", "comment_likes": "comment_id", "other_reactions": "target_id"} {
-		const indexes = `SELECT string_agg(replace(indexdef, ' ONLY', ''), ';' ORDER BY indexname) FROM pg_indexes WHERE tablename = $1`
-		before := one(indexes, table)
-		adapted := strings.NewReplacer("'board_likes'", "'"+table+"'", "'board_id'", "'"+column+"'").Replace(string(script))
-		db.MustExec(adapted)
-		assert.Equal(t, before, one(indexes, table))
+	require.NoError(t, apptest.Partition(t.Context(), db.DB))
+	assert.Equal(t, before, one(describeTables))
+	for _, table := range []string{"stored_targets", "stored_reactions"} {
 		assert.Equal(t, "true", one(`SELECT count(DISTINCT tableoid) > 4 FROM likelock.`+table))
-		_, err := db.Exec(adapted)
-		require.ErrorContains(t, err, "partitioned already")
 	}
-	assert.Equal(t, "true", one(`SELECT has_table_privilege('public', 'likelock.board_likes', 'SELECT')`))
+	assert.Equal(t, "{fillfactor=70} false", one(`
+		SELECT reloptions::text || ' ' || has_table_privilege('public', oid, 'DELETE') FROM pg_class WHERE relname = 'stored_targets_0'`))
+	assert.Equal(t, "{security_barrier=true}", one(`SELECT reloptions FROM pg_class WHERE relname = 'private'`))
+	require.ErrorContains(t, apptest.Partition(t.Context(), db.DB), "partitioned already")
 
 	send("unreact", "ann")
 	send("react", "cy")
@@ -62,4 +72,25 @@ func TestThePartitionScriptKeepsEveryLikeAndARunningServerGoesOn(t *testing.T) {
 		result := stores.Command(t, command)
 		assert.Zero(t, result.Status, result)
 	}
+}
+
+func TestThePartitionScriptDropsNothingOfTheSites(t *testing.T) {
+	t.Parallel()
+	db := apptest.NewStores(t).DB(t)
+	db.MustExec(`CREATE MATERIALIZED VIEW cached AS SELECT id FROM likelock.stored_targets`)
+	require.ErrorContains(t, apptest.Partition(t.Context(), db.DB), "other objects depend on it")
+
+	db.MustExec(`
+		ALTER TABLE likelock.stored_reactions ENABLE ROW LEVEL SECURITY;
+		CREATE POLICY own ON likelock.stored_reactions USING (member_id = current_user);
+		CREATE TRIGGER audit BEFORE UPDATE ON likelock.stored_targets FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
+		CREATE PUBLICATION named FOR TABLE likelock.rankings;
+		CREATE PUBLICATION everything FOR ALL TABLES`)
+	err := apptest.Partition(t.Context(), db.DB)
+	for _, name := range []string{"row security", "policy own", "trigger audit", "publication named", "publication everything"} {
+		require.ErrorContains(t, err, name)
+	}
+	var partitioned int
+	require.NoError(t, db.Get(&partitioned, `SELECT count(*) FROM pg_partitioned_table`))
+	assert.Zero(t, partitioned)
 }
