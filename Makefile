@@ -32,7 +32,7 @@ test-all: ## Run those, the slow ones and the upgrade tests, under the race dete
 test-upgrade: stores ## Check this code against the last release, which it builds from git
 	go test -tags upgrade $(ARGS) ./app/test/upgrade
 
-test-compat: ## Run the behaviour tests on Cluster, Sentinel, PgBouncer, Valkey, the newest PostgreSQL and Patroni
+test-compat: ## Run the behaviour tests on Cluster, Sentinel, PgBouncer, partitions, Valkey, the newest PostgreSQL and Patroni
 	@.ci/install postgres redis pgbouncer patroni etcd
 	@.ci/compat
 

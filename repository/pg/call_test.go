@@ -1,6 +1,7 @@
 package pg_test
 
 import (
+	"log/slog"
 	"net"
 	"testing"
 	"time"
@@ -29,7 +30,7 @@ func newCounter(t *testing.T, databaseURL string) counter {
 	t.Helper()
 	c := counter{T: t, link: newLink(t, databaseURL), direct: sqlx.MustConnect("postgres", databaseURL+"&application_name=test")}
 	t.Cleanup(func() { _ = c.direct.Close() })
-	_, err := open(t, databaseURL+"&application_name=test").Migrate(t.Context())
+	_, err := open(t, databaseURL+"&application_name=test").Migrate(t.Context(), slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	c.direct.MustExec(`
 		CREATE TABLE bumps (action text);
