@@ -18,7 +18,13 @@ func (m *Metrics) WebhookHooks() webhook.Hooks {
 	}, receiver)
 	behind := m.add.NewGaugeVec(prometheus.GaugeOpts{Name: "likelock_webhook_lag_changes", Help: "Changes that wait for the receiver."}, receiver)
 	age := m.add.NewGaugeVec(prometheus.GaugeOpts{Name: "likelock_webhook_lag_seconds", Help: "Age of the oldest change that waits for the receiver."}, receiver)
+	stopped := m.add.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "likelock_webhook_gone", Help: "1 from the receiver's answer of 410 until it is resumed, else 0.",
+	}, receiver)
 	return webhook.Hooks{
+		Gone: func(receiver string, gone bool) {
+			stopped.WithLabelValues(receiver).Set(map[bool]float64{true: 1}[gone])
+		},
 		Called: func(receiver string, taken bool) {
 			calls.WithLabelValues(receiver, map[bool]string{true: "ok", false: "failed"}[taken]).Inc()
 		},

@@ -31,6 +31,7 @@ type commandLine struct {
 	Export  exportCommand  `cmd:"" help:"Print a backup of everything stored, as JSON Lines."`
 	Verify  verifyCommand  `cmd:"" help:"Compare each count with its reactions."`
 	Lock    lockCommand    `cmd:"" help:"Look at a target's lock in Redis, or release it."`
+	Webhook webhookCommand `cmd:"" help:"Resume a webhook whose receiver has answered 410."`
 	Hammer  hammerCommand  `cmd:"" help:"Load running servers, and check that their counts are exact."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 

@@ -93,6 +93,13 @@ groups:
           summary: The receiver of a webhook is down or slow.
           look_at: The log, and the receiver.
 
+      - alert: LikelockWebhookGone
+        expr: likelock_webhook_gone == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The receiver of a webhook has answered 410, and is no longer called.
+          look_at: Run likelock webhook resume before the feed's retention has passed, or remove the URL.
+
       - alert: LikelockWebhookLostChanges
         expr: increase(likelock_webhook_changes_lost_total[5m]) > 0
         labels: {severity: critical}

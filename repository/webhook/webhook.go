@@ -59,6 +59,8 @@ type Receiver struct {
 	feed.Cursor
 	// Mine says that the sender who asked is the one to send to it.
 	Mine bool
+	// Gone says that it has answered 410, and has not been resumed since.
+	Gone bool
 	// Behind is how many changes wait for it, and LagSeconds is the age of the oldest.
 	Behind     int64
 	LagSeconds float64 `db:"lag_seconds"`
@@ -87,7 +89,7 @@ func (s *Store) Renew(ctx context.Context, sender string, lease time.Duration, r
 		}
 		states = nil
 		return conn.SelectContext(ctx, &states, `
-			SELECT id, position, checksum, sender = $1 AS mine, head - greatest(position, start) AS behind,
+			SELECT id, position, checksum, sender = $1 AS mine, head - greatest(position, start) AS behind, paused_until = 'infinity' AS gone,
 				coalesce((SELECT greatest(date_part('epoch', now() - at), 0) FROM likelock.changes AS next
 					WHERE next.position > webhooks.position ORDER BY next.position LIMIT 1), 0) AS lag_seconds
 			FROM likelock.webhooks, likelock.feed_bounds WHERE id = ANY ($2)`, sender, receivers)

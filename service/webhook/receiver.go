@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -27,7 +28,8 @@ const (
 	minSecretBytes = 24
 	secretPrefix   = "whsec_"
 
-	callLimit = 10 * time.Second
+	// callLimit is the least that the specification recommends.
+	callLimit = 15 * time.Second
 	// maxReply is how much of a reply is read, so that its connection can be used again.
 	maxReply = 64 << 10
 )
@@ -81,7 +83,18 @@ func ParseReceivers(urls, secrets []string) ([]*Receiver, error) {
 	return receivers, nil
 }
 
-// call sends changes, and returns nil if the reply is a 2xx.
+var namePattern = regexp.MustCompile(`^[^/]+/([0-9a-f]{8})$`)
+
+// ParseName takes a Receiver's Name, and gives the start of its id.
+func ParseName(name string) (idStart string, err error) {
+	match := namePattern.FindStringSubmatch(name)
+	if match == nil {
+		return "", errors.New("name the receiver as the log and the metrics do, such as example.com/1a2b3c4d")
+	}
+	return match[1], nil
+}
+
+// call sends changes, and returns nil if the reply is a 2xx. Any other reply is a replyError.
 func (r *Receiver) call(ctx context.Context, changes []model.FeedItem) error {
 	body, err := json.Marshal(map[string]any{"items": changes})
 	if err != nil {
@@ -114,7 +127,7 @@ func (r *Receiver) call(ctx context.Context, changes []model.FeedItem) error {
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, maxReply) // Only the status counts.
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("it answered with status %d", response.StatusCode)
+		return replyError{response.StatusCode, parseRetryAfter(response.Header.Get("Retry-After"))}
 	}
 	return nil
 }

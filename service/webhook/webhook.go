@@ -40,6 +40,8 @@ type Hooks struct {
 	Lost func(receiver string, changes int64)
 	// Lag gives how many changes wait, and the age of the oldest.
 	Lag func(receiver string, changes int64, seconds float64)
+	// Gone says whether the receiver has answered 410, and waits to be resumed.
+	Gone func(receiver string, gone bool)
 }
 
 // Sender is one server's part in delivering webhooks.
@@ -56,7 +58,10 @@ type Sender struct {
 // Start turns the feed on, records the receivers that are new, and delivers until Stop.
 func Start(ctx context.Context, store *webhookrepo.Store, feed *feed.Feed, receivers []*Receiver, hooks Hooks, log *slog.Logger) (*Sender, error) {
 	if hooks.Called == nil {
-		hooks = Hooks{Called: func(string, bool) {}, Lost: func(string, int64) {}, Lag: func(string, int64, float64) {}}
+		hooks = Hooks{
+			Called: func(string, bool) {}, Lost: func(string, int64) {},
+			Lag: func(string, int64, float64) {}, Gone: func(string, bool) {},
+		}
 	}
 	s := &Sender{store: store, feed: feed, receivers: receivers, hooks: hooks, log: log}
 	for _, receiver := range receivers {
@@ -129,12 +134,13 @@ func (s *Sender) serve(ctx context.Context, name string) error {
 		for _, state := range states {
 			receiver := s.receivers[slices.Index(s.ids, state.ID)]
 			s.hooks.Lag(receiver.Name, state.Behind, state.LagSeconds)
+			s.hooks.Gone(receiver.Name, state.Gone)
 			if !state.Mine && claimed[state.ID] {
 				return webhookrepo.ErrReplaced
 			}
 			if state.Mine && !claimed[state.ID] {
 				claimed[state.ID] = true
-				deliveries.Go((&delivery{Sender: s, name: name, receiver: receiver, cursor: state.Cursor, size: maxChanges}).run)
+				deliveries.Go(s.newDelivery(name, receiver, state.Cursor).run)
 			}
 		}
 		if !background.Sleep(ctx, renewInterval) {

@@ -20,6 +20,7 @@ tests:
       - {series: 'likelock_event_streams', values: 5000x40}
       - {series: 'likelock_replica_up', values: 1x9 0 1x30}
       - {series: 'likelock_webhook_lag_seconds{receiver="one"}', values: 2x40}
+      - {series: 'likelock_webhook_gone{receiver="one"}', values: 0x40}
       - {series: 'likelock_webhook_changes_lost_total{receiver="one"}', values: 3x40}
       - {series: 'likelock_scores_lag_seconds', values: 1x40}
     promql_expr_test:
@@ -122,6 +123,14 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 13m
         exp_samples: [{labels: '{alertname="LikelockWebhookBehind"}', value: 1}]
+
+  - interval: 1m
+    input_series:
+      - {series: 'likelock_webhook_gone{receiver="one"}', values: 0x9 1x30}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 13m
+        exp_samples: [{labels: '{alertname="LikelockWebhookGone"}', value: 1}]
 
   - interval: 1m
     input_series:

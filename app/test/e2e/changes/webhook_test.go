@@ -31,6 +31,10 @@ type receiver struct {
 	*httptest.Server
 	// status is its answer. At 0 it does not answer until the caller leaves.
 	status atomic.Int64
+	// retryAfter is a header of its answers, unless it is nil.
+	retryAfter atomic.Pointer[string]
+	// maxItems is the most changes that it takes in one call. It answers more with 413.
+	maxItems atomic.Int64
 	// answering holds its answers back while it is locked.
 	answering sync.Mutex
 
@@ -48,6 +52,7 @@ type received struct {
 func newReceiver(t *testing.T, status int, secrets ...string) *receiver {
 	r := &receiver{}
 	r.status.Store(int64(status))
+	r.maxItems.Store(100)
 	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, err := io.ReadAll(request.Body)
 		if err != nil { // The sender was stopped.
@@ -63,6 +68,12 @@ func newReceiver(t *testing.T, status int, secrets ...string) *receiver {
 		assert.Equal(t, "POST /hook?token=hush application/json", request.Method+" "+request.RequestURI+" "+request.Header.Get("Content-Type"))
 		assert.LessOrEqual(t, len(page.Items), 100)
 		status := int(r.status.Load())
+		if int64(len(page.Items)) > r.maxItems.Load() {
+			status = http.StatusRequestEntityTooLarge
+		}
+		if value := r.retryAfter.Load(); value != nil {
+			w.Header().Set("Retry-After", *value)
+		}
 		r.mu.Lock()
 		r.calls = append(r.calls, received{request.Header.Get("Webhook-Id"), time.Now(), status, page.Items})
 		r.mu.Unlock()
