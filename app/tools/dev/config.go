@@ -16,6 +16,7 @@ const maxServers = 16
 type Config struct {
 	Servers int    `default:"1"         help:"Run this many servers, on consecutive ports."`
 	DataDir string `default:".likelock" help:"Keep the data in this folder between runs." type:"path"`
+	Empty   bool   `help:"Create no samples, as for your own data."`
 
 	Serve app.Config `embed:""`
 }

@@ -1,5 +1,5 @@
 // Package dev is `likelock dev`: a private PostgreSQL and Redis, one or more
-// servers on them, and a few sample boards and reactions. It is not for other programs to import.
+// servers on them, and a few samples if they are empty. It is not for other programs to import.
 package dev
 
 import (
@@ -46,10 +46,13 @@ func Run(ctx context.Context, cfg Config, out io.Writer, log *slog.Logger) (err 
 	if err := started.startServers(ctx, cfg, log); err != nil {
 		return err
 	}
-	if err := createSamples(ctx, started.url(0), log); err != nil {
-		return err
+	sampled := false
+	if !cfg.Empty {
+		if sampled, err = createSamples(ctx, started.url(0)); err != nil {
+			return err
+		}
 	}
-	if _, err := io.WriteString(out, started.welcome(cfg.DataDir)); err != nil {
+	if _, err := io.WriteString(out, started.welcome(cfg.DataDir, sampled)); err != nil {
 		return err
 	}
 	started.wait(ctx, log)
@@ -82,7 +85,9 @@ func (s *session) lockFolder(dir string) error {
 
 func (s *session) startStores(ctx context.Context, cfg Config) (err error) {
 	s.postgres, err = stack.StartPostgres(ctx, filepath.Join(cfg.DataDir, "postgres"),
-		"max_connections="+strconv.Itoa(cfg.Servers*connectionsPerServer))
+		"max_connections="+strconv.Itoa(cfg.Servers*connectionsPerServer),
+		// The default path starts with the schema that has the user's name, and that is likelock's.
+		"search_path=public")
 	if err != nil {
 		return err
 	}

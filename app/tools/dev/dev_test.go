@@ -38,6 +38,11 @@ func start(t *testing.T, binary apptest.Binary, flags ...string) running {
 	return dev
 }
 
+func (r running) stores() apptest.Stores {
+	urls := r.Await(`PostgreSQL +(\S+)\s+Redis +(\S+)`)
+	return apptest.Stores{DatabaseURL: urls[1], RedisURL: urls[2]}
+}
+
 // inPrivateHome runs likelock in a folder that only its user may enter, like /root.
 func inPrivateHome(t *testing.T, user *syscall.Credential) apptest.Binary {
 	t.Helper()
@@ -129,18 +134,50 @@ func TestDevRunsSeveralServersWithServesFlagsAndKeepsItsFolderToItself(t *testin
 	assert.Zero(t, dev.Stop().Status)
 }
 
-func TestDevStartsOnDataThatDefinesASampleReactionOtherwise(t *testing.T) {
+func TestDevPutsNoSamplesAmongTheUsersData(t *testing.T) {
 	t.Parallel()
-	const kind = "/api/v1/kinds/board"
+	binary := inPrivateHome(t, nil)
+	dev := start(t, binary, "--empty")
+	api := dev.servers[0]
+	assert.Empty(t, apptest.ReadAll[apptest.Counts](api, "/api/v1/boards"))
+	comment := api.CreateOn(api.Create(apptest.Board("real")), apptest.Comment("1"))
+	kinds := string(api.Get("/api/v1/kinds").Body)
+	assert.NotContains(t, kinds, "bookmark")
+	assert.Zero(t, dev.Stop().Status)
+
+	api = start(t, binary).servers[0]
+	assert.Equal(t, "real", api.Read(comment).BoardID)
+	assert.Len(t, apptest.ReadAll[apptest.Counts](api, "/api/v1/boards"), 1)
+	assert.JSONEq(t, kinds, string(api.Get("/api/v1/kinds").Body))
+}
+
+func TestWhatTheUserMadeOfTheSamplesAndStoresOutlastsARestart(t *testing.T) {
+	t.Parallel()
 	binary := inPrivateHome(t, nil)
 	dev := start(t, binary)
-	dev.servers[0].Do(http.MethodDelete, kind+"/reactions/up", nil).Expect(http.StatusNoContent)
-	dev.servers[0].Do(http.MethodPut, kind, `{"reactions":{"up":{"group":"mine"}}}`).Expect(http.StatusOK)
-	assert.NotContains(t, dev.Stop().Stderr, "a sample was refused")
+	api, stores := dev.servers[0], dev.stores()
+	comment := apptest.Comment("1")
+	api.Delete(sample)
+	api.CreateOn(api.Create(apptest.Board("real")), comment)
+	db := stores.DB(t)
+	db.MustExec(`CREATE TABLE posts ()`)
+	var schema string
+	require.NoError(t, db.Get(&schema, `SELECT schemaname FROM pg_tables WHERE tablename = 'posts'`))
+	assert.Equal(t, "public", schema)
+	assert.Zero(t, dev.Stop().Status)
 
 	dev = start(t, binary)
-	assert.Contains(t, string(dev.servers[0].Get("/api/v1/kinds").Body), `"up":{"group":"mine"}`)
-	assert.Regexp(t, `a sample was refused.*kind_conflict`, dev.Stop().Stderr)
+	assert.Equal(t, "real", dev.servers[0].Read(comment).BoardID)
+	dev.servers[0].Get(sample.Path("")).Expect(http.StatusNotFound)
+	require.Equal(t, stores, dev.stores())
+	assert.Zero(t, dev.Stop().Status)
+
+	squatter, err := net.Listen("tcp", strings.TrimPrefix(stores.RedisURL, "redis://"))
+	require.NoError(t, err)
+	defer squatter.Close()
+	refused := binary.Start(t, "dev", "--listen=127.0.0.1:0").Wait()
+	assert.Equal(t, 1, refused.Status)
+	assert.Regexp(t, `another program listens on `+squatter.Addr().String()+`.*delete .*redis/port`, refused.Stderr)
 }
 
 func TestDevSaysWhyItCannotStart(t *testing.T) {

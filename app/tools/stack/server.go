@@ -49,13 +49,13 @@ func newServer(p program, dir string) (*Server, error) {
 	if s.folder, err = makeFolder(dir); err != nil {
 		return nil, err
 	}
-	if s.port, err = ReservePort(); err != nil {
+	if s.port, err = s.folder.port(); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// Addr is the server's host:port. It stays the same across restarts.
+// Addr is the server's host:port. It stays the same for as long as its folder does.
 func (s *Server) Addr() string { return s.port.Addr() }
 
 // Port is the port of Addr.
@@ -149,6 +149,9 @@ func (s *Server) start(ctx context.Context) error {
 	dir, err := s.folder.lock(ctx)
 	if err != nil {
 		return err
+	}
+	if err := s.folder.checkFree(ctx, s.port); err != nil {
+		return errors.Join(err, dir.Close())
 	}
 	if s.prepare != nil {
 		if err := s.prepare(ctx, dir); err != nil {
