@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/likelock/likelock/repository/redisx"
 	searchrepo "github.com/likelock/likelock/repository/search"
@@ -26,22 +23,7 @@ type Query struct {
 }
 
 // HasPrefix says whether the query asks for only some keywords.
-func (q Query) HasPrefix() bool { return q.Prefix[0] != "" }
-
-// ParsePrefix normalizes the start of a keyword. An empty one matches all.
-func ParsePrefix(text string) (searchrepo.Prefix, error) {
-	if utf8.ValidString(text) && model.SpellKeyword(text) == "" {
-		return searchrepo.Prefix{}, nil
-	}
-	keyword, err := parse("prefix", text)
-	start := string(keyword)
-	if last, _ := utf8.DecodeLastRuneInString(text); unicode.IsSpace(last) {
-		start += " " // The last word is whole, so "new " does not find "newton".
-	} else if stem, ok := strings.CutSuffix(start, "ς"); ok {
-		return searchrepo.Prefix{start, stem + "σ"}, err // The word may go on.
-	}
-	return searchrepo.Prefix{start, start}, err
-}
+func (q Query) HasPrefix() bool { return len(q.Prefix) > 0 }
 
 // HasFloor says whether callers without the API key see only what several members have searched for.
 func (r *Rankings) HasFloor() bool { return r.floor > 1 }

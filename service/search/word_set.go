@@ -81,7 +81,9 @@ func wordBoundaries(text string) (offsets []int) {
 	return append(offsets, len(text))
 }
 
+// isUnspaced includes Hangul, since Korean joins particles and compounds to a word without a space.
 func isUnspaced(r rune) bool {
 	return r >= utf8.RuneSelf && (r == 'ー' ||
-		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
+		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul,
+			unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
 }
