@@ -44,7 +44,7 @@ type Config struct {
 	ViewWindow   Window `default:"off" placeholder:"DURATION" help:"Count a member's views of a target once in this time (${default}). Callers without the API key are held to 1h where it is off."`
 	SearchWindow Window `default:"off" placeholder:"DURATION" help:"The same for a member's searches for a keyword (${default})."`
 
-	SearchMinMembers int `default:"1" placeholder:"N" help:"Show a keyword to callers without the API key only once this many members or addresses have searched for it (${default}, which is no floor)."`
+	SearchMinMembers int `default:"5" placeholder:"N" help:"Show a keyword to callers without the API key only once this many members or addresses have searched for it (${default}; 1 is no floor)."`
 	Retention
 }
 

@@ -418,7 +418,7 @@ paths:
       parameters:
         - {name: window, in: query, schema: {$ref: "#/components/schemas/Window"}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 10}}
-        - {name: prefix, in: query, description: "Ranks only the keywords that start so. Without the API key it needs --search-min-members.", schema: {type: string}}
+        - {name: prefix, in: query, description: "Ranks only the keywords that start so, where a last Korean syllable may be unfinished. Without the API key it needs --search-min-members above 1.", schema: {type: string}}
       responses: {"200": {$ref: "#/components/responses/Ranking"}, default: {$ref: "#/components/responses/Problem"}}
   /healthz:
     get:

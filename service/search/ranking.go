@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -28,7 +29,9 @@ type Rankings struct {
 	lockKey string
 	// floor is the Members of a FloorConfig.
 	floor int
-	words wordCache
+	// warnOfFloor logs, once, that the floor has left a ranking empty.
+	warnOfFloor func()
+	words       wordCache
 	// building admits one goroutine to build.
 	building *semaphore.Weighted
 	updating *background.Group
@@ -41,6 +44,10 @@ func StartRankings(flusher *Flusher, breaker *guard.Breaker, locker *lock.Locker
 		floor: floor, words: wordCache{db: flusher.db, loading: semaphore.NewWeighted(1)},
 		building: semaphore.NewWeighted(1), updating: background.NewGroup(),
 	}
+	r.warnOfFloor = sync.OnceFunc(func() {
+		log.Warn("--search-min-members leaves a ranking of searches empty for callers without the API key; "+
+			"a search counts towards it only if it has a member or an anonymous address", "members", floor)
+	})
 	failures := &background.FailureLog{
 		Log: log, Level: slog.LevelWarn,
 		Failed: "cannot keep the search rankings up to date; it will be tried again", Recovered: "the search rankings are up to date again",

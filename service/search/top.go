@@ -71,6 +71,9 @@ func (r *Rankings) Top(ctx context.Context, q Query, shares *guard.ListShares) (
 			return nil, refusal
 		}
 	}
+	if err == nil && len(shown) == 0 && !q.HasPrefix() && len(allowed(top.Ranking, words)) > 0 {
+		r.warnOfFloor()
+	}
 	return shown[:min(len(shown), q.Limit)], err
 }
 

@@ -17,6 +17,7 @@ import (
 const (
 	blockedWords = searches + "/blocked-words"
 	noFloor      = "set --search-min-members"
+	floorOff     = "--search-min-members=1"
 	allDigests   = `SELECT count(*) FROM likelock.search_member_digests`
 )
 
@@ -115,7 +116,7 @@ func TestAnErasureAndABackupKeepNothingOfWhoSearched(t *testing.T) {
 func TestWithNoFloorNothingIsKeptAndThePublicCannotListByPrefix(t *testing.T) {
 	t.Parallel()
 	stores := apptest.NewStores(t)
-	server := apptest.Serve(t, stores, "--public=reads")
+	server := apptest.Serve(t, stores, "--public=reads", floorOff)
 	search(server.As("ann"), "tea")
 	assertEveryRanking(t, server.Anonymous(), "tea=1")
 	assert.Contains(t, server.Anonymous().Get(rankings+"?prefix=t").Problem(403, "forbidden").Detail, "--search-min-members")
@@ -124,8 +125,8 @@ func TestWithNoFloorNothingIsKeptAndThePublicCannotListByPrefix(t *testing.T) {
 	assert.Contains(t, server.Stop().Stderr, noFloor)
 	assert.Zero(t, number(stores.DB(t), allDigests))
 
-	assert.Contains(t, apptest.Serve(t, stores, "--jwt-secret="+apptest.JWTSecret).Stderr(), noFloor)
-	assert.NotContains(t, apptest.Serve(t, stores, "--public=searches").Stderr(), noFloor)
+	assert.Contains(t, apptest.Serve(t, stores, floorOff, "--jwt-secret="+apptest.JWTSecret).Stderr(), noFloor)
+	assert.NotContains(t, apptest.Serve(t, stores, floorOff, "--public=searches").Stderr(), noFloor)
 }
 
 func TestABlockedWordHidesItsPhrasesOnEveryServerAtOnce(t *testing.T) {
