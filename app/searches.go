@@ -11,12 +11,15 @@ import (
 // startSearches starts the counting of searches.
 func (s *Server) startSearches(flusher *search.Flusher, breaker *guard.Breaker, windows *guard.Windows, config *Config, monitor monitor) *search.Service {
 	floorConfig := search.FloorConfig{Members: config.SearchMinMembers}
+	onExcess := func() {}
 	if monitor.metrics != nil {
+		onExcess = monitor.metrics.SearchQuotaHook()
 		floorConfig.OnDrop = monitor.metrics.FloorMissHook()
 	}
 	floor := search.StartFloor(flusher, breaker, floorConfig, s.log)
 	s.onStop(floor.Stop)
-	return search.New(flusher, floor, breaker, windows, time.Duration(config.SearchWindow))
+	quota := search.NewQuota(flusher, breaker, onExcess, s.log)
+	return search.New(flusher, floor, quota, breaker, windows, time.Duration(config.SearchWindow))
 }
 
 // warnOfOpenRanking warns if callers without the API key can read what one person searched for.

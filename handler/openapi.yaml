@@ -362,6 +362,7 @@ paths:
     post:
       operationId: countSearch
       summary: Count a search; not safe to repeat
+      description: Without the API key, at most 200 different keywords an hour are counted for a member or an address. The rest have counted false.
       security: [{apiKey: []}, {token: []}, {}]
       parameters: [{$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
       requestBody:

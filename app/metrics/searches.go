@@ -10,6 +10,14 @@ func (m *Metrics) FloorMissHook() func(searches int) {
 	return func(searches int) { missed.Add(float64(searches)) }
 }
 
+// SearchQuotaHook counts the searches that were over their caller's quota of keywords. Call it once.
+func (m *Metrics) SearchQuotaHook() func() {
+	return m.add.NewCounter(prometheus.CounterOpts{
+		Name: "likelock_searches_over_quota_total",
+		Help: "Searches that were not counted, because their caller had too many different keywords in an hour.",
+	}).Inc
+}
+
 // RetentionHook counts the rare keywords that were removed. Call it once.
 func (m *Metrics) RetentionHook() func(keywords int64) {
 	removed := m.add.NewCounter(prometheus.CounterOpts{

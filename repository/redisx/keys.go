@@ -11,7 +11,7 @@ import (
 
 // Keys names everything that likelock keeps in Redis. A user's text always
 // comes after the hash tag, so braces in it cannot choose the Cluster slot of
-// anything but its own lock or windows.
+// anything but its own lock, windows or quota.
 type Keys struct {
 	Prefix string
 }
@@ -83,6 +83,14 @@ func (k Keys) Windows(caller model.Caller) string {
 		return k.Prefix + ":visits:member:" + caller.Member
 	}
 	return k.Prefix + ":visits:address:" + caller.Address
+}
+
+// Keywords is the sorted set of the keywords that fill a caller's quota. No script uses it beside another key.
+func (k Keys) Keywords(caller model.Caller) string {
+	if caller.Member != "" {
+		return k.Prefix + ":keywords:member:" + caller.Member
+	}
+	return k.Prefix + ":keywords:address:" + caller.Address
 }
 
 // ShardKeys are the keys of one kind of target in one shard.

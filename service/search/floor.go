@@ -114,8 +114,12 @@ func (f *Floor) saveOldest(ctx context.Context) (int, error) {
 	return len(searchers), f.redis.RemoveSearchers(ctx, searchers)
 }
 
-// EraseMember removes a member's digests. It does so on a server with no floor too, because another may have or have had one.
+// EraseMember removes a member's quota and digests. It does so on a server with no floor too,
+// because another may have or have had one.
 func (f *Flusher) EraseMember(ctx context.Context, member string) error {
+	if err := f.redis.EraseKeywords(ctx, member); err != nil {
+		return err
+	}
 	erased := searchrepo.Digest(model.Caller{Member: member})
 	if err := f.dropSearchers(ctx, func(digest, _ string) bool { return digest == erased }); err != nil {
 		return err

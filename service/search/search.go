@@ -28,18 +28,27 @@ type Service struct {
 	windows *guard.Windows
 	window  time.Duration
 	floor   *Floor
+	quota   *Quota
 }
 
 // New returns a service on flusher's stores. window is the time in which a
 // member counts once for a keyword, or 0 if the operator set none.
-func New(flusher *Flusher, floor *Floor, breaker *guard.Breaker, windows *guard.Windows, window time.Duration) *Service {
-	return &Service{db: flusher.db, redis: flusher.redis, flusher: flusher, breaker: breaker, windows: windows, window: window, floor: floor}
+func New(
+	flusher *Flusher, floor *Floor, quota *Quota, breaker *guard.Breaker, windows *guard.Windows, window time.Duration,
+) *Service {
+	return &Service{
+		db: flusher.db, redis: flusher.redis, flusher: flusher, breaker: breaker,
+		windows: windows, window: window, floor: floor, quota: quota,
+	}
 }
 
 // Count counts and ranks one search, unless it repeats one within the caller's
-// window. It takes no lock, and needs only Redis.
+// window or is over the caller's quota. It takes no lock, and needs only Redis.
 func (s *Service) Count(ctx context.Context, caller model.Caller, keyword Keyword) (counted bool, err error) {
 	if err := s.breaker.ErrFor(redisx.Searches); err != nil {
+		return false, err
+	}
+	if admitted, err := s.quota.admit(ctx, caller, keyword); !admitted {
 		return false, err
 	}
 	return s.windows.Once(ctx, caller, "search "+string(keyword), s.window, func() error {
