@@ -10,6 +10,12 @@ import (
 // ArrivalLimit is how long a call may take to reach PostgreSQL.
 const ArrivalLimit = arrivalLimit
 
+// NewPool returns a pool of one connection whose statements have limit, and a function that closes it.
+func (db *DB) NewPool(limit time.Duration) (*Pool, func()) {
+	pool := newPool(db.hosts, 1, limit, time.Minute)
+	return pool, func() { _ = pool.db.Close() }
+}
+
 // Age makes the connection that the pool uses next look as if it had long been idle.
 func (p *Pool) Age(ctx context.Context) error {
 	return p.Do(ctx, func(_ context.Context, conn *sqlx.Conn) error {

@@ -16,7 +16,12 @@ type link struct {
 	url      string
 	messages atomic.Int64
 	next     atomic.Pointer[fault]
+	// losesCancels makes it drop every cancel request.
+	losesCancels atomic.Bool
 }
+
+// cancelCode follows the length in a cancel request, which comes on a connection of its own.
+var cancelCode = []byte{0x04, 0xd2, 0x16, 0x2e}
 
 // fault takes the place of passing a message on.
 type fault func(client, server net.Conn, message []byte)
@@ -55,7 +60,7 @@ func (l *link) serve(client net.Conn, upstream string) {
 	}()
 	for buffer := make([]byte, 4096); ; {
 		n, err := client.Read(buffer)
-		if err != nil {
+		if err != nil || (l.losesCancels.Load() && n > 8 && bytes.Equal(buffer[4:8], cancelCode)) {
 			return
 		}
 		l.messages.Add(1)

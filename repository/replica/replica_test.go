@@ -113,7 +113,9 @@ func TestWhatTheStandbyLacksIsReadFromThePrimary(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, direct)
 	stacktest.PauseReplay(t, p.standby)
-	p.db.MustExec(`INSERT INTO likelock.boards (id) VALUES ('new'); CREATE TABLE words AS SELECT 'new' AS word`)
+	p.db.MustExec(`
+		INSERT INTO likelock.stored_targets (key, shard, kind, id) VALUES (0, 0, 'board', 'new');
+		CREATE TABLE words AS SELECT 'new' AS word`)
 
 	for query, want := range map[string]replica.Result{
 		`SELECT id FROM likelock.boards`: replica.Missing,

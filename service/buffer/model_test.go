@@ -117,7 +117,7 @@ func (m *simulation) apply(b *modelBoard, member int, effect model.Effect) {
 	result := m.Must(servicetest.Write{Target: board(b.id), Member: strconv.Itoa(member), Effect: effect})
 	require.Equal(m.t, b.now.likes(), result.Counts[model.Like])
 	require.Equal(m.t, b.now.liked[member], result.Has(model.Like))
-	require.Equal(m.t, was != result.Has(model.Like), result.Changed)
+	require.Equal(m.t, view || was != result.Has(model.Like), result.Changed)
 	if view {
 		require.Equal(m.t, b.now.views, result.Views)
 	}
