@@ -24,7 +24,7 @@ func TestADamagedBackupIsRefusedWithItsLineAndCause(t *testing.T) {
 		head + board[:20]:             `line 2: .*truncated`,
 		head + end:                    `line 2: .*should have 1 records`,
 		head + board + end + head:     `line 4: .*two files`,
-		change(`n":1`, `n":3`):        `line 1: .*version 3`,
+		change(`n":1`, `n":99`):       `line 1: .*version 99`,
 		change(`n":1`, `n":2`):        `line 2: state: the field is missing`,
 		change(`"board"`, `"ban"`):    `line 2: "ban" is not a type`,
 		change(`"board"`, `"post"`):   `line 2: "post" is not a type`,
