@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
@@ -119,8 +120,19 @@ func (tx *Tx) Children(ctx context.Context, parents []model.Target) iter.Seq2[[]
 	}
 }
 
+// deletedLately is true if the target named asked was deleted within the last $3 seconds, and otherwise NULL.
+const deletedLately = `(
+	SELECT true FROM likelock.deleted_targets
+	WHERE kind = asked.kind AND id = asked.id AND shard = likelock.shard(asked.kind, asked.id)
+		AND deleted_at > now() - make_interval(secs => $3) LIMIT 1)`
+
 // Create adds those of targets that do not exist, and returns them.
 func (tx *Tx) Create(ctx context.Context, targets []model.Target) (created []model.Target, err error) {
+	return tx.create(ctx, targets, 0)
+}
+
+// create also leaves out the targets that were deleted within the given time, unless that is 0.
+func (tx *Tx) create(ctx context.Context, targets []model.Target, deletedWithin time.Duration) (created []model.Target, err error) {
 	if len(targets) == 0 {
 		return nil, nil
 	}
@@ -131,7 +143,8 @@ func (tx *Tx) Create(ctx context.Context, targets []model.Target) (created []mod
 		INSERT INTO likelock.stored_targets (key, shard, kind, id)
 		SELECT likelock.new_key(kind, id), likelock.shard(kind, id), kind, id FROM unnest($1::text[], $2::text[]) AS asked(kind, id)
 		WHERE (SELECT true FROM likelock.find(kind, id)) IS NULL AND (SELECT true FROM likelock.kinds WHERE name = kind FOR KEY SHARE)
-		ON CONFLICT DO NOTHING RETURNING kind, id`, kinds, ids)
+			AND ($3::float8 IS NULL OR `+deletedLately+` IS NULL)
+		ON CONFLICT DO NOTHING RETURNING kind, id`, kinds, ids, unlessZero(deletedWithin.Seconds()))
 	return created, err
 }
 
@@ -140,17 +153,24 @@ func (tx *Tx) CreateUnlessDeleted(ctx context.Context, targets []model.Target) (
 	if len(targets) == 0 {
 		return nil, nil
 	}
+	created, err := tx.create(ctx, targets, model.DeletesKept)
+	if err != nil {
+		return nil, err
+	}
 	kinds, ids := columns(targets)
 	err = tx.conn.SelectContext(ctx, &deleted, `
-		SELECT kind, id FROM unnest($1::text[], $2::text[]) AS asked(kind, id) WHERE (
-			SELECT true FROM likelock.deleted_targets
-			WHERE kind = asked.kind AND id = asked.id AND shard = likelock.shard(asked.kind, asked.id)
-				AND deleted_at > now() - make_interval(secs => $3) LIMIT 1)`, kinds, ids, model.DeletesKept.Seconds())
-	if err == nil {
-		isDeleted := func(target model.Target) bool { return slices.Contains(deleted, target) }
-		_, err = tx.Create(ctx, slices.DeleteFunc(slices.Clone(targets), isDeleted))
+		SELECT kind, id FROM unnest($1::text[], $2::text[]) AS asked(kind, id) WHERE `+deletedLately,
+		kinds, ids, model.DeletesKept.Seconds())
+	// The insert may have waited for a delete, whose record only this second statement sees.
+	revived := slices.DeleteFunc(created, func(target model.Target) bool { return !slices.Contains(deleted, target) })
+	if err != nil || len(revived) == 0 {
+		return deleted, err
 	}
-	return deleted, err
+	rows, err := tx.Lock(ctx, revived, Seal)
+	if err != nil {
+		return nil, err
+	}
+	return deleted, tx.Uncreate(ctx, rows)
 }
 
 // Uncreate takes back the Create of rows, and leaves no record of them.

@@ -52,7 +52,10 @@ func (s *Targets) WriteSlow(ctx context.Context, batch *model.Batch) error {
 			}
 		}
 		prepared = true
-		return call.In(ctx, tx.conn)
+		if err := call.In(ctx, tx.conn); err != nil {
+			return err
+		}
+		return call.report() // A batch that is refused must not leave the targets that were created for it.
 	})
 	switch {
 	case !prepared && errors.Is(err, model.ErrBusy):
@@ -60,13 +63,12 @@ func (s *Targets) WriteSlow(ctx context.Context, batch *model.Batch) error {
 	case err != nil:
 		return rolledBack(err)
 	}
-	err = call.report()
 	for _, change := range batch.Changes {
 		if errors.Is(change.Err, model.ErrMissing) && slices.Contains(deleted, change.Target) {
 			change.Err = model.NotFoundError{Target: change.Target}
 		}
 	}
-	return err
+	return nil
 }
 
 // rolledBack marks an error by which PostgreSQL refused a batch, as opposed to one of a store that has failed.
