@@ -75,7 +75,7 @@ func (s *Targets) MemberReactions(ctx context.Context, member string, filter Rea
 }
 
 // SomeOfMember lists up to limit of a member's reactions. It deletes those among them whose targets have
-// been deleted, and leaves them out. more says that the member had any of either sort.
+// been deleted, and leaves them out. more says that it has reached the limit.
 func (s *Targets) SomeOfMember(ctx context.Context, member string, limit int) (given []model.Given, more bool, err error) {
 	err = s.Job(ctx, func(ctx context.Context, tx *Tx) error {
 		given = nil
@@ -90,7 +90,7 @@ func (s *Targets) SomeOfMember(ctx context.Context, member string, limit int) (g
 			)
 			SELECT kind, coalesce(id, '') AS id, reaction FROM some_given`, member, limit)
 	})
-	more = len(given) > 0
+	more = len(given) == limit
 	return slices.DeleteFunc(given, func(g model.Given) bool { return g.IsZero() }), more, err
 }
 

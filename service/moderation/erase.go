@@ -31,13 +31,7 @@ func (m *Moderator) Erase(ctx context.Context, member string) error {
 			unflushed = nil
 			return m.takeBack(ctx, member, given, model.ByErasure)
 		},
-		func(ctx context.Context) (bool, error) {
-			given, more, err := m.config.Store.SomeOfMember(ctx, member, eraseStep)
-			if err != nil || len(given) == 0 {
-				return more, err
-			}
-			return m.takeBack(ctx, member, given, model.ByErasure)
-		},
+		m.eraseStored(member),
 		func(ctx context.Context) (bool, error) { return m.disown(ctx, member) },
 		func(ctx context.Context) (bool, error) {
 			for _, erase := range m.config.Erasers {
@@ -47,6 +41,23 @@ func (m *Moderator) Erase(ctx context.Context, member string) error {
 			}
 			return false, m.config.Bans.store.ForgetLifted(ctx, member)
 		})
+}
+
+// eraseStored is the step that removes the member's reactions that PostgreSQL has. It ends with the first page that is
+// not full. If it waited for an empty one, a member who goes on reacting could keep it from ever ending.
+func (m *Moderator) eraseStored(member string) step {
+	left := true
+	return func(ctx context.Context) (bool, error) {
+		if !left {
+			return false, nil
+		}
+		given, more, err := m.config.Store.SomeOfMember(ctx, member, eraseStep)
+		left = more
+		if err != nil || len(given) == 0 {
+			return more, err
+		}
+		return m.takeBack(ctx, member, given, model.ByErasure)
+	}
 }
 
 // takeBack removes some of a member's reactions, whatever their targets' states. It says whether it may have changed any.
