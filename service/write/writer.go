@@ -117,12 +117,18 @@ func (w *Writer) write(ctx context.Context, run []*model.Write) {
 			w.commitUnlocked(ctx, run, err)
 			return
 		}
-		contender.Holding()
-		w.commit(ctx, w.durable, run)
-		_ = held.Release() // The counts do not rest on the lock, so its loss changes nothing.
-		contender.Committed(run)
+		w.commitLocked(ctx, run, held, contender)
 		return
 	}
+}
+
+// commitLocked commits a run under held, and releases that. It does so after a panic too, or the lease would
+// be renewed for ever.
+func (w *Writer) commitLocked(ctx context.Context, run []*model.Write, held *lock.Lock, contender relay.Contender) {
+	defer func() { _ = held.Release() }() // The counts do not rest on the lock, so its loss changes nothing.
+	contender.Holding()
+	w.commit(ctx, w.durable, run)
+	contender.Committed(run)
 }
 
 // commitUnlocked decides what becomes of a run that could not get its lock because of err. While Redis
