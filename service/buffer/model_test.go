@@ -114,7 +114,8 @@ func (m *simulation) apply(b *modelBoard, member int, effect model.Effect) {
 	default:
 		b.now.liked[member] = effect == model.React
 	}
-	result := m.Must(servicetest.Write{Target: board(b.id), Member: strconv.Itoa(member), Effect: effect})
+	// The write is the backend's, so that every view counts.
+	result := m.Must(servicetest.Write{Target: board(b.id), Member: strconv.Itoa(member), Effect: effect, Create: true})
 	require.Equal(m.t, b.now.likes(), result.Counts[model.Like])
 	require.Equal(m.t, b.now.liked[member], result.Has(model.Like))
 	require.Equal(m.t, view || was != result.Has(model.Like), result.Changed)
