@@ -186,7 +186,8 @@ paths:
       - {$ref: "#/components/parameters/memberQuery"}
     put:
       operationId: putTarget
-      summary: Create a target (201), or set its owner, tags or state (200)
+      summary: Create a target (201), or set its owner, tags, state or parent (200)
+      description: A parent must exist. One that would make a circle, or a chain of more than four targets, is 409 parent_conflict.
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/TargetChange"}}}}
       responses:
         "200": {$ref: "#/components/responses/Target"}
@@ -199,7 +200,8 @@ paths:
       responses: {"200": {$ref: "#/components/responses/Target"}, default: {$ref: "#/components/responses/Problem"}}
     delete:
       operationId: deleteTarget
-      summary: Delete a target with its reactions
+      summary: Delete a target, all below it, and their reactions
+      description: For 30 days afterwards, --auto-create does not create them again.
       responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/targets/{kind}/{id}/reactions/{name}:
     parameters: [{$ref: "#/components/parameters/kindPath"}, {$ref: "#/components/parameters/idPath"}, {$ref: "#/components/parameters/reactionPath"}]
@@ -623,13 +625,17 @@ components:
         owner: {type: string, nullable: true, description: "A member; null clears it."}
         tags: {type: array, maxItems: 16, items: {$ref: "#/components/schemas/ID"}}
         state: {$ref: "#/components/schemas/TargetState"}
+        parent: {type: string, nullable: true, description: "Another target, as question:1; null clears it."}
     Target:
       type: object
-      required: [kind, id, state, view_count, reactions]
+      description: Its state is the strictest on the target or above it. own_state is the one that was set on it, and is present for the API key.
+      required: [kind, id, state, parent, view_count, reactions]
       properties:
         kind: {$ref: "#/components/schemas/KindName"}
         id: {$ref: "#/components/schemas/ID"}
         state: {$ref: "#/components/schemas/TargetState"}
+        own_state: {$ref: "#/components/schemas/TargetState"}
+        parent: {type: string, nullable: true, description: "The target above this one, as question:1."}
         view_count: {$ref: "#/components/schemas/Count"}
         reactions: {$ref: "#/components/schemas/ReactionCounts"}
         mine: {type: array, items: {$ref: "#/components/schemas/ReactionName"}, description: Sorted. Present when the request has a member.}
@@ -805,6 +811,6 @@ components:
     ProblemCode:
       type: string
       enum: [invalid_request, member_required, unauthenticated, forbidden, member_banned, board_not_found, comment_not_found,
-        kind_not_found, reaction_not_found, target_not_found, not_found, method_not_allowed, kind_conflict, target_locked,
+        kind_not_found, reaction_not_found, target_not_found, not_found, method_not_allowed, kind_conflict, parent_conflict, target_locked,
         changes_off, changes_in_use, cursor_expired, too_large, rate_limited, internal, lock_timeout, overloaded, store_unavailable, outcome_unknown,
         client_gone, shutting_down]

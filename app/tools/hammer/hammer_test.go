@@ -37,9 +37,8 @@ func decode(t *testing.T, result apptest.Result) (summary map[string]any) {
 func assertNothingLeft(t *testing.T, stores apptest.Stores) {
 	t.Helper()
 	var rows int
-	require.NoError(t, stores.DB(t).Get(&rows, `SELECT (SELECT count(*) FROM likelock.boards) + (SELECT count(*) FROM likelock.comments)
-		+ (SELECT count(*) FROM likelock.board_likes) + (SELECT count(*) FROM likelock.comment_likes)
-		+ (SELECT count(*) FROM likelock.other_reactions) + (SELECT count(*) FROM likelock.kinds WHERE name LIKE 'hammer%')`))
+	require.NoError(t, stores.DB(t).Get(&rows, `SELECT (SELECT count(*) FROM likelock.targets) + (SELECT count(*) FROM likelock.reactions)
+		+ (SELECT count(*) FROM likelock.kinds WHERE name LIKE 'hammer%')`))
 	assert.Zero(t, rows)
 }
 

@@ -23,12 +23,12 @@ func TestAClientThatHangsUpFiresNoAlert(t *testing.T) {
 	db := stores.DB(t)
 	tx := db.MustBegin()
 	defer tx.Rollback() //nolint:errcheck // It has changed nothing.
-	tx.MustExec(`SELECT FROM likelock.boards WHERE id = 'held' FOR UPDATE`)
-	tx.MustExec(`LOCK likelock.comments`)
+	tx.MustExec(`SELECT FROM likelock.stored_targets WHERE id = 'held' FOR UPDATE`)
+	tx.MustExec(`LOCK likelock.rankings`)
 
 	var conns []net.Conn
 	for _, request := range []string{
-		"PUT " + locked.Path("/like"), "PUT " + held.Path("/like"), "DELETE " + held.Path(""), "GET " + held.Path("/comments"),
+		"PUT " + locked.Path("/like"), "PUT " + held.Path("/like"), "DELETE " + held.Path(""), "GET /api/v1/rankings/targets",
 	} {
 		text := request + " HTTP/1.1\r\nHost: test\r\nX-Member-ID: ann\r\nAuthorization: Bearer " + apptest.APIKey + "\r\n\r\n"
 		conns = append(conns, floodtest.Hold(t, server, 1, text)...)

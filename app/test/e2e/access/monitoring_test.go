@@ -88,7 +88,7 @@ func TestMetricsShowThePoolsTheStreamsAndTheVersion(t *testing.T) {
 
 	// More callers than the pool has connections ask for lists that a lock holds up.
 	holder := stores.DB(t).MustBegin()
-	holder.MustExec(`LOCK likelock.comment_likes`)
+	holder.MustExec(`LOCK likelock.stored_reactions`)
 	var lists sync.WaitGroup
 	for i := range 4 {
 		lists.Go(func() { server.As(fmt.Sprint(i)).Get(fmt.Sprintf("/api/v1/members/%d/likes", i)) })
@@ -194,4 +194,30 @@ func TestEveryReplyHasARequestIDThatTheDebugLogRepeats(t *testing.T) {
 	server.Await(`level=DEBUG msg=request request_id=order-7 method=GET route=/api/v1/boards/:id target=15 status=404 code=board_not_found took=`)
 	assert.NotContains(t, server.Stderr(), "private-member")
 	assert.NotContains(t, server.Stderr(), apptest.APIKey)
+}
+
+func TestADeletedKindLeavesNoGoroutine(t *testing.T) {
+	t.Parallel()
+	server, metrics := monitored(t, apptest.NewStores(t))
+	useAndDelete := func(kind string) {
+		target := "/api/v1/targets/" + kind + "/1"
+		server.Do("PUT", "/api/v1/kinds/"+kind, nil).Expect(201)
+		server.Do("PUT", target, nil).Expect(201)
+		server.As("ann").Do("PUT", target+"/reactions/like", nil).Expect(200)
+		server.Do("POST", target+"/views", nil).Expect(200)
+		server.Get(target).Expect(200)
+		server.Do("DELETE", target, nil).Expect(204)
+		server.Do("DELETE", "/api/v1/kinds/"+kind, nil).Expect(204)
+	}
+	useAndDelete("first")
+	var before float64
+	_, rest, _ := strings.Cut(metrics.text(), "\ngo_goroutines ")
+	_, err := fmt.Sscan(rest, &before)
+	require.NoError(t, err)
+
+	const kinds = 20
+	for i := range kinds {
+		useAndDelete(fmt.Sprint("kind", i))
+	}
+	metrics.await("go_goroutines", 1, before+kinds/2)
 }

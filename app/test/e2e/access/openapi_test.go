@@ -52,7 +52,7 @@ func TestTheOpenAPIDocumentDescribesTheServer(t *testing.T) {
 	t.Run("the codes of refusals", func(t *testing.T) {
 		for _, reason := range []model.Reason{
 			model.KindNotFound, model.ReactionNotFound, model.KindConflict, model.TargetLocked, model.MemberBanned,
-			model.ChangesOff, model.ChangesInUse, model.CursorExpired,
+			model.ChangesOff, model.ChangesInUse, model.CursorExpired, model.ParentConflict,
 		} {
 			assert.Contains(t, doc.Components.Schemas["ProblemCode"].Value.Enum, string(reason))
 		}
@@ -87,6 +87,9 @@ func TestTheOpenAPIDocumentDescribesTheServer(t *testing.T) {
 			{route{method: "PUT", path: reaction}, 404},
 			{route{method: "PUT", path: "/api/v1/kinds/{kind}", body: reactions}, 200},
 			{route{method: "PUT", path: target, body: `{"owner":null}`}, 201},
+			{route{method: "PUT", path: target, body: `{"parent":"photo:ann"}`}, 409},
+			{route{method: "PUT", path: "/api/v1/boards/{id}"}, 201},
+			{route{method: "PUT", path: target, body: `{"parent":"board:ann"}`}, 200},
 			{route{method: "POST", path: "/api/v1/batch",
 				body: `{"writes":[{"action":"react","target":"photo:ann","member_id":"cy","at":"2020-01-01T00:00:00Z"}]}`}, 200},
 			{route{method: "GET", path: "/api/v1/counts", query: "?target=photo:ann&recent=3"}, 200},

@@ -194,8 +194,11 @@ func TestALongTransactionNeitherStallsTheFeedNorIsSkipped(t *testing.T) {
 	fast := api.Create(apptest.Board("fast"))
 	tx := stores.DB(t).MustBegin()
 	defer tx.Rollback() //nolint:errcheck // It has committed, unless the test failed.
-	tx.MustExec(`SELECT likelock.apply_boards((SELECT epoch FROM likelock.mode), 0, 'board', 'member', 0, 'infinity', false,
-		'{slow}', '{0}', '{}', '{1}', '{ann}', '{1}', '{}', '{}', '{}', '{}', '{}')`)
+	tx.MustExec(`SELECT likelock.write(
+		server_epoch => (SELECT epoch FROM likelock.mode), kinds_seen => NULL, bans_seen => NULL, begin_by => NULL,
+		cause => 'member', new_version => NULL, kinds => '{board}', ids => '{slow}', expected_states => '{open}', new_views => '{0}',
+		slots => '{1}', members => '{ann}', removals => '{""}',
+		adders => '{1}', additions => '{like}', addition_times => '{}', added_reactions => '{board like}')`)
 
 	api.Like(fast, "bob")
 	changes, cursor := api.Changes("")

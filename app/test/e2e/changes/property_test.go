@@ -102,13 +102,11 @@ func (s site) importSome() {
 // passDays moves every stored time back, which the server cannot tell from the passing of time.
 func (s site) passDays(days int) {
 	s.db.MustExec(strings.ReplaceAll(`
-		BEGIN; SELECT FROM likelock.score_turn FOR UPDATE;
+		BEGIN; SELECT FROM likelock.ranking_turn FOR UPDATE;
 		UPDATE views SET at = at - DAYS;
-		UPDATE likelock.board_likes SET liked_at = liked_at - DAYS;
-		UPDATE likelock.comment_likes SET liked_at = liked_at - DAYS;
-		UPDATE likelock.other_reactions SET reacted_at = reacted_at - DAYS;
-		WITH old AS (DELETE FROM likelock.score_buckets RETURNING *)
-		INSERT INTO likelock.score_buckets SELECT starts_at - DAYS, count, tier, kind, id, name FROM old ORDER BY 1;
+		UPDATE likelock.stored_reactions SET reacted_at = reacted_at - DAYS;
+		WITH old AS (DELETE FROM likelock.ranking_buckets RETURNING *)
+		INSERT INTO likelock.ranking_buckets SELECT target, starts_at - DAYS, count, shard, tier, name FROM old ORDER BY 2;
 		COMMIT`, "DAYS", fmt.Sprintf("interval '%d hours'", 24*days)))
 }
 
@@ -124,7 +122,7 @@ func (s site) counted() (lines []string) {
 	for window, start := range windowStarts {
 		queries = append(queries, `
 			SELECT concat_ws(' ', 'rank', '`+window+`', kind, name, tag, row_number() OVER (PARTITION BY kind, name, tag ORDER BY count(*) DESC, id), id, count(*))
-			FROM `+everything+` JOIN likelock.targets USING (kind, id) LEFT JOIN likelock.target_labels USING (kind, id), unnest(tags || '{""}') AS tag
+			FROM `+everything+` JOIN likelock.stored_targets USING (kind, id), unnest(tags || '{""}') AS tag
 			WHERE state <> 'hidden' AND at >= `+start+` GROUP BY kind, name, tag, id`)
 	}
 	require.NoError(s.t, s.db.Select(&lines, strings.Join(queries, " UNION ALL ")))
@@ -171,11 +169,7 @@ func (s site) served() (lines []string) {
 // compare waits for the server's background work, and holds all that it serves against plain counts.
 func (s site) compare(after string) {
 	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
-		var busy bool
-		require.NoError(c, s.db.Get(&busy, `
-			WITH hurry AS (UPDATE likelock.score_turn SET due_at = now())
-			SELECT kind IS NOT NULL OR EXISTS (SELECT FROM likelock.score_queue) FROM likelock.score_rebuild`))
-		require.False(c, busy)
+		apptest.AwaitRankings(s.t, s.db, apptest.Patience)
 		assert.Equal(c, s.counted(), s.served())
 	}, apptest.Patience, 5*poll, "after %s", after)
 }
@@ -218,7 +212,7 @@ func TestEveryWindowTagAndDayEqualsAPlainCount(t *testing.T) {
 				s.importSome()
 			}
 			if i == 40 && round%2 == 1 { // A rebuild must be right beside writes.
-				s.db.MustExec(`UPDATE likelock.score_rebuild SET kind = '', id = '', run = run + 1`)
+				apptest.RebuildRankings(s.db)
 			}
 		}
 		s.compare("writes")

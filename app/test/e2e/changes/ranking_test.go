@@ -62,7 +62,7 @@ func TestImportedViewsAndOldLikesDoNotTrend(t *testing.T) {
 	api.View(api.Create(apptest.Board("15")))
 	importText(t, stores, "boards", "id,view_count\n15,40\n")
 	importText(t, stores, "board-likes", "board_id,member_id,liked_at\n15,ann,2020-01-02\n")
-	importText(t, stores, "board-likes", "board_id,member_id\n15,bob\n")
+	importText(t, stores, "board-likes", "board_id,member_id,liked_at\n15,bob,"+time.Now().Add(-48*time.Hour).Format(time.RFC3339)+"\n")
 
 	awaitRanking(t, api, "window=all", "1 15 2")
 	assert.Equal(t, []string{"1 15 1"}, ranking(api, "window=30d"))
@@ -70,13 +70,77 @@ func TestImportedViewsAndOldLikesDoNotTrend(t *testing.T) {
 	assert.Equal(t, []string{"1 15 1"}, ranking(api, "by=views&window=30d"))
 }
 
+func TestALikeImportedWithoutATimeCountsOnlyInAllTime(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"durable", "buffered"} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			stores, flags := apptest.NewStores(t), []string{"--like-mode=" + mode, "--flush-interval=20ms"}
+			api, board := apptest.Serve(t, stores, flags...).Client, apptest.Board("15")
+			api.Like(api.Create(board), "ann")
+			before := time.Now()
+			importText(t, stores, "board-likes", "board_id,member_id\n15,bob\n15,cy\n")
+			after := time.Now()
+
+			// Only ann's like has a time.
+			check := func(api apptest.Client, likes int, when string) {
+				awaitRanking(t, api, "window=all", fmt.Sprint("1 15 ", likes))
+				for _, window := range []string{"1h", "24h", "7d", "30d"} {
+					assert.Equal(t, []string{"1 15 1"}, ranking(api, "window="+window), "%s %s", window, when)
+				}
+				inDays := 0
+				for _, day := range apptest.ReadAll[struct{ Reactions map[string]int }](api, "/api/v1/targets/board/15/stats?days=400") {
+					inDays += day.Reactions["like"]
+				}
+				assert.Equal(t, 1, inDays, when)
+				shown := apptest.ReadAll[struct {
+					At time.Time `json:"liked_at"`
+				}](api, "/api/v1/members/bob/likes")
+				require.Len(t, shown, 1, when)
+				assert.WithinRange(t, shown[0].At, before, after, when)
+			}
+			check(api, 3, "after the import")
+			api.Unlike(board, "cy")
+			check(api, 2, "after one was taken back")
+
+			db := stores.DB(t)
+			apptest.RebuildRankings(db)
+			apptest.AwaitRankings(t, db, apptest.Patience)
+			check(api, 2, "after a rebuild")
+
+			restored := apptest.NewStores(t)
+			importText(t, restored, "backup", stores.Command(t, "export").Stdout)
+			check(apptest.Serve(t, restored, flags...).Client, 2, "after a restore")
+		})
+	}
+}
+
+func TestARepairRebuildsTheRankingsOfItsOwnTargetOnly(t *testing.T) {
+	t.Parallel()
+	stores := apptest.NewStores(t)
+	api, db := apptest.Serve(t, stores).Client, stores.DB(t)
+	for _, id := range []string{"damaged", "other"} {
+		api.Like(api.Create(apptest.Board(id)), "ann")
+		api.Like(apptest.Board(id), "bob")
+	}
+	apptest.AwaitRankings(t, db, apptest.Patience)
+	// A rebuild of the other target would put its false total right.
+	db.MustExec(`
+		UPDATE likelock.rankings SET total = 99 WHERE id = 'other';
+		DELETE FROM likelock.stored_reactions USING likelock.stored_targets WHERE target = key AND id = 'damaged' AND member_id = 'ann'`)
+
+	assert.Contains(t, stores.Command(t, "verify", "--repair").Stdout, "repaired: 1")
+	apptest.AwaitRankings(t, db, apptest.Patience)
+	assert.Equal(t, []string{"1 other 99", "2 damaged 1"}, ranking(api, "window=all"))
+}
+
 func TestARareTagIsRankedBelowThousandsOfHigherScores(t *testing.T) {
 	t.Parallel()
 	stores := apptest.NewStores(t)
 	api := apptest.Serve(t, stores).Client
-	stores.DB(t).MustExec(`
-		INSERT INTO likelock.boards (id, view_count) SELECT n, n FROM generate_series(1, 1500) n;
-		INSERT INTO likelock.target_labels (kind, id, tags) VALUES ('board', '7', '{rare}'), ('board', '9', '{rare}'), ('board', '1500', '{rare}');
-		UPDATE likelock.score_rebuild SET kind = '', id = '', run = run + 1`)
+	db := stores.DB(t)
+	apptest.Fill(db, `
+		SELECT n AS id, n AS view_count, CASE WHEN n IN (7, 9, 1500) THEN '{rare}' ELSE '{}' END AS tags FROM generate_series(1, 1500) n`)
+	apptest.RebuildRankings(db)
 	awaitRanking(t, api, "by=views&window=all&tag=rare&limit=2", "1 1500 1500", "2 9 9")
 }

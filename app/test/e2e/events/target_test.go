@@ -30,7 +30,11 @@ func TestATargetEventShowsEachCallerOnlyWhatItMaySee(t *testing.T) {
 		write(t, one, "PUT /boards/1/like", "")
 
 		event := func(state string, views int, reactions, labels string) string {
-			return fmt.Sprintf(`target {"kind":"board","id":"1","state":%q,"view_count":%d,"reactions":{%s}%s}`, state, views, reactions, labels)
+			if labels != "" {
+				labels = fmt.Sprintf(`,"own_state":%q%s`, state, labels)
+			}
+			return fmt.Sprintf(`target {"kind":"board","id":"1","state":%q,"parent":null,"view_count":%d,"reactions":{%s}%s}`,
+				state, views, reactions, labels)
 		}
 		const deleted, unlabelled, labelled = `deleted {"id":"1","kind":"board"}`, `,"owner":null,"tags":[]`, `,"owner":"bob","tags":["go"]`
 		key, keyPlain := follow(t, two.As("ann"), "target=board:1"), follow(t, two.Client, "board=1")
@@ -74,7 +78,8 @@ func TestAStreamOutlivesItsKind(t *testing.T) {
 	write(t, server, "PUT /targets/photo/a:5", "")
 	write(t, server, "PUT /boards/1", "")
 	photo := func(reactions string) string {
-		return `target {"kind":"photo","id":"a:5","state":"open","view_count":0,"reactions":{` + reactions + `},"owner":null,"tags":[]}`
+		return `target {"kind":"photo","id":"a:5","state":"open","parent":null,"view_count":0,"reactions":{` + reactions +
+			`},"own_state":"open","owner":null,"tags":[]}`
 	}
 
 	s := follow(t, server.Client, "target=photo:a:5&board=1")

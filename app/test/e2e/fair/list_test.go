@@ -35,8 +35,12 @@ func newSlowLists(t *testing.T, flags ...string) *slowLists {
 	stores := apptest.NewStores(t)
 	server := apptest.Serve(t, stores, append(flags, "--jwt-secret="+apptest.JWTSecret, "--rate-limit=off")...)
 	s := &slowLists{Server: server, t: t, db: stores.DB(t), refused: make(chan apptest.Reply, 1)}
+	// All reactions are in one table, so only the function that lists a member's can be made to wait.
+	var function string
+	require.NoError(t, s.db.Get(&function, `SELECT pg_get_functiondef('likelock.member_reactions'::regproc)`))
+	s.db.MustExec(strings.Replace(function, "$function$", "$function$ SELECT pg_advisory_xact_lock_shared(1);", 1))
 	s.lock = s.db.MustBegin()
-	s.lock.MustExec(`LOCK TABLE likelock.comment_likes`)
+	s.lock.MustExec(`SELECT pg_advisory_xact_lock(1)`)
 	t.Cleanup(func() {
 		_ = s.lock.Rollback()
 		s.sending.Wait()
@@ -72,7 +76,7 @@ func (s *slowLists) awaitConnections(n int) {
 	require.Eventually(s.t, func() bool {
 		return s.db.Get(&held, `
 			SELECT count(*) FROM pg_stat_activity
-			WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%AS reaction, mine.%'`) == nil && held == n
+			WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%member_reactions%'`) == nil && held == n
 	}, apptest.Patience, 20*time.Millisecond, "lists should hold %d connections", n)
 }
 
@@ -98,8 +102,7 @@ func TestOneCallersListsTakeOneConnection(t *testing.T) {
 func TestManyCallersListsHoldUpNoOtherWork(t *testing.T) {
 	s := newSlowLists(t, "--like-mode=buffered")
 	// Buffered mode loads a board with this many likes page by page.
-	s.db.MustExec(`INSERT INTO likelock.boards VALUES ('1', 3000)`)
-	s.db.MustExec(`INSERT INTO likelock.board_likes SELECT '1', n FROM generate_series(1, 3000) n`)
+	apptest.Fill(s.db, `SELECT '1' AS id, generate_series(1, 3000) AS member_id`)
 	for member := range 20 {
 		s.send(strconv.Itoa(member), 4)
 	}

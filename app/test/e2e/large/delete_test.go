@@ -11,11 +11,22 @@ import (
 	"github.com/likelock/likelock/app/test/apptest"
 )
 
-// giveLikes gives a board or comment, which it creates if need be, the likes of members 1 to n. They all have one time.
+// giveLikes gives a target, which it creates if need be, the likes of members 1 to n. They all have one time.
 func giveLikes(db *sqlx.DB, target apptest.Target, n int) {
-	db.MustExec(fmt.Sprintf(`
-		INSERT INTO likelock.%[1]ss (id, like_count) VALUES ('%[2]s', %[3]d) ON CONFLICT (id) DO UPDATE SET like_count = %[3]d;
-		INSERT INTO likelock.%[1]s_likes SELECT '%[2]s', n, '2020-01-01' FROM generate_series(1, %[3]d) n`, target.Kind, target.ID, n))
+	apptest.Fill(db, fmt.Sprintf(`SELECT '%s' AS kind, '%s' AS id, generate_series(1, %d) AS member_id`, target.Kind, target.ID, n))
+}
+
+// giveComments gives board 1 the comments 0001 to n, each with the likes of that many members.
+func giveComments(db *sqlx.DB, n, likes int) {
+	apptest.Fill(db, fmt.Sprintf(`
+		SELECT 'comment' AS kind, lpad(n::text, 4, '0') AS id, 'board' AS parent_kind, '1' AS parent_id, member_id
+		FROM generate_series(1, %d) n, generate_series(1, %d) member_id`, n, likes))
+}
+
+// awaitStored waits until the sweep has left n reactions in the table.
+func awaitStored(t *testing.T, db *sqlx.DB, n int) {
+	t.Helper()
+	await(t, n, func() int { return number(db, `SELECT count(*) FROM likelock.stored_reactions`) })
 }
 
 // assertCountsEqualRows compares all counts with the reactions, at one moment.
@@ -27,43 +38,86 @@ func assertCountsEqualRows(t *testing.T, db *sqlx.DB) {
 		WHERE count IS DISTINCT FROM coalesce(n, 0)`))
 }
 
-// holdLike locks one like, as another program might. A delete is cut short when it comes to that like.
-func holdLike(t *testing.T, db *sqlx.DB, target apptest.Target, member string) (release func()) {
+// hold takes locks by a statement, as another program might.
+func hold(t *testing.T, db *sqlx.DB, statement string) (release func()) {
 	tx := db.MustBegin()
-	tx.MustExec(fmt.Sprintf(`SELECT FROM likelock.%[1]s_likes WHERE %[1]s_id = '%[2]s' AND member_id = '%[3]s' FOR UPDATE`, target.Kind, target.ID, member))
+	tx.MustExec(statement)
 	release = func() { _ = tx.Rollback() }
 	t.Cleanup(release)
 	return release
 }
 
-func TestADeleteThatIsCutShortKeepsCountsExactAndIsRepeated(t *testing.T) {
+func inBothModes(t *testing.T, test func(t *testing.T, stores apptest.Stores, mode string)) {
 	t.Parallel()
 	for _, mode := range []string{"durable", "buffered"} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
-			stores, board := apptest.NewStores(t), apptest.Board("1")
-			server, db := apptest.Serve(t, stores, "--like-mode", mode, "--flush-interval=1h"), stores.DB(t)
-			impatient := apptest.Serve(t, stores, "--like-mode", mode, "--flush-interval=1h", "--lock-wait=1ms")
-			giveLikes(db, board, 11_000)
-			require.Equal(t, 11_001, server.Like(board, "ann").LikeCount)
-
-			release := holdLike(t, db, board, "1") // It is in the first step, so nothing is applied.
-			impatient.Do("DELETE", board.Path(""), nil).Problem(503, "lock_timeout")
-			assert.Equal(t, 11_001, server.Read(board).LikeCount)
-			release()
-
-			release = holdLike(t, db, board, "9999") // It is in the third.
-			impatient.Do("DELETE", board.Path(""), nil).Problem(504, "outcome_unknown")
-			assert.Equal(t, 1001, server.Read(board).LikeCount)
-			assertCountsEqualRows(t, db)
-			assert.Equal(t, apptest.LikeState{Liked: true, Changed: true, LikeCount: 1002}, server.Like(board, "1"))
-			release()
-
-			server.Delete(board)
-			assert.Zero(t, number(db, `SELECT count(*) FROM likelock.reactions`))
-			assert.Equal(t, apptest.LikeState{}, server.Liked(server.Create(board), "ann"))
+			test(t, apptest.NewStores(t), "--like-mode="+mode)
 		})
 	}
+}
+
+func TestADeleteLeavesItsLikesToASweepThatSurvivesAKill(t *testing.T) {
+	inBothModes(t, func(t *testing.T, stores apptest.Stores, mode string) {
+		server, db, board := apptest.Serve(t, stores, mode, "--flush-interval=20ms"), stores.DB(t), apptest.Board("1")
+		giveLikes(db, board, 11_000)
+		require.Equal(t, 11_001, server.Like(board, "ann").LikeCount)
+		awaitStored(t, db, 11_001)
+
+		// The delete could not even read a like.
+		release := hold(t, db, `LOCK likelock.stored_reactions`)
+		server.Delete(board)
+		server.Kill()
+		release()
+		awaitStored(t, db, 11_001)
+
+		// The sweep stops at this like, which is in its third step.
+		release = hold(t, db, `SELECT FROM likelock.stored_reactions WHERE member_id = '9999' FOR UPDATE`)
+		server.Restart()
+		awaitStored(t, db, 1001)
+		assert.Empty(t, apptest.ReadAll[any](server.Client, "/api/v1/members/ann/likes"))
+		assert.Equal(t, apptest.LikeState{}, server.Liked(server.Create(board), "ann"))
+		assert.Empty(t, apptest.ReadAll[any](server.Client, board.Path("/likes")))
+		assert.Equal(t, apptest.LikeState{Liked: true, Changed: true, LikeCount: 1}, server.Like(board, "9999"))
+		awaitStored(t, db, 1002)
+		assertCountsEqualRows(t, db)
+
+		server.Kill()
+		release()
+		server.Restart()
+		awaitStored(t, db, 1)
+		assert.Equal(t, apptest.LikeState{Liked: true, LikeCount: 1}, server.Liked(board, "9999"))
+	})
+}
+
+func TestADeleteThatIsCutShortKeepsCountsExactAndIsRepeated(t *testing.T) {
+	inBothModes(t, func(t *testing.T, stores apptest.Stores, mode string) {
+		server, db := apptest.Serve(t, stores, mode, "--flush-interval=1h"), stores.DB(t)
+		impatient := apptest.Serve(t, stores, mode, "--flush-interval=1h", "--lock-wait=1ms")
+		board, last := server.Create(apptest.Board("1")), apptest.Comment("5100")
+		giveComments(db, 5100, 1)
+		require.Equal(t, 1, server.Like(board, "ann").LikeCount)
+		comments := func() int { return number(db, `SELECT count(*) FROM likelock.comments`) }
+
+		// This comment is in the first step, so nothing is applied.
+		release := hold(t, db, `SELECT FROM likelock.stored_targets WHERE id = '1500' FOR UPDATE`)
+		impatient.Do("DELETE", board.Path(""), nil).Problem(503, "lock_timeout")
+		assert.Equal(t, 5100, comments())
+		release()
+
+		release = hold(t, db, `SELECT FROM likelock.stored_targets WHERE id = '5050' FOR UPDATE`) // It is in the second.
+		impatient.Do("DELETE", board.Path(""), nil).Problem(504, "outcome_unknown")
+		assert.Equal(t, 100, comments())
+		assertCountsEqualRows(t, db)
+		assert.Equal(t, 2, server.Like(board, "bob").LikeCount)
+		assert.Equal(t, 2, server.Like(last, "bob").LikeCount)
+		release()
+
+		server.Delete(board)
+		assert.Zero(t, number(db, `SELECT count(*) FROM likelock.reactions`))
+		assert.Equal(t, apptest.LikeState{}, server.Liked(server.Create(board), "ann"))
+		assert.Equal(t, apptest.LikeState{}, server.Liked(server.Create(last), "bob"))
+	})
 }
 
 func TestALargeDeleteTakesItsCommentsAndReactionsAndNothingElse(t *testing.T) {
@@ -75,13 +129,10 @@ func TestALargeDeleteTakesItsCommentsAndReactionsAndNothingElse(t *testing.T) {
 	kept := server.CreateOn(server.Create(apptest.Board("2")), apptest.Comment("kept"))
 	giveLikes(db, kept, 3)
 	giveLikes(db, board, 2)
-	db.MustExec(`
-		INSERT INTO likelock.comments SELECT n, '1', 10 FROM generate_series(1, 600) n;
-		INSERT INTO likelock.comment_likes SELECT n, member FROM generate_series(1, 600) n, generate_series(1, 10) member;
-		INSERT INTO likelock.other_targets (kind, id, counts) VALUES ('photo', '1', '{"like":5000,"love":3}'), ('photo', '2', '{"like":1}');
-		INSERT INTO likelock.other_reactions SELECT 'photo', '1', 'like', n FROM generate_series(1, 5000) n;
-		INSERT INTO likelock.other_reactions SELECT 'photo', '1', 'love', n FROM generate_series(1, 3) n;
-		INSERT INTO likelock.other_reactions VALUES ('photo', '2', 'like', '1')`)
+	giveComments(db, 600, 10)
+	giveLikes(db, apptest.Target{Kind: "photo", ID: "1"}, 5000)
+	giveLikes(db, apptest.Target{Kind: "photo", ID: "2"}, 1)
+	apptest.Fill(db, `SELECT 'photo' AS kind, '1' AS id, 'love' AS reaction, generate_series(1, 3) AS member_id`)
 	giveLikes(db, server.CreateOn(board, apptest.Comment("5 large")), 5002)
 
 	server.Delete(board)
@@ -89,25 +140,18 @@ func TestALargeDeleteTakesItsCommentsAndReactionsAndNothingElse(t *testing.T) {
 	assertCountsEqualRows(t, db)
 	assert.Equal(t, 4, number(db, `SELECT count(*) FROM likelock.reactions`))
 	assert.Equal(t, 3, number(db, `SELECT count(*) FROM likelock.targets`))
+	awaitStored(t, db, 4)
 
-	// Only a target that fits in no step has its reactions in the feed, each with the count right after it.
+	// The feed has each target once, and none of their reactions.
 	await(t, 0, func() int { return number(db, `SELECT count(*) FROM likelock.changes WHERE position = 0`) })
 	changes, _ := server.Changes("")
-	left, deleted := map[string]int{"comment 5 large like": 5002, "photo 1 like": 5000, "photo 1 love": 3}, 0
+	deleted := map[string]bool{}
 	for _, change := range changes {
-		require.Equal(t, "delete", change.Cause)
-		if change.Type == "target_deleted" {
-			deleted++
-			continue
-		}
-		pile := change.Kind + " " + change.TargetID + " " + change.Reaction
-		left[pile]--
-		require.Equal(t, "reaction_removed", change.Type)
-		require.Equal(t, left[pile], change.Count, pile)
+		require.Equal(t, "delete target_deleted", change.Cause+" "+change.Type)
+		deleted[change.Kind+" "+change.TargetID] = true
 	}
-	assert.Equal(t, 603, deleted)
-	assert.Zero(t, left["comment 5 large like"])
-	assert.Less(t, left["photo 1 like"]+left["photo 1 love"], 5001)
+	assert.Len(t, changes, 603)
+	assert.Len(t, deleted, 603)
 }
 
 func TestWhatJoinsABoardBetweenTwoStepsIsDeletedTooAndWhatLeavesIsNot(t *testing.T) {
@@ -115,20 +159,19 @@ func TestWhatJoinsABoardBetweenTwoStepsIsDeletedTooAndWhatLeavesIsNot(t *testing
 	stores := apptest.NewStores(t)
 	server, db := apptest.Serve(t, stores), stores.DB(t)
 	board := server.Create(apptest.Board("1"))
-	server.CreateOn(board, apptest.Comment("b"))
-	large := server.CreateOn(board, apptest.Comment("c"))
-	giveLikes(db, large, 5500)
-	// The trigger commits with the step that shrinks the comment, as a request right after that step would.
+	server.Create(apptest.Comment("0 joins"))
+	giveComments(db, 5100, 1)
+	// The trigger commits with the first step, as a request right after that step would.
 	db.MustExec(`
 		CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-			INSERT INTO likelock.comments VALUES ('a', '1');
-			NEW.board_id := NULL;
-			RETURN NEW;
+			UPDATE likelock.stored_targets SET parent_kind = 'board', parent_id = '1' WHERE kind = 'comment' AND id = '0 joins';
+			UPDATE likelock.stored_targets SET parent_kind = NULL, parent_id = NULL WHERE kind = 'comment' AND id = '5100';
+			RETURN NULL;
 		END $$;
-		CREATE TRIGGER meddle BEFORE UPDATE ON likelock.comments FOR EACH ROW WHEN (NEW.like_count = 500) EXECUTE FUNCTION meddle()`)
+		CREATE TRIGGER meddle AFTER DELETE ON likelock.stored_targets FOR EACH ROW WHEN (OLD.id = '5000') EXECUTE FUNCTION meddle()`)
 
 	server.Delete(board)
-	assert.Equal(t, 500, server.Read(large).LikeCount)
+	assert.Equal(t, 1, server.Read(apptest.Comment("5100")).LikeCount)
 	assert.Equal(t, 1, number(db, `SELECT count(*) FROM likelock.targets`))
 	assertCountsEqualRows(t, db)
 }
@@ -149,4 +192,5 @@ func TestNoLikeThatArrivesDuringALargeDeleteOutlivesIt(t *testing.T) {
 		return assert.Equal(t, 404, status)
 	})
 	assert.Zero(t, number(db, `SELECT count(*) FROM likelock.board_likes`))
+	awaitStored(t, db, 0)
 }

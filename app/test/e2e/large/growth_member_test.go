@@ -25,18 +25,17 @@ func TestAPageOfAMembersListReadsNoMoreForMoreLikes(t *testing.T) {
 	server := apptest.Serve(t, m.Stores)
 	server.Do("PUT", "/api/v1/kinds/photo", `{"reactions":{"love":{},"rare":{}}}`).Expect(201)
 	// The statistics date from before the member's first like, and all the likes have one time, as an import may give them.
-	m.db.MustExec(`
-		INSERT INTO likelock.board_likes SELECT 'other', n FROM generate_series(1, 5000) n;
-		INSERT INTO likelock.other_reactions SELECT 'photo', n, 'rare', 'ann', '2001-01-01' FROM generate_series(1, 101) n;
-		ANALYZE`)
+	giveLikes(m.db, apptest.Board("other"), 5000)
+	apptest.Fill(m.db, `
+		SELECT 'photo' AS kind, generate_series(1, 101) AS id, 'rare' AS reaction, 'ann' AS member_id, '2001-01-01' AS reacted_at`)
+	m.db.MustExec(`ANALYZE`)
 	assertFlat(t, 5000, func(from, to int) map[string]int {
-		m.db.MustExec(fmt.Sprintf(`
-			INSERT INTO likelock.board_likes SELECT n, 'ann', '2020-01-01' FROM generate_series(%[1]d, %[2]d) n;
-			INSERT INTO likelock.comment_likes SELECT n, 'ann', '2020-01-01' FROM generate_series(%[1]d, %[2]d) n;
-			INSERT INTO likelock.other_reactions SELECT 'photo', n, 'love', 'ann', '2020-01-01' FROM generate_series(%[1]d, %[2]d) n`, from, to))
+		apptest.Fill(m.db, fmt.Sprintf(`
+			SELECT *, 'ann' AS member_id, '2020-01-01' AS reacted_at FROM generate_series(%d, %d) id,
+				(VALUES ('board', 'like'), ('comment', 'like'), ('photo', 'love')) AS each(kind, reaction)`, from, to))
 		pages := map[string]int{}
 		for _, list := range []string{"likes", "likes?kind=board", "reactions", "reactions?reaction=rare"} {
-			pages[list] = m.pages("member_id = ", twoPages(t, server.Client, "/members/ann/"+list))
+			pages[list] = m.pages("member_reactions", twoPages(t, server.Client, "/members/ann/"+list))
 		}
 		return pages
 	})

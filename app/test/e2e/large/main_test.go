@@ -49,9 +49,5 @@ func migrate(t *testing.T, stores apptest.Stores) {
 
 // holdSnapshot keeps a snapshot open, as pg_dump does, until release is called.
 func holdSnapshot(t *testing.T, db *sqlx.DB) (release func()) {
-	tx := db.MustBegin()
-	tx.MustExec(`SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1`)
-	release = func() { _ = tx.Rollback() }
-	t.Cleanup(release)
-	return release
+	return hold(t, db, `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1`)
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jmoiron/sqlx"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -20,23 +19,17 @@ func ids(page apptest.Page[apptest.Counts]) (ids []string) {
 	return ids
 }
 
-func awaitScores(t *testing.T, db *sqlx.DB) {
-	t.Helper()
-	await(t, 0, func() int {
-		return number(db, `SELECT count(kind) + (SELECT count(*) FROM likelock.score_queue) FROM likelock.score_rebuild`)
-	})
-}
-
 func TestALargeListByCountHasEveryTargetOnceAndCurrentCounts(t *testing.T) {
 	t.Parallel()
 	stores := apptest.NewStores(t)
 	migrate(t, stores)
 	db := stores.DB(t)
-	db.MustExec(`
-		INSERT INTO likelock.boards SELECT n, CASE WHEN n % 30 = 0 THEN n % 7 ELSE 0 END, n % 3 FROM generate_series(1, 10010) n;
-		INSERT INTO likelock.board_likes SELECT id, generate_series(1, like_count) FROM likelock.boards`)
+	apptest.Fill(db, `
+		SELECT n AS id, n % 3 AS view_count, member_id
+		FROM generate_series(1, 10010) n LEFT JOIN generate_series(1, 6) member_id ON n % 30 = 0 AND member_id <= n % 7`)
+	apptest.RebuildRankings(db)
 	server := apptest.Serve(t, stores)
-	awaitScores(t, db)
+	apptest.AwaitRankings(t, db, apptest.Patience)
 
 	for path, column := range map[string]string{"/boards?sort=likes": "like_count", "/targets/board?sort=views": "view_count"} {
 		var want []string
@@ -45,26 +38,24 @@ func TestALargeListByCountHasEveryTargetOnceAndCurrentCounts(t *testing.T) {
 		assert.Equal(t, strings.Join(want, " "), strings.Join(got, " "), path)
 	}
 
-	// While the scores stand still, so does the order. The counts do not, and a deleted board is gone.
+	// While the rankings stand still, so does the order. The counts do not, and a deleted board is gone.
 	first := func() apptest.Page[apptest.Counts] {
 		return apptest.ReadPage[apptest.Counts](server.Client, "/api/v1/boards?sort=likes&limit=2", "")
 	}
 	before := ids(apptest.ReadPage[apptest.Counts](server.Client, "/api/v1/boards?sort=likes&limit=4", ""))
-	turn := db.MustBegin()
-	defer func() { _ = turn.Rollback() }()
-	turn.MustExec(`SELECT FROM likelock.score_turn FOR UPDATE`)
+	hold(t, db, `SELECT FROM likelock.ranking_turn FOR KEY SHARE`) // No server gets a turn, but the row can be updated.
 	server.Delete(apptest.Board(before[0]))
 	server.Like(apptest.Board(before[2]), "ann")
-	db.MustExec(`UPDATE likelock.score_queue SET at = now() + '1 hour'`) // A slow machine must not make them late.
+	db.MustExec(`UPDATE likelock.ranking_queue SET at = now() + '1 hour'`) // A slow machine must not make them late.
 	page := first()
 	assert.Equal(t, before[1:3], ids(page))
 	assert.Equal(t, 7, page.Items[1].LikeCount)
 	assert.Equal(t, before[3], apptest.ReadPage[apptest.Counts](server.Client, "/api/v1/boards?sort=likes", page.NextCursor).Items[0].ID)
 
-	// Scores that are too far behind, or are being worked out, are not used.
+	// Rankings that are too far behind, or are being worked out, are not used.
 	for _, fault := range []string{
-		`UPDATE likelock.score_queue SET at = now() - interval '11 seconds'`,
-		`UPDATE likelock.score_queue SET at = now(); UPDATE likelock.score_rebuild SET kind = ''`,
+		`UPDATE likelock.ranking_queue SET at = now() - interval '11 seconds'`,
+		`UPDATE likelock.ranking_queue SET at = now(); UPDATE likelock.ranking_turn SET rebuilt_to = 0`,
 	} {
 		db.MustExec(fault)
 		assert.Equal(t, []string{before[2], before[1]}, ids(first()), fault)

@@ -44,7 +44,7 @@ func TestAServerIsNotReadyAfterALikeFoundTheDiskFull(t *testing.T) {
 	server.Create(board)
 	stores.DB(t).MustExec(`
 		CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
-		CREATE TRIGGER no_room BEFORE INSERT ON likelock.board_likes FOR EACH ROW EXECUTE FUNCTION no_room()`)
+		CREATE TRIGGER no_room BEFORE INSERT ON likelock.stored_reactions FOR EACH ROW EXECUTE FUNCTION no_room()`)
 	await(t, "/readyz to fail", func() bool {
 		like(server, "ann").Problem(503, "store_unavailable")
 		return server.Get("/readyz").Status == 503

@@ -28,6 +28,17 @@ func inEachMode(t *testing.T, test func(t *testing.T, stores apptest.Stores, one
 	}
 }
 
+// inBothModes is inEachMode for a test to which a mix of the modes adds nothing.
+func inBothModes(t *testing.T, test func(t *testing.T, stores apptest.Stores, one, two apptest.Client), flags ...string) {
+	t.Parallel()
+	for _, mode := range []string{"durable", "buffered"} {
+		t.Run(mode, func(t *testing.T) {
+			stores, one, two := serveTwo(t, append([]string{"--like-mode", mode, "--view-mode", mode, "--flush-interval=50ms"}, flags...)...)
+			test(t, stores, one, two)
+		})
+	}
+}
+
 func serveTwo(t *testing.T, flags ...string) (stores apptest.Stores, one, two apptest.Client) {
 	t.Parallel()
 	stores, flags = apptest.NewStores(t), append(flags, "--jwt-secret", apptest.JWTSecret, "--public=reads,views")

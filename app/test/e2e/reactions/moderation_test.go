@@ -17,6 +17,7 @@ func TestALockedOrHiddenTargetHoldsOnEveryRoute(t *testing.T) {
 		ann, bob := asMember(t, two, "ann"), asMember(t, two, "bob")
 		two.Like(board, "ann")
 		two.Like(board, "cat")
+		two.Like(comment, "cat")
 		call(ann, "PUT /targets/board/1/reactions/up").Expect(200)
 
 		call(one, "PUT /targets/board/1", `{"state":"locked"}`).Expect(200)
@@ -28,9 +29,9 @@ func TestALockedOrHiddenTargetHoldsOnEveryRoute(t *testing.T) {
 		assert.Equal(t, apptest.LikeState{Liked: true, LikeCount: 2}, two.Like(board, "ann"))
 		assert.Equal(t, apptest.LikeState{Changed: true, LikeCount: 1}, two.Toggle(board, "cat"))
 		assert.Equal(t, 1, bob.View(board).ViewCount)
-		assert.True(t, two.Like(comment, "bob").Changed)
+		call(bob, "PUT /comments/c/like").Problem(409, "target_locked")
 		expect(t, call(ann, "GET /targets/board/1"), 200,
-			`{"kind":"board","id":"1","state":"locked","view_count":1,"reactions":{"like":1,"up":1,"down":0,"love":0},"mine":["like","up"]}`)
+			`{"kind":"board","id":"1","state":"locked","parent":null,"view_count":1,"reactions":{"like":1,"up":1,"down":0,"love":0},"mine":["like","up"]}`)
 
 		call(one, "PUT /targets/board/1", `{"state":"hidden"}`).Expect(200)
 		assert.True(t, two.Like(board, "dan").Changed, "the API key may still react")
@@ -46,10 +47,11 @@ func TestALockedOrHiddenTargetHoldsOnEveryRoute(t *testing.T) {
 		assert.Empty(t, column(ann, "/members/ann/likes?", "id"))
 		assert.Empty(t, column(ann, "/members/ann/reactions?", "id"))
 		assert.Equal(t, []string{"1"}, column(one, "/members/ann/likes?", "id"))
-		assert.Equal(t, 1, ann.Read(comment).LikeCount)
+		call(ann, "GET /comments/c").Problem(404, "comment_not_found")
 
 		call(one, "PUT /targets/board/1", `{"state":"open"}`).Expect(200)
 		assert.Equal(t, apptest.Counts{ID: "1", LikeCount: 2, ViewCount: 2, Liked: true, Counted: true}, ann.View(board))
+		assert.Equal(t, 2, bob.Like(comment, "bob").LikeCount)
 	})
 }
 
@@ -80,4 +82,26 @@ func TestABanHoldsOnEveryRouteAndOutlivesAnErasure(t *testing.T) {
 		assert.Eventually(t, func() bool { return call(two.As("spam"), "PUT /boards/1/like").Status == 200 }, apptest.Patience, 50*time.Millisecond)
 		call(two.As("eggs"), "PUT /boards/1/like").Problem(403, "member_banned")
 	})
+}
+
+func TestLiftingABanMakesNoServerReadAllBans(t *testing.T) {
+	stores, one, two := serveTwo(t)
+	one.Create(apptest.Board("1"))
+	awaitLike := func(c apptest.Client, member string, status int) {
+		t.Helper()
+		assert.Eventually(t, func() bool { return call(c.As(member), "PUT /boards/1/like").Status == status },
+			apptest.Patience, 20*time.Millisecond, member)
+	}
+	for _, member := range []string{"kept", "lifted"} {
+		call(one, "PUT /members/"+member+"/ban").Expect(204)
+	}
+	awaitLike(two, "lifted", 403)
+	// Only a server that read all bans again would learn of this.
+	stores.DB(t).MustExec(`UPDATE likelock.bans SET member_id = 'renamed' WHERE member_id = 'kept'`)
+
+	call(one, "DELETE /members/lifted/ban").Expect(204)
+	for _, server := range []apptest.Client{one, two} {
+		awaitLike(server, "lifted", 200)
+		call(server.As("kept"), "PUT /boards/1/like").Problem(403, "member_banned")
+	}
 }

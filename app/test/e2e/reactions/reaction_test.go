@@ -23,10 +23,10 @@ func TestATargetOfEachKindTakesVotesReactionsAndViews(t *testing.T) {
 			call(one, "PUT /kinds/"+kind, `{"reactions":{"like":{}}}`).Expect(200)
 			path := "/targets/" + kind + "/a:5"
 			whole := func(views int, more string) string {
-				return fmt.Sprintf(`{"kind":%q,"id":"a:5","state":"open","view_count":%d,%s}`, kind, views, more)
+				return fmt.Sprintf(`{"kind":%q,"id":"a:5","state":"open","parent":null,"view_count":%d,%s}`, kind, views, more)
 			}
 			expect(t, call(two, "PUT "+path, `{"owner":7,"tags":["go","db","go"]}`), 201,
-				whole(0, `"reactions":{"up":0,"down":0,"love":0,"like":0,"bookmark":0},"owner":"7","tags":["db","go"]`))
+				whole(0, `"reactions":{"up":0,"down":0,"love":0,"like":0,"bookmark":0},"own_state":"open","owner":"7","tags":["db","go"]`))
 
 			ann := asMember(t, one, "ann")
 			for _, name := range []string{"up", "bookmark", "like"} {
@@ -43,7 +43,7 @@ func TestATargetOfEachKindTakesVotesReactionsAndViews(t *testing.T) {
 			expect(t, call(ann, "POST "+path+"/views"), 200, whole(1, public+`,"mine":["bookmark","down","like"],"counted":true`))
 			expect(t, call(ann, "POST "+path+"/views"), 200, whole(1, public+`,"mine":["bookmark","down","like"],"counted":false`))
 			expect(t, call(two, "POST "+path+"/views"), 200,
-				whole(2, `"reactions":{"up":0,"down":1,"love":0,"like":2,"bookmark":1},"owner":"7","tags":["db","go"],"counted":true`))
+				whole(2, `"reactions":{"up":0,"down":1,"love":0,"like":2,"bookmark":1},"own_state":"open","owner":"7","tags":["db","go"],"counted":true`))
 			expect(t, call(two.Anonymous(), "GET "+path), 200, whole(2, public))
 			expect(t, call(two.Anonymous(), "GET /counts?target=board:gone&target="+kind+":a:5"), 200,
 				`{"boards":[],"comments":[],"targets":[`+whole(2, public)+`]}`)
@@ -64,15 +64,18 @@ func TestATargetOfEachKindTakesVotesReactionsAndViews(t *testing.T) {
 
 		call(one, "DELETE /members/ann").Expect(204)
 		call(one, "DELETE /members/7").Expect(204)
-		expect(t, call(two, "GET /targets/board/a:5"), 200, `{"kind":"board","id":"a:5","state":"open","view_count":2,
-			"reactions":{"up":0,"down":0,"love":0,"like":1,"bookmark":0},"owner":null,"tags":["db","go"]}`)
+		expect(t, call(two, "GET /targets/board/a:5"), 200, `{"kind":"board","id":"a:5","state":"open","parent":null,"view_count":2,
+			"reactions":{"up":0,"down":0,"love":0,"like":1,"bookmark":0},"own_state":"open","owner":null,"tags":["db","go"]}`)
 		call(one.As("bob"), "PUT /targets/comment/a:5/reactions/up").Expect(200)
 		one.Do("PUT", apptest.Comment("a:5").Path(""), `{"board_id":"a:5"}`).Expect(200)
 		one.Delete(apptest.Board("a:5"))
 		call(one, "DELETE /targets/answer/a:5").Expect(204)
-		var left int
-		require.NoError(t, db.Get(&left, `SELECT (SELECT count(*) FROM likelock.reactions) + (SELECT count(*) FROM likelock.target_labels)`))
-		assert.Zero(t, left)
+		require.EventuallyWithT(t, func(t *assert.CollectT) {
+			var left int
+			require.NoError(t, db.Get(&left, `
+				SELECT (SELECT count(*) FROM likelock.stored_reactions) + (SELECT count(*) FROM likelock.stored_targets)`))
+			assert.Zero(t, left)
+		}, apptest.Patience, 20*time.Millisecond)
 	})
 }
 
@@ -136,14 +139,14 @@ func TestListsAreSortedFilteredAndPaged(t *testing.T) {
 func TestPartitionedTablesLoseOnlyWhatIsTakenBack(t *testing.T) {
 	stores, one, _ := serveTwo(t, "--auto-create")
 	db := stores.DB(t)
-	for _, table := range []string{"board_likes", "other_reactions"} {
+	// By member, one target's reactions are in several partitions, where they have the same ctids.
+	db.MustExec(`
+		CREATE TABLE likelock.partitioned (LIKE likelock.stored_reactions INCLUDING ALL) PARTITION BY HASH (member_id);
+		DROP TABLE likelock.stored_reactions CASCADE;
+		ALTER TABLE likelock.partitioned RENAME TO stored_reactions`)
+	for i := range 4 {
 		db.MustExec(fmt.Sprintf(`
-			CREATE TABLE likelock.new_%[1]s (LIKE likelock.%[1]s INCLUDING ALL) PARTITION BY HASH (member_id);
-			DROP TABLE likelock.%[1]s CASCADE;
-			ALTER TABLE likelock.new_%[1]s RENAME TO %[1]s`, table))
-		for i := range 4 {
-			db.MustExec(fmt.Sprintf(`CREATE TABLE likelock.%[1]s_%[2]d PARTITION OF likelock.%[1]s FOR VALUES WITH (MODULUS 4, REMAINDER %[2]d)`, table, i))
-		}
+			CREATE TABLE likelock.part_%[1]d PARTITION OF likelock.stored_reactions FOR VALUES WITH (MODULUS 4, REMAINDER %[1]d)`, i))
 	}
 	call(one, "PUT /kinds/board", answerKind).Expect(200)
 

@@ -56,7 +56,7 @@ func TestAViewThatTimedOutUsesUpNoWindow(t *testing.T) {
 	stores := apptest.NewStores(t)
 	server := apptest.Serve(t, stores, "--view-window=1h", "--lock-wait=500ms")
 	board, holder := server.Create(apptest.Board("1")), stores.DB(t).MustBegin()
-	holder.MustExec(`SELECT FROM likelock.boards FOR UPDATE`)
+	holder.MustExec(`SELECT FROM likelock.stored_targets FOR UPDATE`)
 	server.As("ann").Do("POST", board.Path("/views"), nil).Problem(503, "lock_timeout")
 	require.NoError(t, holder.Commit())
 	assert.Equal(t, apptest.Counts{ID: "1", ViewCount: 1, Counted: true}, server.As("ann").View(board))

@@ -13,9 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
+	"github.com/likelock/likelock/app/tools/bench/strategy"
 )
 
-// BenchmarkImport loads 1,000,000 likes of 10,000 boards, in no order, by import and by COPY.
+// BenchmarkImport loads 1,000,000 likes of 10,000 boards, in no order, by import and by COPY into a plain table.
 func BenchmarkImport(b *testing.B) {
 	// PostgreSQL reads the file itself, as another user if the test is root.
 	dir, err := os.MkdirTemp("", "likelock-import-")
@@ -32,20 +33,24 @@ func BenchmarkImport(b *testing.B) {
 	binary.Env = stores.Env()
 	require.Zero(b, stores.Command(b, "migrate").Status)
 	db := stores.DB(b)
-	fill := func(work func()) float64 {
-		db.MustExec(`TRUNCATE likelock.board_likes, likelock.boards CASCADE`)
+	db.MustExec(strategy.Tables)
+	fill := func(likes string, work func()) float64 {
+		db.MustExec(`
+			TRUNCATE rival.board_likes, likelock.stored_reactions, likelock.stored_targets, likelock.ranking_queue`)
 		db.MustExec(`CHECKPOINT`)
 		took := timed(work)
 		var rows int
-		require.NoError(b, db.Get(&rows, `SELECT count(*) FROM likelock.board_likes`))
+		require.NoError(b, db.Get(&rows, `SELECT count(*) FROM `+likes))
 		require.Equal(b, million, rows)
 		return took
 	}
 	var copies, imports []float64
 	var peak float64
 	for b.Loop() {
-		copies = append(copies, fill(func() { db.MustExec(`COPY likelock.board_likes FROM '` + file + `' CSV HEADER`) }))
-		imports = append(imports, fill(func() { peak = max(peak, peakMegabytes(binary.Start(b, "import", "board-likes", file))) }))
+		copies = append(copies, fill("rival.board_likes", func() { db.MustExec(`COPY rival.board_likes FROM '` + file + `' CSV HEADER`) }))
+		imports = append(imports, fill("likelock.board_likes", func() {
+			peak = max(peak, peakMegabytes(binary.Start(b, "import", "board-likes", file)))
+		}))
 	}
 	b.ReportMetric(median(copies), "s/copy")
 	b.ReportMetric(median(imports), "s/import")
@@ -77,9 +82,9 @@ func BenchmarkLargeLoad(b *testing.B) {
 	stores := newStores(b)
 	server, redis := apptest.Serve(b, stores, "--like-mode=buffered", "--lock-wait=1m"), stores.Redis(b)
 	big, other := server.Create(apptest.Board("big")), server.Create(apptest.Board("other"))
-	stores.DB(b).MustExec(fmt.Sprintf(`
-		INSERT INTO likelock.board_likes SELECT 'big', 'member-' || n FROM generate_series(1, %[1]d) n;
-		UPDATE likelock.boards SET like_count = %[1]d WHERE id = 'big'; ANALYZE`, million))
+	db := stores.DB(b)
+	apptest.Fill(db, fmt.Sprintf(`SELECT 'big' AS id, 'member-' || n AS member_id FROM generate_series(1, %d) n`, million))
+	db.MustExec(`ANALYZE`)
 	require.NoError(b, redis.ConfigSet(b.Context(), "slowlog-log-slower-than", "1000").Err())
 	require.NoError(b, redis.ConfigSet(b.Context(), "slowlog-max-len", "100000").Err())
 

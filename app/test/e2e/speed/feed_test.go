@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jmoiron/sqlx"
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
@@ -66,26 +67,39 @@ func BenchmarkFeed(b *testing.B) {
 func newRun(b *testing.B, binary apptest.Binary, posts int64, withFeed bool) func(round int) float64 {
 	stores := newStores(b)
 	server, db := binary.Serve(b, stores), stores.DB(b)
-	db.MustExec(`INSERT INTO likelock.boards (id) SELECT generate_series(0, $1::int - 1)`, posts)
+	apptest.Concurrently(int(posts), 16, func(i int) apptest.Target { return server.Create(apptest.Board(strconv.Itoa(i))) })
 	var followed *atomic.Int64
 	if withFeed {
 		followed = follow(b, server)
 	}
-	var hasScores bool
-	require.NoError(b, db.Get(&hasScores, `SELECT to_regclass('likelock.score_queue') IS NOT NULL`))
 	return func(round int) float64 {
 		n := int64(*writesPerRun)
 		plan := hammer.Plan{URLs: []string{server.URL}, APIKey: apptest.APIKey, Concurrency: 256, Requests: n, Timeout: apptest.Patience}
-		// No server may leave its work on the scores to the run of the next.
-		if hasScores {
-			defer awaitScores(b, db)
-		}
+		// No server may leave its work on the rankings to the run of the next.
+		defer awaitRankings(b, db)
 		return float64(n) / timed(func() {
 			stats, err := hammer.Drive(b.Context(), plan, spread{posts: posts, offset: int64(round) * n})
 			require.NoError(b, err)
 			require.Zero(b, stats.Failed(), stats.Causes)
 			require.Eventually(b, func() bool { return !withFeed || followed.Load() == int64(round+1)*n }, apptest.Patience, time.Millisecond)
 		})
+	}
+}
+
+// awaitRankings is apptest.AwaitRankings for a baseline of any format. Format 1 has no rankings.
+func awaitRankings(b *testing.B, db *sqlx.DB) {
+	var has struct{ Current, Second bool }
+	require.NoError(b, db.Get(&has, `
+		SELECT to_regclass('likelock.ranking_queue') IS NOT NULL AS current, to_regclass('likelock.score_queue') IS NOT NULL AS second`))
+	if has.Current {
+		apptest.AwaitRankings(b, db, time.Hour)
+	}
+	if has.Second {
+		require.Eventually(b, func() (done bool) {
+			return db.Get(&done, `
+				WITH hurry AS (UPDATE likelock.score_turn SET due_at = now())
+				SELECT kind IS NULL AND NOT EXISTS (SELECT FROM likelock.score_queue) FROM likelock.score_rebuild`) == nil && done
+		}, time.Hour, 20*time.Millisecond)
 	}
 }
 

@@ -36,10 +36,11 @@ func BenchmarkFloods(b *testing.B) {
 	// stricter cap. Each thread's whole stack counts too, hence the smaller stacks.
 	binary := floodtest.WithLimit(b, floodtest.WithLimit(b, apptest.Build(b), 'd', memoryCap/1024), 's', 1024)
 	server := floodtest.WithFileLimit(b, binary, 1024).Serve(b, stores, "--jwt-secret="+apptest.JWTSecret, "--rate-limit=6000/1m")
-	stores.DB(b).MustExec(fmt.Sprintf(`
-		INSERT INTO likelock.boards SELECT lpad(n::text, 100, '0'), 1 FROM generate_series(0, %d - 1) n;
-		INSERT INTO likelock.board_likes SELECT id, 'lister', now() - random() * interval '1 year' FROM likelock.boards;
-		ANALYZE`, floodBoards))
+	db := stores.DB(b)
+	apptest.Fill(db, fmt.Sprintf(`
+		SELECT lpad(n::text, 100, '0') AS id, 'lister' AS member_id, now() - random() * interval '1 year' AS reacted_at
+		FROM generate_series(0, %d - 1) n`, floodBoards))
+	db.MustExec(`ANALYZE`)
 	followEveryBoard(b, server)
 	time.Sleep(3 * time.Second) // A new stream's targets are all read once more.
 	before, quiet := cpuSeconds(b, server), 4*time.Second

@@ -87,9 +87,7 @@ func timeJobs(b *testing.B, first, current apptest.Binary, boards int) (old, now
 
 	require.Zero(b, stores.Command(b, "migrate").Status)
 	upgraded := current.Serve(b, stores)
-	require.Eventually(b, func() (scored bool) {
-		return db.Get(&scored, `SELECT kind IS NULL FROM likelock.score_rebuild`) == nil && scored
-	}, time.Hour, 100*time.Millisecond)
+	apptest.AwaitRankings(b, db, time.Hour)
 	require.Zero(b, upgraded.Stop().Status)
 	return old, jobs(current, 1)
 }
@@ -106,7 +104,7 @@ func BenchmarkOldSnapshot(b *testing.B) {
 		backup.MustExec(`SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1`)
 		rounds[name] = func(n int) (fresh, aged float64) {
 			young, old := server.Create(apptest.Board(fmt.Sprint("fresh", n))), server.Create(apptest.Board(fmt.Sprint("aged", n)))
-			makeVersions(db, old.ID, *oldVersions)
+			makeVersions(b, db, old.ID, *oldVersions)
 			fresh, aged = server.put("/boards/"+young.ID+"/like"), server.put("/boards/"+old.ID+"/like")
 			require.Equal(b, *writesPerRun, server.Read(old).LikeCount)
 			return fresh, aged
@@ -126,12 +124,14 @@ func BenchmarkOldSnapshot(b *testing.B) {
 }
 
 // makeVersions leaves a board's row as that many batches would.
-func makeVersions(db *sqlx.DB, id string, versions int) {
+func makeVersions(b *testing.B, db *sqlx.DB, id string, versions int) {
+	var table string // The last release has a table of boards.
+	require.NoError(b, db.Get(&table, `SELECT coalesce(to_regclass('likelock.stored_targets'), 'likelock.boards')`))
 	db.MustExec(fmt.Sprintf(`DO $$
-		DECLARE latest tid := (SELECT ctid FROM likelock.boards WHERE id = '%s');
-		BEGIN FOR i IN 1 .. %d LOOP
+		DECLARE latest tid := (SELECT ctid FROM %[1]s WHERE id = '%[2]s');
+		BEGIN FOR i IN 1 .. %[3]d LOOP
 			SET LOCAL synchronous_commit = off; SET LOCAL enable_seqscan = off;
-			UPDATE likelock.boards SET view_count = i WHERE ctid = latest RETURNING ctid INTO latest;
+			UPDATE %[1]s SET view_count = i WHERE ctid = latest RETURNING ctid INTO latest;
 			COMMIT;
-		END LOOP; END $$`, id, versions))
+		END LOOP; END $$`, table, id, versions))
 }

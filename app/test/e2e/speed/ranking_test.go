@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jmoiron/sqlx"
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
@@ -19,7 +18,7 @@ import (
 var rankedTargets = flag.Int("targets", million, "how many boards BenchmarkRankings ranks, with ten likes each on average")
 
 // BenchmarkRankings times rankings on a tenth of the data and on all of it. The
-// likes are stored as format 1 left them, and the server works out their buckets.
+// likes are stored by SQL, and the server works out their buckets.
 func BenchmarkRankings(b *testing.B) {
 	for b.Loop() {
 		small, large := rankingP99(b, *rankedTargets/10), rankingP99(b, *rankedTargets)
@@ -33,16 +32,14 @@ func rankingP99(b *testing.B, boards int) time.Duration {
 	server, db := apptest.Serve(b, stores), stores.DB(b)
 	defer server.Stop()
 	// A board has 1 to 19 likes, from the 40 hours after it was posted. Half are tagged common, 1 in 50 some, and 1 in 5,000 rare.
-	db.MustExec(fmt.Sprintf(`
-		INSERT INTO likelock.boards (id, like_count) SELECT lpad(n::text, 7, '0'), 1 + n %% 19 FROM generate_series(0, %[1]d - 1) n;
-		INSERT INTO likelock.target_labels (kind, id, tags)
-		SELECT 'board', lpad(n::text, 7, '0'), ARRAY[CASE WHEN n %% 5000 = 0 THEN 'rare' WHEN n %% 50 = 0 THEN 'some' ELSE 'common' END]
-		FROM generate_series(0, %[1]d - 1, 2) n;
-		INSERT INTO likelock.board_likes (board_id, member_id, liked_at)
-		SELECT id, id || chr(96 + i), now() - make_interval(secs => id::int * (90 * 86400.0 / %[1]d) + (like_count - i) * 7500)
-		FROM likelock.boards, generate_series(1, like_count::int) i ORDER BY id, i;
-		ANALYZE; UPDATE likelock.score_rebuild SET kind = '', id = '', run = run + 1`, boards))
-	b.Logf("%d boards: their buckets took %.0f s without pauses", boards, timed(func() { awaitScores(b, db) }))
+	apptest.Fill(db, fmt.Sprintf(`
+		SELECT lpad(n::text, 7, '0') AS id, lpad(n::text, 7, '0') || chr(96 + i) AS member_id,
+			now() - make_interval(secs => n * (90 * 86400.0 / %[1]d) + (1 + n %% 19 - i) * 7500) AS reacted_at,
+			CASE WHEN n %% 2 = 1 THEN '{}' WHEN n %% 5000 = 0 THEN '{rare}' WHEN n %% 50 = 0 THEN '{some}' ELSE '{common}' END AS tags
+		FROM generate_series(0, %[1]d - 1) n, generate_series(1, 1 + n %% 19) i`, boards))
+	db.MustExec(`ANALYZE`)
+	apptest.RebuildRankings(db)
+	b.Logf("%d boards: their buckets took %.0f s without pauses", boards, timed(func() { apptest.AwaitRankings(b, db, time.Hour) }))
 	db.MustExec(`ANALYZE`)
 
 	var all []time.Duration
@@ -62,22 +59,13 @@ func rankingP99(b *testing.B, boards int) time.Duration {
 	return slices.Sorted(slices.Values(all))[len(all)*99/100]
 }
 
-// awaitScores waits until the server has no work left on the scores, and cuts its pauses short.
-func awaitScores(b *testing.B, db *sqlx.DB) {
-	require.Eventually(b, func() (done bool) {
-		return db.Get(&done, `
-			WITH hurry AS (UPDATE likelock.score_turn SET due_at = now())
-			SELECT kind IS NULL AND NOT EXISTS (SELECT FROM likelock.score_queue) FROM likelock.score_rebuild`) == nil && done
-	}, time.Hour, 20*time.Millisecond)
-}
-
 // BenchmarkBytesOfADay imports a million likes, dated over one day, to 10,000 boards, and reports what each table has grown by.
 func BenchmarkBytesOfADay(b *testing.B) {
 	for b.Loop() {
 		stores := newStores(b)
 		server, db := apptest.Serve(b, stores), stores.DB(b)
 		server.Do(http.MethodPut, "/api/v1/changes", `{"retention":"7d"}`).Expect(http.StatusNoContent)
-		db.MustExec(`INSERT INTO likelock.boards (id) SELECT generate_series(0, 9999)`)
+		apptest.Fill(db, `SELECT generate_series(0, 9999) AS id`)
 		table, began := []byte("board_id,member_id,liked_at\n"), time.Now().Add(-24*time.Hour)
 		for n := range million {
 			table = fmt.Appendf(table, "%d,%d,%s\n", n*7919%10_000, million+n, began.Add(time.Duration(n)*86*time.Millisecond).Format(time.RFC3339))
@@ -87,11 +75,11 @@ func BenchmarkBytesOfADay(b *testing.B) {
 		imported := binary.Start(b, "import", "board-likes", "-")
 		require.Eventually(b, func() bool { return imported.Stdout() != "" }, 10*time.Minute, time.Second)
 		require.Zero(b, imported.Wait().Status)
-		awaitScores(b, db)
+		apptest.AwaitRankings(b, db, time.Hour)
 		var likes int
-		require.NoError(b, db.Get(&likes, `SELECT sum(total) FROM likelock.scores`))
+		require.NoError(b, db.Get(&likes, `SELECT sum(total) FROM likelock.rankings`))
 		require.Equal(b, million, likes)
-		for _, table := range []string{"board_likes", "changes", "score_buckets", "scores"} {
+		for _, table := range []string{"stored_reactions", "changes", "ranking_buckets", "rankings"} {
 			var size float64
 			db.MustExec(`VACUUM FULL likelock.` + table)
 			require.NoError(b, db.Get(&size, `SELECT pg_total_relation_size('likelock.`+table+`')`))

@@ -24,11 +24,11 @@ func BenchmarkBytesPerLike(b *testing.B) {
 		return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 	}
 	for _, c := range []struct {
-		name, kind, table string
-		id                func(int) string
+		name, kind string
+		id         func(int) string
 	}{
-		{"board/numbers", "board", "board_likes", number}, {"board/uuids", "board", "board_likes", uuid},
-		{"photo/numbers", "photo", "other_reactions", number}, {"photo/uuids", "photo", "other_reactions", uuid},
+		{"board/numbers", "board", number}, {"board/uuids", "board", uuid},
+		{"photo/numbers", "photo", number}, {"photo/uuids", "photo", uuid},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			// The log's position belongs to a whole PostgreSQL.
@@ -50,7 +50,7 @@ func BenchmarkBytesPerLike(b *testing.B) {
 			}
 			var size struct{ Rows, Indexes, WAL float64 }
 			require.NoError(b, db.Get(&size, `
-				SELECT pg_table_size($1) AS rows, pg_indexes_size($1) AS indexes, pg_current_wal_lsn() - $2::pg_lsn AS wal`, "likelock."+c.table, start))
+				SELECT pg_table_size($1) AS rows, pg_indexes_size($1) AS indexes, pg_current_wal_lsn() - $2::pg_lsn AS wal`, "likelock.stored_reactions", start))
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(size.Rows/(targets*members), "table-B/like")
 			b.ReportMetric(size.Indexes/(targets*members), "index-B/like")

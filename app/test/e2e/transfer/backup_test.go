@@ -16,6 +16,7 @@ import (
 const (
 	firstFormat  = "testdata/backup-1.jsonl"
 	secondFormat = "testdata/backup-2.jsonl"
+	thirdFormat  = "testdata/backup-3.jsonl"
 )
 
 func TestABackupInTheFirstFormatIsRestoredWhole(t *testing.T) {
@@ -24,7 +25,7 @@ func TestABackupInTheFirstFormatIsRestoredWhole(t *testing.T) {
 	run(t, stores, "import", "backup", firstFormat)
 	want, err := os.ReadFile(firstFormat)
 	require.NoError(t, err)
-	withoutDefaults := strings.NewReplacer(`"version":2`, `"version":1`, `,"state":"open"`, ``, `,"view_count":0`, ``)
+	withoutDefaults := strings.NewReplacer(`"version":3`, `"version":1`, `,"state":"open"`, ``, `,"view_count":0`, ``, `,"timed":true`, ``)
 	assert.Equal(t, string(want), withoutDefaults.Replace(run(t, stores, "export")))
 
 	server := apptest.Serve(t, stores)
@@ -38,15 +39,49 @@ func TestABackupInTheSecondFormatIsRestoredUnderARunningServer(t *testing.T) {
 		assert.Equal(t, "records: 21, counts corrected: 0\n", run(t, stores, "import", "backup", secondFormat))
 		want, err := os.ReadFile(secondFormat)
 		require.NoError(t, err)
-		assert.Equal(t, string(want), run(t, stores, "export"))
+		// Labels that say nothing are not stored.
+		kept := strings.NewReplacer(`{"type":"labels","kind":"board","id":"15","owner":null,"tags":[]}`+"\n", ``, `"records":21`, `"records":20`)
+		withoutDefaults := strings.NewReplacer(`"version":3`, `"version":2`, `,"timed":true`, ``, `,"parent":null`, ``)
+		assert.Equal(t, kept.Replace(string(want)), withoutDefaults.Replace(run(t, stores, "export")))
 
 		assert.JSONEq(t, `{"kind":"answer","id":"5","state":"locked","view_count":10,"reactions":{"bookmark":1,"down":0,"up":2},
-			"mine":["bookmark","up"],"owner":"cy","tags":["NULL","a,\"b\\","go"]}`, string(server.As("ann").Get("/api/v1/targets/answer/5").Body))
+			"mine":["bookmark","up"],"parent":null,"own_state":"locked",
+			"owner":"cy","tags":["NULL","a,\"b\\","go"]}`, string(server.As("ann").Get("/api/v1/targets/answer/5").Body))
 		assert.Equal(t, map[string]int{"like": 1, "love": 1}, read(server.Client, "board/15").Reactions)
 		assert.Len(t, apptest.ReadAll[any](server.Client, "/api/v1/kinds"), 3)
 		assert.Eventually(t, func() bool { return react(server.Client, "spammer", "board/15", "like").Status == 403 }, apptest.Patience, 20*time.Millisecond)
 		run(t, stores, "verify")
 	})
+}
+
+func TestABackupInTheThirdFormatIsRestoredWhole(t *testing.T) {
+	t.Parallel()
+	stores := apptest.NewStores(t)
+	assert.Equal(t, "records: 16, counts corrected: 0\n", run(t, stores, "import", "backup", thirdFormat))
+	want, err := os.ReadFile(thirdFormat)
+	require.NoError(t, err)
+	assert.Equal(t, string(want), run(t, stores, "export"))
+
+	server := apptest.Serve(t, stores) // It comes after the export, since it forgets so old a delete.
+	assert.JSONEq(t, `{"kind":"answer","id":"a:5","state":"locked","own_state":"open","parent":"board:15","view_count":10,
+		"reactions":{"up":2},"owner":"cy","tags":["go"]}`, string(server.Get("/api/v1/targets/answer/a:5").Body))
+	assert.JSONEq(t, `{"kind":"comment","id":"8","state":"hidden","own_state":"hidden","parent":"answer:a:5","view_count":0,
+		"reactions":{"like":0},"owner":null,"tags":[]}`, string(server.Get("/api/v1/targets/comment/8").Body))
+	react(server.Client, "bob", "comment/7", "like").Problem(409, "target_locked")
+	run(t, stores, "verify")
+}
+
+func TestABackupWithABrokenChainOfParentsRestoresNothing(t *testing.T) {
+	t.Parallel()
+	stores := apptest.NewStores(t)
+	whole, err := os.ReadFile(thirdFormat)
+	require.NoError(t, err)
+	for _, parent := range []string{"comment:8", "answer:a:5"} {
+		result := stores.Command(t, "import", "backup", save(t, strings.Replace(string(whole), "board:15", parent, 1)))
+		assert.Equal(t, 1, result.Status, parent)
+		assert.Contains(t, result.Stderr, "parent", parent)
+	}
+	assert.Contains(t, run(t, stores, "export"), `"records":0`)
 }
 
 func TestABackupThatBreaksARuleOfReactionsRestoresNothing(t *testing.T) {
@@ -124,8 +159,8 @@ func TestVerifyFindsEachDifferenceAndRepairsItOnlyIfAsked(t *testing.T) {
 		}
 		assert.Equal(t, "boards: 2, comments: 1, likes: 6, differences: 0, repaired: 0\n", run(t, stores, "verify"))
 
-		stores.DB(t).MustExec(`UPDATE likelock.boards SET like_count = 9 WHERE id = '1'`)
-		stores.DB(t).MustExec(`DELETE FROM likelock.comment_likes WHERE member_id = 'ann'`)
+		stores.DB(t).MustExec(`UPDATE likelock.stored_targets SET counts = '{"like":9}' WHERE id = '1'`)
+		stores.DB(t).MustExec(`DELETE FROM likelock.stored_reactions WHERE kind = 'comment' AND member_id = 'ann'`)
 		for range 2 {
 			result := stores.Command(t, "verify")
 			assert.Equal(t, 1, result.Status)
@@ -139,34 +174,63 @@ func TestVerifyFindsEachDifferenceAndRepairsItOnlyIfAsked(t *testing.T) {
 	})
 }
 
+func TestVerifyOfOneTargetLeavesTheOthersAlone(t *testing.T) {
+	eachMode(t, func(t *testing.T, stores apptest.Stores, server *apptest.Server) {
+		for _, id := range []string{"a:1", "b", "c"} {
+			server.Like(apptest.Board(id), "ann")
+		}
+		run(t, stores, "verify")
+		stores.DB(t).MustExec(`UPDATE likelock.stored_targets SET counts = '{"like":9}' WHERE id <> 'b'`)
+
+		const summary = "boards: 1, comments: 0, likes: 1, differences: "
+		const difference = `board "a:1": like_count is 9, but its likes number 1` + "\n" + summary
+		assert.Equal(t, summary+"0, repaired: 0\n", run(t, stores, "verify", "board:b"))
+		result := stores.Command(t, "verify", "board:a:1")
+		assert.Equal(t, 1, result.Status)
+		assert.Equal(t, difference+"1, repaired: 0\n", result.Stdout)
+		assert.Equal(t, difference+"1, repaired: 1\n", run(t, stores, "verify", "--repair", "board:a:1"))
+		assert.Contains(t, stores.Command(t, "verify").Stdout, "likes: 3, differences: 1,")
+
+		result = stores.Command(t, "verify", "board:absent")
+		assert.Equal(t, 1, result.Status)
+		assert.Contains(t, result.Stderr, "absent")
+		assert.Equal(t, 2, stores.Command(t, "verify", "15").Status)
+	})
+}
+
 func TestVerifyCoversOtherReactions(t *testing.T) {
 	eachMode(t, func(t *testing.T, stores apptest.Stores, server *apptest.Server) {
 		run(t, stores, "import", "backup", secondFormat)
 		assert.Equal(t, "other targets: 2, other reactions: 6\nboards: 1, comments: 1, likes: 2, differences: 0, repaired: 0\n", run(t, stores, "verify"))
-		stores.DB(t).MustExec(`
-			UPDATE likelock.boards SET counts = '{"love":7,"wow":1}';
-			DELETE FROM likelock.other_targets WHERE id = '6';
-			INSERT INTO likelock.other_reactions VALUES ('answer', '5', 'down', 'bob', now())`)
-		const differences = `answer "5": the count of "down" is 0, but its "down" reactions number 1
+		db := stores.DB(t)
+		addUncounted := func(id, reaction string) {
+			db.MustExec(`
+				INSERT INTO likelock.stored_reactions (target, shard, kind, reaction, member_id, reacted_at)
+				SELECT key, shard, kind, $2, 'bob', now() FROM likelock.stored_targets WHERE id = $1`, id, reaction)
+		}
+		addUncounted("5", "down")
+		db.MustExec(`UPDATE likelock.stored_targets SET counts = counts || '{"love":7,"wow":1}' WHERE kind = 'board'`)
+		var key string
+		require.NoError(t, db.Get(&key, `DELETE FROM likelock.stored_targets WHERE id = '6' RETURNING key`))
+		differences := `answer "5": the count of "down" is 0, but its "down" reactions number 1
 answer "5": members with more than one reaction of a group number 1, such as "bob"
-answer "6": does not exist, but its "down" reactions number 1
-answer "6": does not exist, but its "up" reactions number 1
 board "15": the count of "love" is 7, but its "love" reactions number 1
 board "15": the count of "wow" is 1, but its "wow" reactions number 0
-other targets: 2, other reactions: 7
-boards: 1, comments: 1, likes: 2, differences: 6, repaired: `
+the answer with the key ` + key + ` does not exist, but its reactions number 2
+other targets: 1, other reactions: 5
+boards: 1, comments: 1, likes: 2, differences: 5, repaired: `
 		result := stores.Command(t, "verify")
 		assert.Equal(t, 1, result.Status)
 		assert.Equal(t, differences+"0\n", result.Stdout)
-		assert.Equal(t, differences+"6\n", run(t, stores, "verify", "--repair"))
+		assert.Equal(t, differences+"5\n", run(t, stores, "verify", "--repair"))
 		run(t, stores, "verify")
 		assert.Equal(t, target{Reactions: map[string]int{"bookmark": 1, "down": 1, "up": 1}, Mine: []string{"down"}},
 			read(server.As("bob"), "answer/5").reactions())
 
-		stores.DB(t).MustExec(`INSERT INTO likelock.other_reactions VALUES ('photo', '1', 'like', 'bob', now())`)
+		addUncounted("5", "like")
 		result = stores.Command(t, "verify", "--repair")
 		assert.Equal(t, 1, result.Status)
-		assert.Contains(t, result.Stdout, `photo "1": its "like" reactions number 1, but its kind does not define them`)
+		assert.Contains(t, result.Stdout, `answer "5": its "like" reactions number 1, but its kind does not define them`)
 		assert.Contains(t, result.Stderr, "PUT /kinds/")
 	})
 }
