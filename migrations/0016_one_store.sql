@@ -226,7 +226,7 @@ CREATE INDEX stored_reactions_by_time ON likelock.stored_reactions (target, reac
 
 -- Step: index the reactions by member
 
-CREATE INDEX stored_reactions_by_member ON likelock.stored_reactions (member_id, kind, reaction, reacted_at)
+CREATE INDEX stored_reactions_by_member ON likelock.stored_reactions (member_id, kind, reaction, reacted_at, target)
     WHERE kind <> '';
 
 -- Step: copy the rankings and the record of deletes

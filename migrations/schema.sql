@@ -270,7 +270,7 @@ CREATE TABLE likelock.stored_reactions (
     member_id  text COLLATE "C" NOT NULL,
     CONSTRAINT stored_reactions_pkey PRIMARY KEY (target, member_id, reaction, shard)
 );
-CREATE INDEX stored_reactions_by_member ON likelock.stored_reactions (member_id, kind, reaction, reacted_at) WHERE kind <> ''::text;
+CREATE INDEX stored_reactions_by_member ON likelock.stored_reactions (member_id, kind, reaction, reacted_at, target) WHERE kind <> ''::text;
 CREATE INDEX stored_reactions_by_time ON likelock.stored_reactions (target, reaction, reacted_at, member_id) WHERE reaction <> ''::text;
 
 CREATE TABLE likelock.stored_targets (

@@ -66,12 +66,14 @@ type ReactionFilter struct {
 	WithHidden bool
 }
 
-// MemberReactions lists a member's reactions, by time, kind, reaction and id, all falling. It starts
-// after the given one, or with the newest if that has no id.
+// MemberReactions lists a member's reactions, by time, kind, reaction and key, all falling. It starts after the given
+// one, or with the newest if that has no id. The cursors of earlier releases have no key, so that is then looked up.
 func (s *Targets) MemberReactions(ctx context.Context, member string, filter ReactionFilter, after model.Given, limit int) ([]model.Given, error) {
-	return pg.Select[model.Given](ctx, s.lists, `SELECT * FROM likelock.member_reactions($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+	return pg.Select[model.Given](ctx, s.lists, `
+		SELECT * FROM likelock.member_reactions($1, $2, $3, $4, $5, $6, $7,
+			coalesce(nullif($8::bigint, 0), (SELECT key FROM likelock.find($6, $9)), 0), $10)`,
 		member, pq.Array(append([]model.Kind{}, filter.Kinds...)), filter.Reaction, filter.WithHidden,
-		timeOf(after.At, after.ID), string(after.Kind), after.Reaction, after.ID, limit)
+		timeOf(after.At, after.ID), string(after.Kind), after.Reaction, after.Key, after.ID, limit)
 }
 
 // SomeOfMember lists up to limit of a member's reactions. It deletes those among them whose targets have
@@ -105,10 +107,7 @@ func (tx *Tx) Held(ctx context.Context, keys []int64, members []string) (map[Hol
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	var rows []struct {
-		Key int64
-		model.Given
-	}
+	var rows []model.Given
 	err := tx.conn.SelectContext(ctx, &rows, `
 		SELECT key, held.* FROM unnest($1::bigint[], $2::text[]) AS asked(key, member), LATERAL (
 			SELECT reaction, member_id, reacted_at, NOT timed AS untimed FROM likelock.stored_reactions
@@ -117,7 +116,7 @@ func (tx *Tx) Held(ctx context.Context, keys []int64, members []string) (map[Hol
 	held := map[Holder][]model.Given{}
 	for _, row := range rows {
 		holder := Holder{row.Key, row.Member}
-		held[holder] = append(held[holder], row.Given)
+		held[holder] = append(held[holder], row)
 	}
 	return held, err
 }

@@ -10,6 +10,8 @@ type Given struct {
 	At       time.Time `db:"reacted_at"`
 	// Untimed says that the reaction was imported without a time. At is then that of the import.
 	Untimed bool
+	// Key is that of the target's row, which orders a member's reactions of the same time. Not every list gives it.
+	Key int64
 }
 
 // Ban is one member's ban.

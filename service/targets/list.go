@@ -85,11 +85,11 @@ func (s *Service) MemberReactions(ctx context.Context, caller model.Caller, kind
 		func(after model.Position, limit int) ([]model.Given, error) {
 			kind, rest, _ := strings.Cut(after.ID, " ")
 			reaction, id, _ := strings.Cut(rest, " ")
-			last := model.Given{Target: model.Target{Kind: model.Kind(kind), ID: id}, Reaction: reaction, At: after.At}
+			last := model.Given{Target: model.Target{Kind: model.Kind(kind), ID: id}, Reaction: reaction, At: after.At, Key: after.Rank}
 			return s.store.MemberReactions(ctx, caller.Member, filter, last, limit)
 		},
 		func(last model.Given) model.Position {
-			return model.Position{At: last.At.UTC(), ID: string(last.Kind) + " " + last.Reaction + " " + last.ID}
+			return model.Position{At: last.At.UTC(), Rank: last.Key, ID: string(last.Kind) + " " + last.Reaction + " " + last.ID}
 		})
 }
 
@@ -100,10 +100,10 @@ func (s *Service) MemberLikes(ctx context.Context, caller model.Caller, kinds []
 	return model.Paginate(paging, "member likes",
 		func(after model.Position, limit int) ([]model.Given, error) {
 			kind := builtIn[min(int(after.Kind), len(builtIn)-1)]
-			last := model.Given{Target: model.Target{Kind: kind, ID: after.ID}, Reaction: model.Like, At: after.At}
+			last := model.Given{Target: model.Target{Kind: kind, ID: after.ID}, Reaction: model.Like, At: after.At, Key: after.Rank}
 			return s.store.MemberReactions(ctx, caller.Member, filter, last, limit)
 		},
 		func(last model.Given) model.Position {
-			return model.Position{At: last.At.UTC(), Kind: uint8(slices.Index(builtIn, last.Kind)), ID: last.ID}
+			return model.Position{At: last.At.UTC(), Rank: last.Key, Kind: uint8(slices.Index(builtIn, last.Kind)), ID: last.ID}
 		})
 }
