@@ -6,6 +6,7 @@ package moderation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -64,6 +65,9 @@ func inSteps(ctx context.Context, job string, steps ...step) error {
 			var err error
 			more, err = step(ctx)
 			begun = begun || more
+			if errors.Is(err, model.ErrBusy) { // A step that is no edit has waited once, and is not tried again.
+				err = model.ErrWaitedTooLong
+			}
 			switch {
 			case err != nil && begun:
 				return model.CutShort(job, err)
