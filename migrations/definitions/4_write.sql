@@ -28,7 +28,7 @@
 --
 -- A function keeps its plans between calls, and those may date from when the tables were tiny. So the planner is
 -- left no choice: rows are found by index, one at a time, and then changed by their ctid. A ctid is unique only
--- within a partition, so the target's key is checked too, in a form that no index can serve.
+-- within a partition, so the row's key is checked too, in a form that no index can serve.
 CREATE OR REPLACE FUNCTION likelock.write(
     server_epoch bigint, kinds_seen bigint, bans_seen timestamptz, begin_by timestamptz, cause text, new_version bigint,
     kinds text[], ids text[], expected_states text[], new_views bigint[],
@@ -129,8 +129,8 @@ BEGIN
 
     IF made_by IS NOT NULL THEN
         DELETE FROM likelock.stored_reactions
-        USING (SELECT unnest(removed_rows), unnest(made_keys)) AS removed(place, key)
-        WHERE ctid = removed.place AND (target = removed.key) IS TRUE;
+        USING (SELECT unnest(removed_rows), unnest(made_keys), unnest(made_by)) AS removed(place, key, member)
+        WHERE ctid = removed.place AND (target = removed.key AND member_id = members[removed.member]) IS TRUE;
         GET DIAGNOSTICS written = ROW_COUNT;
         ignored := likelock.check_written(written, cardinality(removed_rows));
     END IF;
