@@ -47,7 +47,7 @@ func TestThePublishedViewsCannotBeWritten(t *testing.T) {
 			`DELETE FROM likelock.` + view,
 		} {
 			_, err := db.Exec(statement)
-			assert.ErrorContains(t, err, `view "`+view+`"`, statement)
+			assert.Regexp(t, `cannot (insert into|update|delete from) view`, err, statement)
 		}
 	}
 }
