@@ -20,7 +20,9 @@ WHERE latest.keyword = searches.keyword AND latest.day > searched_on;
 -- unless a backup has brought another.
 CREATE TABLE likelock.site (id text PRIMARY KEY);
 INSERT INTO likelock.site
-SELECT to_char(tstamp, 'YYYYMMDDHH24MISSUS') FROM likelock.schema_history WHERE version_id = 1 ORDER BY id LIMIT 1;
+SELECT to_char(coalesce(
+    (SELECT tstamp FROM likelock.schema_history WHERE version_id = 1 ORDER BY id LIMIT 1),
+    localtimestamp), 'YYYYMMDDHH24MISSUS');
 
 -- No server calls a webhook's receiver before this time, which its Retry-After sets. After a 410 it is infinity.
 ALTER TABLE likelock.webhooks ADD paused_until timestamptz NOT NULL DEFAULT '-infinity';

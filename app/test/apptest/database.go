@@ -61,11 +61,11 @@ func copyOf(tb testing.TB, template *stacktest.Template) string {
 	Build(tb)
 	url := template.Database(tb)
 
-	// The time of the first migration names the site, and each copy is a site of its own.
+	// Each copy is a site of its own.
 	db, err := sql.Open("postgres", url)
 	require.NoError(tb, err)
 	defer db.Close()
-	_, err = db.ExecContext(tb.Context(), `UPDATE likelock.schema_history SET tstamp = now()`)
+	_, err = db.ExecContext(tb.Context(), `UPDATE likelock.site SET id = to_char(clock_timestamp(), 'YYYYMMDDHH24MISSUS')`)
 	require.NoError(tb, err)
 	return url
 }
