@@ -260,6 +260,11 @@ CREATE TABLE likelock.servers (
     CONSTRAINT servers_pkey PRIMARY KEY (id)
 );
 
+CREATE TABLE likelock.site (
+    id text NOT NULL,
+    CONSTRAINT site_pkey PRIMARY KEY (id)
+);
+
 CREATE TABLE likelock.stored_reactions (
     target     bigint NOT NULL,
     reacted_at timestamptz NOT NULL,
@@ -307,9 +312,10 @@ CREATE TABLE likelock.webhook_senders (
 );
 
 CREATE TABLE likelock.webhooks (
-    id         text NOT NULL,
-    "position" bigint NOT NULL,
-    checksum   bigint NOT NULL,
-    sender     text NOT NULL DEFAULT ''::text,
+    id           text NOT NULL,
+    "position"   bigint NOT NULL,
+    checksum     bigint NOT NULL,
+    sender       text NOT NULL DEFAULT ''::text,
+    paused_until timestamptz NOT NULL DEFAULT '-infinity'::timestamp with time zone,
     CONSTRAINT webhooks_pkey PRIMARY KEY (id)
 );
