@@ -28,9 +28,9 @@ const ByIndex = `SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off; SE
 var hearWarnings = Settings{"client_min_messages", "warning"}
 
 // timeLimit has PostgreSQL itself end a statement. A cancel request may never arrive, and
-// a statement that has been given up would then keep its backend.
+// a statement that has been given up would then keep its backend. No read here is long enough to gain from JIT.
 func timeLimit(limit time.Duration) Settings {
-	return Settings{"statement_timeout", strconv.FormatInt(limit.Milliseconds(), 10)}
+	return Settings{"statement_timeout", strconv.FormatInt(limit.Milliseconds(), 10), "jit", "off"}
 }
 
 // addTo adds the settings to a query that has no WHERE, as one more parameter.
@@ -48,7 +48,7 @@ func withSettings(conn *sqlx.Conn, settings Settings, query string, args []any) 
 	limit := sessionOf(conn).limit
 	if len(args) == 0 && settings == nil {
 		// This form needs nothing of likelock's schema, and lets the query have several statements.
-		return fmt.Sprintf("SET LOCAL statement_timeout = %d; %s", limit.Milliseconds(), query), nil
+		return fmt.Sprintf("SET LOCAL statement_timeout = %d; SET LOCAL jit = off; %s", limit.Milliseconds(), query), nil
 	}
 	return slices.Concat(timeLimit(limit), settings).addTo("SELECT * FROM ("+query+") AS query", args)
 }

@@ -1,8 +1,10 @@
 package buffer
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"testing"
 	"time"
@@ -136,4 +138,23 @@ func TestADeletedBoardIsNotTakenForLostAndOnlyOldRecordsOfDeletesGo(t *testing.T
 		var recorded []string
 		return w.SQL.Select(&recorded, `SELECT id FROM likelock.deleted_targets`) == nil && slices.Equal(recorded, []string{"b"})
 	}, patience, tick)
+}
+
+func TestOnlyALossIsLoggedAsDroppedChanges(t *testing.T) {
+	w := newWorld(t)
+	n := w.start(buffered)
+	var log bytes.Buffer
+	n.log = slog.New(slog.NewTextHandler(&log, nil))
+
+	n.Add("saved", 0, 5)
+	n.halfEvict("saved", true)
+	n.halfEvict("saved", true)
+	assert.Equal(t, both(5), w.Stored("saved"))
+	assert.NotContains(t, log.String(), "dropping changes")
+
+	n.Add("overtaken", 0, 5)
+	w.SQL.MustExec(`UPDATE likelock.stored_targets SET version = $1 WHERE id = 'overtaken'`, -time.Now().Add(time.Hour).UnixMilli()*1_000_000)
+	n.halfEvict("overtaken", true)
+	assert.Equal(t, both(0), w.Stored("overtaken"))
+	assert.Contains(t, log.String(), "dropping changes")
 }

@@ -98,3 +98,15 @@ func TestTLSChecksTheServerAsTheURLAsks(t *testing.T) {
 	assert.Equal(t, 1, server.Like(server.Create(board), "ann").LikeCount)
 	assert.Regexp(t, `level=WARN .*channel_binding.*verify-full`, server.Stderr())
 }
+
+func TestParametersOfOtherDriversAreIgnoredAndLogged(t *testing.T) {
+	t.Parallel()
+	database := stacktest.Database(t)
+	server := apptest.Serve(t, storesAt(t, database+"&schema=public&gssencmode=disable"))
+	assert.Equal(t, 1, server.Like(server.Create(board), "ann").LikeCount)
+	assert.Regexp(t, `level=WARN .*schema`, server.Stderr())
+	assert.Regexp(t, `level=WARN .*gssencmode`, server.Stderr())
+
+	refused := apptest.Command(t, "migrate", "--database-url", database+"&gssencmode=require")
+	assert.Contains(t, refused.Stderr, "needs GSSAPI encryption")
+}

@@ -82,3 +82,31 @@ func TestWhatWaitsInRedisIsKeptWhenTheModeGoesBackToo(t *testing.T) {
 		})
 	}
 }
+
+func TestADurableServerNoticesARewindAndReadsItsBansAgain(t *testing.T) {
+	t.Parallel()
+	stores := apptest.NewStores(t)
+	server := apptest.Serve(t, stores, buffered[3:]...)
+	ban := func(method, member string) {
+		server.Do(method, "/api/v1/members/"+member+"/ban", nil).Expect(http.StatusNoContent)
+	}
+	searchAs := func(member string) int {
+		return server.As(member).Do("POST", "/api/v1/searches", map[string]string{"keyword": "tea"}).Status
+	}
+	ban("PUT", "ann")
+	restore := backUp(t, stores)
+	// The number of bans stays the same, so it does not give the rewind away.
+	ban("DELETE", "ann")
+	ban("PUT", "bob")
+	db := stores.DB(t)
+	await(t, true, func() (beaten bool) {
+		assert.NoError(t, db.Get(&beaten, `SELECT (SELECT seen_at FROM likelock.servers) > (SELECT seen_at FROM backup.servers)`))
+		return beaten
+	})
+	assert.Contains(t, metrics(t, server), `likelock_postgres_rewinds_total{data="database"} 0`)
+
+	restore()
+	server.Await(`level=ERROR msg="PostgreSQL has gone back in time`)
+	await(t, [2]int{403, 200}, func() [2]int { return [2]int{searchAs("ann"), searchAs("bob")} })
+	assert.Contains(t, metrics(t, server), `likelock_postgres_rewinds_total{data="database"} 1`)
+}

@@ -2,7 +2,9 @@ package restore_test
 
 import (
 	"net/url"
+	"os"
 	"path"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -91,4 +93,47 @@ func TestASecondSiteOnTheSameDatabaseIsWarned(t *testing.T) {
 	bySchema := apptest.Stores{DatabaseURL: stores.DatabaseURL + "&search_path=staging", RedisURL: stores.RedisURL}
 	assert.Regexp(t, `level=WARN.*database of its own.*search_path=staging`, apptest.Serve(t, bySchema).Stderr())
 	assert.Regexp(t, `level=WARN.*--redis-prefix.*database of its own`, apptest.Serve(t, stores, "--redis-prefix=staging").Stderr())
+}
+
+func TestASecondSiteLeavesTheWritesOfAKilledOneAlone(t *testing.T) {
+	t.Parallel()
+	for name, flags := range map[string][]string{"durable": buffered[2:], "buffered": buffered} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			stores := newStores(t)
+			server := apptest.Serve(t, stores, flags...)
+			board := server.Create(apptest.Board("15"))
+			add(server, board, 0, 5)
+			server.Kill()
+
+			other := apptest.Stores{DatabaseURL: stacktest.Database(t), RedisURL: stores.RedisURL}
+			refused := other.Command(t, "serve", "--listen=127.0.0.1:0", "--api-key=k")
+			assert.Equal(t, 1, refused.Status)
+			assert.Regexp(t, `writes of another site.*flush them.*discard them`, refused.Stderr)
+			assert.NotContains(t, other.Command(t, "export").Stdout, "coffee", "a command took them")
+
+			assert.Zero(t, apptest.Serve(t, stores, flags...).Stop().Status)
+			assert.Equal(t, [3]int{5, 5, 5}, stored(stores.DB(t), board))
+			assert.Empty(t, ranking(apptest.Serve(t, other)), "with nothing waiting, the prefix is free")
+		})
+	}
+}
+
+func TestADatabaseFromABackupTakesTheWritesOfItsSite(t *testing.T) {
+	t.Parallel()
+	stores := newStores(t)
+	server := apptest.Serve(t, stores, buffered[2:]...)
+	board := server.Create(apptest.Board("15"))
+	add(server, board, 0, 2)
+	backup := filepath.Join(t.TempDir(), "backup.jsonl")
+	require.NoError(t, os.WriteFile(backup, []byte(stores.Command(t, "export").Stdout), 0o600))
+	search(server, "coffee")
+	server.Kill()
+
+	moved := apptest.Stores{DatabaseURL: stacktest.Database(t)}
+	restored := moved.Command(t, "import", "backup", backup)
+	require.Zero(t, restored.Status, restored.Stderr)
+	moved.RedisURL = stores.RedisURL
+	assert.Zero(t, apptest.Serve(t, moved).Stop().Status)
+	assert.Equal(t, [3]int{2, 2, 3}, stored(moved.DB(t), board))
 }
