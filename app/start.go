@@ -13,11 +13,11 @@ import (
 	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/repository/redisx"
 	relayrepo "github.com/likelock/likelock/repository/relay"
+	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/guard"
 	"github.com/likelock/likelock/service/live"
 	"github.com/likelock/likelock/service/moderation"
-	"github.com/likelock/likelock/service/ready"
 	"github.com/likelock/likelock/service/search"
 	"github.com/likelock/likelock/service/targets"
 	"github.com/likelock/likelock/service/write"
@@ -78,7 +78,7 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 		AutoCreate: config.AutoCreate, OnBatch: monitor.onBatch,
 	}, s.log)
 	s.onStop(services.Writer.Stop)
-	probe := ready.NewProbe(data.targets.Ping)
+	probe := background.NewProbe(data.targets.Ping)
 	services.Ready = s.unlessStopping(func(ctx context.Context) error { return services.Writer.Ready(ctx, probe.Check) })
 	services.Searches = s.startSearches(data.searches, breaker, windows, &config, monitor)
 	services.Rankings = search.StartRankings(data.searches, breaker, locker, redis.Keys.RankingLock(), config.SearchMinMembers, s.log)

@@ -1,5 +1,8 @@
 # Prometheus alert rules for likelock. Name this file under rule_files, and scrape
 # each server's --metrics-listen in a job named likelock.
+#
+# increase() misses an event before a server's first scrape, so each rule on a counter also
+# fires for a series that is new and above zero.
 groups:
   - name: likelock
     rules:
@@ -11,8 +14,18 @@ groups:
           summary: A server does not answer scrapes.
           look_at: The process, and its log.
 
+      - alert: LikelockMetricsAbsent
+        expr: absent(likelock_flush_age_seconds)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Prometheus has no server's metrics, so the other alerts cannot fire.
+          look_at: The job's targets, and --metrics-listen.
+
       - alert: LikelockStoreFailing
-        expr: increase(likelock_errors_total{code=~"store_unavailable|outcome_unknown|internal"}[5m]) > 0
+        expr: |
+          increase(likelock_errors_total{code=~"store_unavailable|outcome_unknown|internal"}[5m]) > 0
+          or (likelock_errors_total{code=~"store_unavailable|outcome_unknown|internal"} > 0 unless likelock_errors_total{code=~"store_unavailable|outcome_unknown|internal"} offset 5m)
         labels: {severity: critical}
         annotations:
           summary: Requests fail for a fault of a store or a server.
@@ -27,7 +40,9 @@ groups:
           look_at: The log; Redis, and its memory. On a Cluster it may be one master.
 
       - alert: LikelockPostgresRewound
-        expr: increase(likelock_postgres_rewinds_total[5m]) > 0
+        expr: |
+          increase(likelock_postgres_rewinds_total[5m]) > 0
+          or (likelock_postgres_rewinds_total > 0 unless likelock_postgres_rewinds_total offset 5m)
         labels: {severity: critical}
         annotations:
           summary: PostgreSQL has lost commits, in a failover or a restore.
@@ -42,21 +57,27 @@ groups:
           look_at: PostgreSQL, and the log.
 
       - alert: LikelockLockTimeouts
-        expr: increase(likelock_errors_total{code="lock_timeout"}[5m]) > 0
+        expr: |
+          increase(likelock_errors_total{code="lock_timeout"}[5m]) > 0
+          or (likelock_errors_total{code="lock_timeout"} > 0 unless likelock_errors_total{code="lock_timeout"} offset 5m)
         labels: {severity: warning}
         annotations:
           summary: Something holds a target for long.
           look_at: pg_stat_activity, and other holders of the lock.
 
       - alert: LikelockOverloaded
-        expr: increase(likelock_errors_total{code="overloaded"}[5m]) > 0
+        expr: |
+          increase(likelock_errors_total{code="overloaded"}[5m]) > 0
+          or (likelock_errors_total{code="overloaded"} > 0 unless likelock_errors_total{code="overloaded"} offset 5m)
         labels: {severity: warning}
         annotations:
           summary: A queue is full.
           look_at: The log, which names the queue.
 
       - alert: LikelockConnectionsDropped
-        expr: increase(likelock_connections_dropped_total[5m]) > 0
+        expr: |
+          increase(likelock_connections_dropped_total[5m]) > 0
+          or (likelock_connections_dropped_total > 0 unless likelock_connections_dropped_total offset 5m)
         labels: {severity: warning}
         annotations:
           summary: There is a flood, or the limit of connections is too low.
@@ -101,7 +122,9 @@ groups:
           look_at: Run likelock webhook resume before the feed's retention has passed, or remove the URL.
 
       - alert: LikelockWebhookLostChanges
-        expr: increase(likelock_webhook_changes_lost_total[5m]) > 0
+        expr: |
+          increase(likelock_webhook_changes_lost_total[5m]) > 0
+          or (likelock_webhook_changes_lost_total > 0 unless likelock_webhook_changes_lost_total offset 5m)
         labels: {severity: critical}
         annotations:
           summary: The receiver of a webhook has missed changes.

@@ -1,4 +1,4 @@
-package ready_test
+package background
 
 import (
 	"context"
@@ -9,14 +9,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/likelock/likelock/service/ready"
 )
 
 func TestProbesShareACheckThatOutlivesItsFirstCaller(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		checks, down := 0, errors.New("down")
-		probe := ready.NewProbe(func(ctx context.Context) error {
+		probe := NewProbe(func(ctx context.Context) error {
 			checks++
 			time.Sleep(4 * time.Second)
 			assert.NoError(t, ctx.Err())
@@ -39,5 +37,25 @@ func TestProbesShareACheckThatOutlivesItsFirstCaller(t *testing.T) {
 		time.Sleep(time.Second)
 		assert.ErrorIs(t, probe.Check(t.Context()), down)
 		assert.Equal(t, 2, checks)
+	})
+}
+
+func TestARefreshIsNotServedByAReadThatBeganBeforeIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reads := 0
+		refresher := NewRefresher(func(context.Context) error {
+			reads++
+			time.Sleep(time.Second)
+			return nil
+		})
+		var callers sync.WaitGroup
+		callers.Go(func() { assert.NoError(t, refresher.Refresh(t.Context())) })
+		synctest.Wait()
+		began := time.Now()
+		callers.Go(func() { assert.NoError(t, refresher.Refresh(t.Context())) })
+		assert.NoError(t, refresher.Refresh(t.Context()))
+		assert.Equal(t, 2*time.Second, time.Since(began))
+		callers.Wait()
+		assert.Equal(t, 2, reads)
 	})
 }
