@@ -86,11 +86,9 @@ linters:
             - pkg: github.com/likelock/likelock/repository
               desc: handler reaches the stores through service
         durable:
-          files: ["${base-path}/{handler,service/{likes,commit,edit},repository/likes}/**", "!$test"]
+          files: ["${base-path}/{handler,service/{write,targets,moderation},repository/postgres}/**", "!$test"]
           deny:
             - pkg: github.com/likelock/likelock/service/buffer
-              desc: a durable like is to be read without buffered mode
-            - pkg: github.com/likelock/likelock/repository/buffer
               desc: a durable like is to be read without buffered mode
         production:
           files: ["${base-path}/{cmd/likelock/**,app/*.go,app/metrics/**}", "!$test"]

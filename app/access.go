@@ -18,8 +18,8 @@ import (
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/handler/token"
 	"github.com/likelock/likelock/handler/visitor"
-	guardrepo "github.com/likelock/likelock/repository/guard"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/repository/redisstore"
+	"github.com/likelock/likelock/service/limit"
 )
 
 const (
@@ -53,7 +53,7 @@ type accessRules struct {
 	origins []string
 	proxies []netip.Prefix
 	// Each rate is zero if there is no limit.
-	rate, viewRate guard.Rate
+	rate, viewRate limit.Rate
 }
 
 func (a *Access) acceptsTokens() bool { return len(a.JWTSecret) > 0 || a.JWKSURL != "" }
@@ -82,7 +82,7 @@ func (a *Access) parseAccess() (rules accessRules, err error) {
 	if rules.rate, err = parseRate("--rate-limit", a.RateLimit); err != nil {
 		return rules, err
 	}
-	rules.viewRate = guard.Rate{Requests: viewsPerRequest * min(rules.rate.Requests, math.MaxInt64/viewsPerRequest), Window: rules.rate.Window}
+	rules.viewRate = limit.Rate{Requests: viewsPerRequest * min(rules.rate.Requests, math.MaxInt64/viewsPerRequest), Window: rules.rate.Window}
 	if a.ViewRateLimit != "" {
 		rules.viewRate, err = parseRate("--view-rate-limit", a.ViewRateLimit)
 	}
@@ -155,9 +155,9 @@ func parseProxy(text string) (netip.Prefix, error) {
 	return network, nil
 }
 
-func parseRate(flag, text string) (guard.Rate, error) {
+func parseRate(flag, text string) (limit.Rate, error) {
 	if cmp.Or(text, "off") == "off" {
-		return guard.Rate{}, nil
+		return limit.Rate{}, nil
 	}
 	count, per, _ := strings.Cut(text, "/")
 	if per == "s" || per == "m" || per == "h" {
@@ -166,13 +166,13 @@ func parseRate(flag, text string) (guard.Rate, error) {
 	requests, err := strconv.ParseInt(count, 10, 64)
 	window, _ := time.ParseDuration(per) // An error leaves it zero.
 	if err != nil || requests < 1 || window < time.Second || window > maxRateWindow {
-		return guard.Rate{}, fmt.Errorf("%s must be off, or like 600/1m with a time from 1s to 24h, not %q", flag, text)
+		return limit.Rate{}, fmt.Errorf("%s must be off, or like 600/1m with a time from 1s to 24h, not %q", flag, text)
 	}
-	return guard.Rate{Requests: requests, Window: window}, nil
+	return limit.Rate{Requests: requests, Window: window}, nil
 }
 
 // startAccess starts what admits callers.
-func (s *Server) startAccess(config *Config, store *guardrepo.Store, breaker *guard.Breaker, monitor monitor) (handler.AccessRules, error) {
+func (s *Server) startAccess(config *Config, store *redisstore.Limits, breaker *limit.Breaker, monitor monitor) (handler.AccessRules, error) {
 	rules, err := config.parseAccess()
 	if err != nil {
 		return handler.AccessRules{}, err
@@ -188,11 +188,11 @@ func (s *Server) startAccess(config *Config, store *guardrepo.Store, breaker *gu
 	if slices.ContainsFunc(rules.proxies, func(network netip.Prefix) bool { return network.Bits() == 0 }) {
 		s.log.Warn("--trusted-proxy covers every address, so a client can claim any address and get round the limits")
 	}
-	if rules.rate != (guard.Rate{}) {
-		access.Limiter = guard.NewLimiter(rules.rate, store, breaker)
+	if rules.rate != (limit.Rate{}) {
+		access.Limiter = limit.NewLimiter(rules.rate, store, breaker)
 	}
-	if rules.viewRate != (guard.Rate{}) {
-		access.ViewLimiter = guard.NewLimiter(rules.viewRate, store, breaker)
+	if rules.viewRate != (limit.Rate{}) {
+		access.ViewLimiter = limit.NewLimiter(rules.viewRate, store, breaker)
 	}
 	for i, secret := range config.JWTSecret {
 		// The secret stays as it is, since the issuer may read the same bytes.

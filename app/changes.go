@@ -4,13 +4,10 @@ import (
 	"context"
 
 	"github.com/likelock/likelock/handler"
-	feedrepo "github.com/likelock/likelock/repository/feed"
-	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/postgres"
-	webhookrepo "github.com/likelock/likelock/repository/webhook"
+	"github.com/likelock/likelock/repository/postgres/pg"
 	"github.com/likelock/likelock/service/feed"
 	"github.com/likelock/likelock/service/ranking"
-	"github.com/likelock/likelock/service/webhook"
 )
 
 // Webhooks is the flags that push the change feed to the application.
@@ -21,7 +18,7 @@ type Webhooks struct {
 
 // startChanges starts the parts that follow what has been committed: the change feed, its webhooks and the rankings.
 func (s *Server) startChanges(ctx context.Context, services *handler.Services, db *pg.DB, lagging pg.Querier, config *Config, monitor monitor) error {
-	services.Feed = feed.Start(feedrepo.New(db), feed.Config{LockWait: config.LockWait, Stopping: s.done}, s.log)
+	services.Feed = feed.Start(postgres.NewFeed(db), feed.Config{LockWait: config.LockWait, Stopping: s.done}, s.log)
 	s.onStop(services.Feed.Stop)
 
 	rankings := postgres.NewRankings(db, lagging)
@@ -32,11 +29,11 @@ func (s *Server) startChanges(ctx context.Context, services *handler.Services, d
 	}
 	services.TargetRankings = ranking.NewReader(rankings, services.Kinds)
 
-	receivers, err := webhook.ParseReceivers(config.WebhookURL, config.WebhookSecret)
+	receivers, err := feed.ParseReceivers(config.WebhookURL, config.WebhookSecret)
 	if err != nil || len(receivers) == 0 {
 		return err
 	}
-	sender, err := webhook.Start(ctx, webhookrepo.New(db), services.Feed, receivers, monitor.webhooks, s.log)
+	sender, err := feed.StartWebhooks(ctx, postgres.NewWebhooks(db), services.Feed, receivers, monitor.webhooks, s.log)
 	if err == nil {
 		s.onStop(sender.Stop)
 	}

@@ -9,11 +9,10 @@ import (
 	"log/slog"
 	"time"
 
-	moderepo "github.com/likelock/likelock/repository/mode"
-	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/postgres/pg"
 	"github.com/likelock/likelock/repository/redisstore"
-	"github.com/likelock/likelock/repository/redisx"
-	siterepo "github.com/likelock/likelock/repository/site"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
 	"github.com/likelock/likelock/service/buffer"
 	"github.com/likelock/likelock/service/site"
 	"github.com/likelock/likelock/service/transfer"
@@ -61,7 +60,7 @@ func (s CommandStores) with(ctx context.Context, work func(connection) error) (e
 
 // store builds what a command needs, for the mode and the Redis prefix that the servers have recorded.
 func (c connection) store(ctx context.Context, log *slog.Logger) (transfer.Store, error) {
-	stored, err := moderepo.New(c.db).Read(ctx)
+	stored, err := postgres.NewMode(c.db).Read(ctx)
 	if err != nil {
 		return transfer.Store{}, err
 	}
@@ -73,7 +72,7 @@ func (c connection) store(ctx context.Context, log *slog.Logger) (transfer.Store
 	// IdleExpiry is left unset, since only the servers know when a copy in Redis is idle.
 	data := newStorage(c.db, c.redis, stored, buffer.Config{LockWait: commandWait, LockLease: commandLease}, monitor{}, log)
 	data.checkOwner = func(ctx context.Context) error {
-		identity, err := siterepo.New(c.db).Identity(ctx)
+		identity, err := postgres.NewSite(c.db).Identity(ctx)
 		if err != nil {
 			return err
 		}

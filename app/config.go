@@ -8,10 +8,10 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/feed"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/search"
-	"github.com/likelock/likelock/service/webhook"
 )
 
 // Stores says where PostgreSQL and Redis are.
@@ -71,7 +71,7 @@ func (c *Config) check() error {
 	if _, err := c.parseAccess(); err != nil {
 		return err
 	}
-	if _, err := webhook.ParseReceivers(c.WebhookURL, c.WebhookSecret); err != nil {
+	if _, err := feed.ParseReceivers(c.WebhookURL, c.WebhookSecret); err != nil {
 		return err
 	}
 	if len(c.APIKey) == 0 && !c.acceptsTokens() {
@@ -118,13 +118,13 @@ func (c *Config) mode() model.Mode {
 
 func (c *Config) needsRedis() bool { return c.WithoutRedis == "refuse" }
 
-func (c *Config) redisNeed() guard.Need {
+func (c *Config) redisNeed() limit.Need {
 	switch {
 	case c.mode().Buffered():
-		return guard.Buffering
+		return limit.Buffering
 	case c.needsRedis():
-		return guard.Reachable
+		return limit.Reachable
 	default:
-		return guard.Optional
+		return limit.Optional
 	}
 }

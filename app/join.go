@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	moderepo "github.com/likelock/likelock/repository/mode"
-	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/postgres/pg"
 	"github.com/likelock/likelock/repository/redisstore"
-	"github.com/likelock/likelock/repository/redisx"
-	siterepo "github.com/likelock/likelock/repository/site"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
 	"github.com/likelock/likelock/service/buffer"
-	"github.com/likelock/likelock/service/guard"
-	"github.com/likelock/likelock/service/mode"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/site"
 )
@@ -19,15 +17,15 @@ import (
 // join enters the server among those of its Redis prefix and of its mode, and
 // returns the storage for that mode. The prefix comes first, so that a server of
 // another site is refused before it touches this one's data.
-func (s *Server) join(ctx context.Context, db *pg.DB, redis *redisx.Client, breaker *guard.Breaker, config *Config, monitor monitor) (storage, error) {
-	lease, err := site.Take(ctx, siterepo.New(db), redisstore.NewPrefix(redis), breaker, config.mode().Buffered(), s.log)
+func (s *Server) join(ctx context.Context, db *pg.DB, redis *redisx.Client, breaker *limit.Breaker, config *Config, monitor monitor) (storage, error) {
+	lease, err := site.Take(ctx, postgres.NewSite(db), redisstore.NewPrefix(redis), breaker, config.mode().Buffered(), s.log)
 	if err != nil {
 		return storage{}, err
 	}
 	s.onStop(lease.Stop)
 
 	limits := buffer.Config{LockWait: config.LockWait, LockLease: config.LockLease, IdleExpiry: config.IdleExpiry}
-	membership, err := mode.Join(ctx, moderepo.New(db), mode.Config{
+	membership, err := buffer.Join(ctx, postgres.NewMode(db), buffer.JoinConfig{
 		Mode: config.mode(), RedisPrefix: config.RedisPrefix, LastBuffered: lease.LastBuffered,
 		OnRewind: func() {
 			lease.NoteRewind()

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/likelock/likelock/lock"
-	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
 	"github.com/likelock/likelock/service/model"
 )
 

@@ -9,10 +9,10 @@ import (
 	"github.com/likelock/likelock/app/metrics"
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/lock"
-	"github.com/likelock/likelock/repository/redisx"
-	"github.com/likelock/likelock/service/flush"
-	"github.com/likelock/likelock/service/guard"
-	"github.com/likelock/likelock/service/webhook"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
+	"github.com/likelock/likelock/service/buffer"
+	"github.com/likelock/likelock/service/feed"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/write/relay"
 )
 
@@ -41,9 +41,9 @@ type monitor struct {
 	onStale   func(copies int)
 	// metrics is for the parts that not every server has.
 	metrics  *metrics.Metrics
-	webhooks webhook.Hooks
+	webhooks feed.WebhookHooks
 	// serve starts to answer scrapes.
-	serve func(*guard.Breaker, *flush.Scheduler)
+	serve func(*limit.Breaker, *buffer.FlushScheduler)
 
 	onIndexesMissing  func(indexes int)
 	onKeywordsRemoved func(keywords int64)
@@ -58,7 +58,7 @@ func (m monitor) rewound(data string, n int) {
 
 func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.Keys) (monitor, error) {
 	if flags.MetricsListen == "" {
-		return monitor{serve: func(*guard.Breaker, *flush.Scheduler) {}}, nil
+		return monitor{serve: func(*limit.Breaker, *buffer.FlushScheduler) {}}, nil
 	}
 	listener, err := s.listen(ctx, flags.MetricsListen)
 	if err != nil {
@@ -70,7 +70,7 @@ func (s *Server) newMonitor(ctx context.Context, flags Monitoring, keys redisx.K
 		lockHooks: m.LockHooks(keys.FlushLock(), keys.RankingLock()), onBatch: m.OnBatch, onReply: m.OnReply, onDrop: m.DropHook(),
 		onRewind: m.RewindHook(), onStale: m.StaleHook(), webhooks: m.WebhookHooks(), metrics: m,
 		relay: m.RelayHooks(),
-		serve: func(breaker *guard.Breaker, flushes *flush.Scheduler) {
+		serve: func(breaker *limit.Breaker, flushes *buffer.FlushScheduler) {
 			s.serve(listener, m.Handler(breaker, flushes), HTTP{MaxConnections: metricsConnections, IdleTimeout: metricsIdleTimeout}, 0, nil)
 			s.log.Info("serving metrics", "addr", listener.Addr().String())
 		},

@@ -4,8 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/likelock/likelock/repository/pg"
-	"github.com/likelock/likelock/repository/replica"
+	"github.com/likelock/likelock/repository/postgres/pg"
 )
 
 // Replica is the flag of a standby for reads.
@@ -34,11 +33,11 @@ func (s *Server) startReplica(ctx context.Context, db *pg.DB, flags Replica, ser
 	for _, warning := range standby.Warnings {
 		s.log.Warn(warning, "flag", "--replica-url")
 	}
-	config := replica.Config{Primary: db, Standby: standby, Server: server, OnRead: func(replica.Result) {}}
+	config := pg.ReplicaConfig{Primary: db, Standby: standby, Server: server, OnRead: func(pg.ReplicaResult) {}}
 	if monitor.metrics != nil {
 		config.OnRead = monitor.metrics.ReplicaHook()
 	}
-	reader, err := replica.Start(ctx, config, s.log)
+	reader, err := pg.StartReplica(ctx, config, s.log)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/search"
 )
 
@@ -51,6 +51,6 @@ func (s *Server) startRetention(flags Retention, searches *search.Flusher, monit
 	if onRemove == nil {
 		onRemove = func(int64) {}
 	}
-	rarity := searchrepo.Rarity{Below: flags.SearchRareBelow, Days: int(flags.SearchRetention)}
+	rarity := postgres.Rarity{Below: flags.SearchRareBelow, Days: int(flags.SearchRetention)}
 	s.onStop(search.StartRetention(searches, rarity, onRemove, s.log).Stop)
 }

@@ -4,12 +4,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/search"
 )
 
 // startSearches starts the counting of searches.
-func (s *Server) startSearches(flusher *search.Flusher, breaker *guard.Breaker, windows *guard.Windows, config *Config, monitor monitor) *search.Service {
+func (s *Server) startSearches(flusher *search.Flusher, breaker *limit.Breaker, windows *limit.Windows, config *Config, monitor monitor) *search.Service {
 	floorConfig := search.FloorConfig{Members: config.SearchMinMembers}
 	onExcess := func() {}
 	if monitor.metrics != nil {

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/likelock/likelock/handler"
-	"github.com/likelock/likelock/service/mode"
+	"github.com/likelock/likelock/service/buffer"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -80,7 +80,7 @@ func (s *Server) listen(ctx context.Context, addr string) (net.Listener, error) 
 }
 
 // watch fails the server when another has switched the mode under it.
-func (s *Server) watch(membership *mode.Membership) {
+func (s *Server) watch(membership *buffer.Membership) {
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		select {

@@ -7,15 +7,13 @@ import (
 
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/lock"
-	guardrepo "github.com/likelock/likelock/repository/guard"
-	liverepo "github.com/likelock/likelock/repository/live"
-	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/postgres"
-	"github.com/likelock/likelock/repository/redisx"
-	relayrepo "github.com/likelock/likelock/repository/relay"
+	"github.com/likelock/likelock/repository/postgres/pg"
+	"github.com/likelock/likelock/repository/redisstore"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
 	"github.com/likelock/likelock/service/background"
-	"github.com/likelock/likelock/service/flush"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/buffer"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/live"
 	"github.com/likelock/likelock/service/moderation"
 	"github.com/likelock/likelock/service/search"
@@ -57,10 +55,10 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 
 	s.watchIndexes(db, monitor)
 
-	guards := guardrepo.New(redis)
-	windows := guard.StartWindows(guards, breaker, s.log)
+	guards := redisstore.NewLimits(redis)
+	windows := limit.StartWindows(guards, breaker, s.log)
 	s.onStop(windows.Stop)
-	flushes := flush.Start(data.flushConfig(config.FlushInterval, locker, redis.Keys), s.log)
+	flushes := buffer.StartFlushes(data.flushConfig(config.FlushInterval, locker, redis.Keys), s.log)
 	s.onStop(flushes.Stop)
 
 	services, err := s.startTargets(ctx, db, redis, data, windows, &config)
@@ -71,7 +69,7 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 		Store: data.targets, Buffer: data.bufferOrNone(), Targets: services.Targets, Kinds: services.Kinds, Bans: services.Bans,
 		Windows: windows, Breaker: breaker, Locker: locker, LockKey: redis.Keys.Lock,
 		Relay: relay.Config{
-			Channels: relayrepo.New(redis), LockLease: config.LockLease, Hooks: monitor.relay,
+			Channels: redisstore.NewRelayChannels(redis), LockLease: config.LockLease, Hooks: monitor.relay,
 			Scope: func() string { return fmt.Sprintf("%s auto-create=%t", data.identity(), config.AutoCreate) },
 		},
 		LockWait: config.LockWait, ViewWindow: time.Duration(config.ViewWindow), NeedsRedis: config.needsRedis(),
@@ -107,7 +105,7 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 }
 
 // connect opens both stores and migrates the database. It warns of settings that put data at risk.
-func (s *Server) connect(ctx context.Context, stores Stores, config *Config) (*pg.DB, *redisx.Client, *guard.Breaker, error) {
+func (s *Server) connect(ctx context.Context, stores Stores, config *Config) (*pg.DB, *redisx.Client, *limit.Breaker, error) {
 	redis, err := redisx.Open(stores.RedisURL, config.RedisPrefix)
 	if err != nil {
 		return nil, nil, nil, err
@@ -124,7 +122,7 @@ func (s *Server) connect(ctx context.Context, stores Stores, config *Config) (*p
 	if _, err := db.Migrate(ctx, s.log); err != nil {
 		return nil, nil, nil, err
 	}
-	breaker, err := guard.StartBreaker(ctx, redis, config.redisNeed(), s.log)
+	breaker, err := limit.StartBreaker(ctx, redis, config.redisNeed(), s.log)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -138,7 +136,7 @@ func (s *Server) connect(ctx context.Context, stores Stores, config *Config) (*p
 }
 
 // startTargets starts the services that read, change and remove targets, on the stores that the mode calls for.
-func (s *Server) startTargets(ctx context.Context, db *pg.DB, redis *redisx.Client, data storage, windows *guard.Windows, config *Config) (
+func (s *Server) startTargets(ctx context.Context, db *pg.DB, redis *redisx.Client, data storage, windows *limit.Windows, config *Config) (
 	services handler.Services, err error,
 ) {
 	if services.Kinds, err = targets.LoadKinds(ctx, postgres.NewKinds(db), config.LockWait); err != nil {
@@ -159,7 +157,7 @@ func (s *Server) startTargets(ctx context.Context, db *pg.DB, redis *redisx.Clie
 	}, s.log)
 	s.onStop(services.Moderator.Stop)
 
-	written := liverepo.NewChannel(redis)
+	written := redisstore.NewWrittenChannel(redis)
 	services.Live = live.Start(services.Targets, written, s.log)
 	s.onStop(services.Live.Stop)
 	services.Announcer = live.StartAnnouncer(services.Live, written, s.log)

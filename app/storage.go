@@ -6,13 +6,11 @@ import (
 	"time"
 
 	"github.com/likelock/likelock/lock"
-	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/postgres/pg"
 	"github.com/likelock/likelock/repository/redisstore"
-	"github.com/likelock/likelock/repository/redisx"
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
 	"github.com/likelock/likelock/service/buffer"
-	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/search"
 	"github.com/likelock/likelock/service/targets"
@@ -47,7 +45,7 @@ func newStorage(db *pg.DB, redis *redisx.Client, stored model.StoredMode, config
 	}
 	s.editor = targets.NewEditor(s.targets, config.LockWait, s.bufferOrNone())
 	if redis != nil {
-		s.searches = search.NewFlusher(searchrepo.NewPostgres(db), searchrepo.NewRedis(redis), func() { monitor.rewound("searches", 1) }, log)
+		s.searches = search.NewFlusher(postgres.NewSearches(db), redisstore.NewSearches(redis), func() { monitor.rewound("searches", 1) }, log)
 	}
 	return s
 }
@@ -61,19 +59,19 @@ func (s storage) bufferOrNone() targets.Buffer {
 }
 
 // pending lists the parts that may have changes in Redis which PostgreSQL lacks.
-func (s storage) pending() (sources []flush.Source) {
+func (s storage) pending() (sources []buffer.FlushSource) {
 	if s.buffer != nil {
-		sources = append(sources, flush.Checked{Source: s.buffer, Check: s.checkOwner})
+		sources = append(sources, buffer.CheckedSource{FlushSource: s.buffer, Check: s.checkOwner})
 	}
 	if s.searches != nil {
-		sources = append(sources, flush.Checked{Source: s.searches, Check: s.checkOwner})
+		sources = append(sources, buffer.CheckedSource{FlushSource: s.searches, Check: s.checkOwner})
 	}
 	return sources
 }
 
 // flushConfig is a server's schedule of flushes. Those of searches alone are too small to be worth a lock.
-func (s storage) flushConfig(interval time.Duration, locker *lock.Locker, keys redisx.Keys) flush.Config {
-	config := flush.Config{Sources: s.pending(), Interval: interval}
+func (s storage) flushConfig(interval time.Duration, locker *lock.Locker, keys redisx.Keys) buffer.FlushConfig {
+	config := buffer.FlushConfig{Sources: s.pending(), Interval: interval}
 	if s.buffer != nil {
 		config.Backlog = s.buffer.Backlog()
 		config.Lock = func(ctx context.Context) (*lock.Lock, error) {

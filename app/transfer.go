@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/likelock/likelock/service/flush"
+	"github.com/likelock/likelock/service/buffer"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer"
 )
@@ -19,7 +19,7 @@ func Export(ctx context.Context, stores CommandStores, console Console) error {
 		// A backup is most wanted when Redis is in trouble, so it goes ahead without.
 		store, err := c.store(ctx, console.Log)
 		if err == nil {
-			err = flush.All(ctx, store.Pending)
+			err = buffer.FlushAll(ctx, store.Pending)
 		}
 		if err != nil {
 			console.Log.Warn("the backup leaves out what is still to be flushed from Redis", "error", err)

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io"
 
-	webhookrepo "github.com/likelock/likelock/repository/webhook"
-	"github.com/likelock/likelock/service/webhook"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/service/feed"
 )
 
 // ResumeWebhook has the servers call the receiver of this name again, after a 410 or during a Retry-After.
 func ResumeWebhook(ctx context.Context, stores CommandStores, name string, out io.Writer) error {
-	id, err := webhook.ParseName(name)
+	id, err := feed.ParseReceiverName(name)
 	if err != nil {
 		return UsageError{err}
 	}
@@ -19,7 +19,7 @@ func ResumeWebhook(ctx context.Context, stores CommandStores, name string, out i
 		if err := c.db.CheckSchema(ctx); err != nil {
 			return err
 		}
-		found, err := webhookrepo.New(c.db).EndPause(ctx, id)
+		found, err := postgres.NewWebhooks(c.db).EndPause(ctx, id)
 		if err != nil {
 			return err
 		}

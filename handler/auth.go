@@ -14,7 +14,7 @@ import (
 
 	"github.com/likelock/likelock/handler/token"
 	"github.com/likelock/likelock/handler/visitor"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -33,9 +33,9 @@ type AccessRules struct {
 	Addresses *visitor.Addresses
 	Robots    *visitor.Robots
 	// Limiter is nil if there is no rate limit.
-	Limiter *guard.Limiter
+	Limiter *limit.Limiter
 	// ViewLimiter is the same for views, which have an allowance of their own.
-	ViewLimiter *guard.Limiter
+	ViewLimiter *limit.Limiter
 }
 
 // access says who may call a route. The application's backend, which has the API

@@ -10,7 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/likelock/likelock/handler/token"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -51,7 +51,7 @@ func problemOf(err error, call *call) *problem {
 		notFound   model.NotFoundError
 		overloaded model.OverloadedError
 		overShare  model.OverShareError
-		lack       guard.LackError
+		lack       limit.LackError
 	)
 	switch {
 	case errors.As(err, &p):

@@ -4,7 +4,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/likelock/likelock/handler/web"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -23,7 +23,7 @@ func route(engine *gin.Engine, s Services, config Config) {
 		engine.Handle(method, "/api/v1"+path, append([]gin.HandlerFunc{config.allow(access, smallBody)}, steps...)...)
 	}
 	var (
-		shares   = new(guard.ListShares)
+		shares   = new(limit.ListShares)
 		targets  = targetRoutes{s.Targets, s.Moderator}
 		lists    = listRoutes{s.Targets, s.Kinds}
 		members  = memberRoutes{s.Targets, s.Moderator}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/search"
 )
@@ -16,7 +16,7 @@ import (
 type searchRoutes struct {
 	searches *search.Service
 	rankings *search.Rankings
-	shares   *guard.ListShares
+	shares   *limit.ListShares
 }
 
 type keywordJSON struct {

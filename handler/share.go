@@ -3,7 +3,7 @@ package handler
 import (
 	"github.com/gin-gonic/gin"
 
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/limit"
 )
 
 // shareLists returns middleware that limits how many list queries one caller runs at once, so
@@ -12,6 +12,6 @@ import (
 //
 // A query goes on when its client hangs up, and so does this step. Hanging up
 // therefore gains a caller no second connection.
-func shareLists(shares *guard.ListShares) gin.HandlerFunc {
+func shareLists(shares *limit.ListShares) gin.HandlerFunc {
 	return step(func(c *gin.Context, call *call) error { return shares.Do(call.ctx, call.caller, c.Next) })
 }

@@ -1,4 +1,4 @@
--- Only a server of this format can join. See repository/pg/format.go.
+-- Only a server of this format can join. See repository/postgres/pg/format.go.
 ALTER TABLE likelock.servers
     ALTER format DROP DEFAULT,
     DROP CONSTRAINT IF EXISTS current_format,

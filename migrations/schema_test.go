@@ -13,7 +13,7 @@ import (
 
 	"github.com/likelock/likelock/app/test/stacktest"
 	"github.com/likelock/likelock/migrations"
-	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres/pg"
 )
 
 func TestMain(m *testing.M) { os.Exit(stacktest.Run(m)) }

@@ -3,12 +3,12 @@ package metrics
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/likelock/likelock/service/feed"
 	"github.com/likelock/likelock/service/ranking"
-	"github.com/likelock/likelock/service/webhook"
 )
 
 // WebhookHooks measures each receiver. Call it once.
-func (m *Metrics) WebhookHooks() webhook.Hooks {
+func (m *Metrics) WebhookHooks() feed.WebhookHooks {
 	receiver := []string{"receiver"}
 	calls := m.add.NewCounterVec(prometheus.CounterOpts{
 		Name: "likelock_webhook_calls_total", Help: "Calls that this server made, by ok or failed.",
@@ -21,7 +21,7 @@ func (m *Metrics) WebhookHooks() webhook.Hooks {
 	stopped := m.add.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "likelock_webhook_gone", Help: "1 from the receiver's answer of 410 until it is resumed, else 0.",
 	}, receiver)
-	return webhook.Hooks{
+	return feed.WebhookHooks{
 		Gone: func(receiver string, gone bool) {
 			stopped.WithLabelValues(receiver).Set(map[bool]float64{true: 1}[gone])
 		},

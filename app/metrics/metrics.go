@@ -21,8 +21,8 @@ import (
 
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/lock"
-	"github.com/likelock/likelock/service/flush"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/buffer"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/write/relay"
 )
 
@@ -158,7 +158,7 @@ func (m *Metrics) LockHooks(except ...string) lock.Hooks {
 }
 
 // Handler serves /metrics, with the state of its arguments as it is at each scrape. Call it once.
-func (m *Metrics) Handler(breaker *guard.Breaker, flushes *flush.Scheduler) http.Handler {
+func (m *Metrics) Handler(breaker *limit.Breaker, flushes *buffer.FlushScheduler) http.Handler {
 	m.gaugeIf(prometheus.GaugeOpts{Name: "likelock_redis_up", Help: "1 while Redis takes writes, else 0."}, breaker.Healthy)
 	m.add.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "likelock_flush_age_seconds", Help: "Time since this server last found everything flushed to PostgreSQL.",

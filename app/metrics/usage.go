@@ -5,8 +5,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/likelock/likelock/repository/pg"
-	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/repository/postgres/pg"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
 	"github.com/likelock/likelock/service/live"
 )
 

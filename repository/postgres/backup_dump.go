@@ -7,7 +7,7 @@ import (
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 
-	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres/pg"
 )
 
 // dumpPage is how many rows one statement of a dump reads.

@@ -9,7 +9,7 @@ import (
 	"github.com/lib/pq"
 
 	"github.com/likelock/likelock/migrations"
-	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres/pg"
 	"github.com/likelock/likelock/service/model"
 )
 

@@ -3,7 +3,7 @@ package postgres
 import (
 	"context"
 
-	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres/pg"
 	"github.com/likelock/likelock/service/model"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres/pg"
 	"github.com/likelock/likelock/service/model"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 
-	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres/pg"
 )
 
 const (

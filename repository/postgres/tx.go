@@ -10,7 +10,7 @@ import (
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 
-	"github.com/likelock/likelock/repository/pg"
+	"github.com/likelock/likelock/repository/postgres/pg"
 	"github.com/likelock/likelock/service/model"
 )
 

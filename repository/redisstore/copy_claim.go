@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
 	"github.com/likelock/likelock/service/model"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
 	"github.com/likelock/likelock/service/model"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
 	"github.com/likelock/likelock/service/model"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
 	"github.com/likelock/likelock/service/model"
 )
 

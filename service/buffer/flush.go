@@ -12,7 +12,7 @@ import (
 
 	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/repository/redisstore"
-	"github.com/likelock/likelock/repository/redisx"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
 	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/targets"

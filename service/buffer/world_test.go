@@ -15,15 +15,10 @@ import (
 	"github.com/likelock/likelock/app/test/stacktest"
 	"github.com/likelock/likelock/app/tools/stack"
 	"github.com/likelock/likelock/lock"
-	guardrepo "github.com/likelock/likelock/repository/guard"
-	moderepo "github.com/likelock/likelock/repository/mode"
 	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/repository/redisstore"
-	"github.com/likelock/likelock/repository/redisx"
-	relayrepo "github.com/likelock/likelock/repository/relay"
-	"github.com/likelock/likelock/service/flush"
-	"github.com/likelock/likelock/service/guard"
-	"github.com/likelock/likelock/service/mode"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/moderation"
 	"github.com/likelock/likelock/service/targets"
@@ -98,11 +93,11 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	if config.hook != nil {
 		client.AddHook(config.hook)
 	}
-	breaker, err := guard.StartBreaker(w.Context(), client, guard.Buffering, log)
+	breaker, err := limit.StartBreaker(w.Context(), client, limit.Buffering, log)
 	require.NoError(w, err)
 	breaker.Stop() // It stays closed, so a test need not wait for it after restarting Redis.
-	windows := guard.StartWindows(guardrepo.New(client), breaker, slog.New(slog.DiscardHandler))
-	membership, err := mode.Join(w.Context(), moderepo.New(w.DB), mode.Config{Mode: wanted, RedisPrefix: "likelock"}, log)
+	windows := limit.StartWindows(redisstore.NewLimits(client), breaker, slog.New(slog.DiscardHandler))
+	membership, err := Join(w.Context(), postgres.NewMode(w.DB), JoinConfig{Mode: wanted, RedisPrefix: "likelock"}, log)
 	require.NoError(w, err)
 
 	n := node{t: w.T, mode: membership.Mode}
@@ -110,7 +105,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	limits := Config{Mode: n.mode, LockWait: patience, LockLease: patience, IdleExpiry: config.IdleExpiry}
 	n.Buffer = New(db, redisstore.NewCopies(client, n.mode.Epoch), limits, log)
 	loaders := n.StartLoaders()
-	flushes := flush.Start(flush.Config{Sources: []flush.Source{n.Buffer}, Interval: config.FlushInterval, Backlog: n.Backlog()}, log)
+	flushes := StartFlushes(FlushConfig{Sources: []FlushSource{n.Buffer}, Interval: config.FlushInterval, Backlog: n.Backlog()}, log)
 
 	var buffer targets.Buffer = n.Buffer
 	if wanted == durable {
@@ -129,7 +124,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	writer := write.Start(write.Config{
 		Store: db, Buffer: buffer, Targets: n.targets, Kinds: kinds, Bans: bans, Windows: windows, Breaker: breaker,
 		Locker: locker, LockKey: client.Keys.Lock, LockWait: patience, AutoCreate: true,
-		Relay: relay.Config{Channels: relayrepo.New(client), Scope: func() string { return "" }},
+		Relay: relay.Config{Channels: redisstore.NewRelayChannels(client), Scope: func() string { return "" }},
 	}, log)
 	n.Client = servicetest.Client{T: w.T, Apply: writer.Apply}
 	n.stop = sync.OnceFunc(func() {

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	feedrepo "github.com/likelock/likelock/repository/feed"
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 )
@@ -44,7 +44,7 @@ type Config struct {
 
 // Feed is one server's part in the change feed.
 type Feed struct {
-	store  *feedrepo.Store
+	store  *postgres.Feed
 	config Config
 	loops  *background.Group
 
@@ -58,13 +58,13 @@ type Feed struct {
 
 // state is the feed as this server last saw it.
 type state struct {
-	feedrepo.Status
+	postgres.FeedStatus
 	// outdated is closed when the head has moved, or the feed was turned on or off.
 	outdated chan struct{}
 }
 
 // Start numbers and trims changes in the background until Stop.
-func Start(store *feedrepo.Store, config Config, log *slog.Logger) *Feed {
+func Start(store *postgres.Feed, config Config, log *slog.Logger) *Feed {
 	f := &Feed{store: store, config: config, loops: background.NewGroup(), queries: make(chan struct{}, maxQueries)}
 	f.latest.Store(&state{outdated: make(chan struct{})})
 	f.numbering = background.NewRefresher(f.number)
@@ -113,7 +113,7 @@ func (f *Feed) number(ctx context.Context) error {
 }
 
 // publish is called by one goroutine at a time, which f.numbering ensures.
-func (f *Feed) publish(status feedrepo.Status) {
+func (f *Feed) publish(status postgres.FeedStatus) {
 	old := f.latest.Load()
 	if old.Head == status.Head && old.On == status.On {
 		f.latest.Store(&state{status, old.outdated})

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	feedrepo "github.com/likelock/likelock/repository/feed"
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -57,9 +57,9 @@ func (f *Feed) Read(ctx context.Context, after string, limit int, wait time.Dura
 }
 
 // start finds where a read begins, which is nil for the oldest change.
-func (f *Feed) start(ctx context.Context, after string, wait time.Duration) (from *feedrepo.Cursor, err error) {
+func (f *Feed) start(ctx context.Context, after string, wait time.Duration) (from *postgres.Cursor, err error) {
 	if after != "" && after != Now {
-		cursor, err := feedrepo.ParseCursor(after)
+		cursor, err := postgres.ParseCursor(after)
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +77,7 @@ func (f *Feed) start(ctx context.Context, after string, wait time.Duration) (fro
 	return from, err
 }
 
-func (f *Feed) query(ctx context.Context, from *feedrepo.Cursor, limit int) (model.FeedPage, error) {
+func (f *Feed) query(ctx context.Context, from *postgres.Cursor, limit int) (model.FeedPage, error) {
 	select {
 	case f.queries <- struct{}{}:
 		defer func() { <-f.queries }()

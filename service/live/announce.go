@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	liverepo "github.com/likelock/likelock/repository/live"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 )
@@ -27,7 +27,7 @@ var errTooManyTargets = fmt.Errorf("%d or more targets were written to between t
 // to. A write only adds its target to a set, and never waits for Redis.
 type Announcer struct {
 	poller   *Poller
-	channel  *liverepo.Channel
+	channel  *redisstore.WrittenChannel
 	failures background.FailureLog
 	running  *background.Group
 
@@ -36,7 +36,7 @@ type Announcer struct {
 }
 
 // StartAnnouncer announces to this server's poller, and through channel to the others, until Stop.
-func StartAnnouncer(poller *Poller, channel *liverepo.Channel, log *slog.Logger) *Announcer {
+func StartAnnouncer(poller *Poller, channel *redisstore.WrittenChannel, log *slog.Logger) *Announcer {
 	a := &Announcer{
 		poller: poller, channel: channel, running: background.NewGroup(), written: map[model.Target]struct{}{},
 		failures: background.FailureLog{

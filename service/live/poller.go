@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	liverepo "github.com/likelock/likelock/repository/live"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/targets"
@@ -50,7 +50,7 @@ func newPoller(read readFunc) *Poller {
 }
 
 // Start polls with reader, and listens to the servers' announcements, until Stop.
-func Start(reader *targets.Service, channel *liverepo.Channel, log *slog.Logger) *Poller {
+func Start(reader *targets.Service, channel *redisstore.WrittenChannel, log *slog.Logger) *Poller {
 	p := newPoller(func(ctx context.Context, kind model.Kind, ids []string, detailed bool) ([]*model.Snapshot, error) {
 		needs := kind.Bufferable()
 		if detailed {

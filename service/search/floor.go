@@ -8,10 +8,11 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/likelock/likelock/repository/redisx"
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/redisstore"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
 	"github.com/likelock/likelock/service/background"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -35,9 +36,9 @@ type FloorConfig struct {
 // Whatever goes wrong leaves a count too low, and so keeps a keyword hidden for longer.
 type Floor struct {
 	config   FloorConfig
-	db       *searchrepo.Postgres
-	redis    *searchrepo.Redis
-	breaker  *guard.Breaker
+	db       *postgres.Searches
+	redis    *redisstore.Searches
+	breaker  *limit.Breaker
 	log      *slog.Logger
 	warnings rate.Sometimes
 	failures background.FailureLog
@@ -45,7 +46,7 @@ type Floor struct {
 }
 
 // StartFloor saves searchers to flusher's stores until Stop. With no floor, it keeps nothing.
-func StartFloor(flusher *Flusher, breaker *guard.Breaker, config FloorConfig, log *slog.Logger) *Floor {
+func StartFloor(flusher *Flusher, breaker *limit.Breaker, config FloorConfig, log *slog.Logger) *Floor {
 	f := &Floor{
 		config: config, db: flusher.db, redis: flusher.redis, breaker: breaker, log: log,
 		warnings: rate.Sometimes{Interval: time.Minute}, saving: background.NewGroup(),
@@ -91,20 +92,20 @@ func (f *Floor) saveAll(ctx context.Context) {
 	round, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	var err error
-	for saved, end := searchrepo.BatchSize, time.Now().Add(waitLimit/2); err == nil && saved == searchrepo.BatchSize && time.Now().Before(end); {
+	for saved, end := model.SearchBatchSize, time.Now().Add(waitLimit/2); err == nil && saved == model.SearchBatchSize && time.Now().Before(end); {
 		saved, err = f.saveOldest(round)
 	}
 	f.failures.Report(ctx, err)
 }
 
 func (f *Floor) saveOldest(ctx context.Context) (int, error) {
-	searchers, err := f.redis.Searchers(ctx, searchrepo.BatchSize)
+	searchers, err := f.redis.Searchers(ctx, model.SearchBatchSize)
 	if err != nil || len(searchers) == 0 {
 		return 0, err
 	}
 	err = retryBusy(ctx, func(ctx context.Context) error {
-		return f.db.SaveSearchers(ctx, f.config.Members, func(ctx context.Context) (_ []searchrepo.Searcher, err error) {
-			searchers, err = f.redis.Searchers(ctx, searchrepo.BatchSize)
+		return f.db.SaveSearchers(ctx, f.config.Members, func(ctx context.Context) (_ []model.Searcher, err error) {
+			searchers, err = f.redis.Searchers(ctx, model.SearchBatchSize)
 			return searchers, err
 		})
 	})
@@ -120,7 +121,7 @@ func (f *Flusher) EraseMember(ctx context.Context, member string) error {
 	if err := f.redis.EraseKeywords(ctx, member); err != nil {
 		return err
 	}
-	erased := searchrepo.Digest(model.Caller{Member: member})
+	erased := model.SearcherDigest(model.Caller{Member: member})
 	if err := f.dropSearchers(ctx, func(digest, _ string) bool { return digest == erased }); err != nil {
 		return err
 	}
@@ -129,9 +130,9 @@ func (f *Flusher) EraseMember(ctx context.Context, member string) error {
 
 // dropSearchers takes those that match out of Redis. It must come before their removal from PostgreSQL.
 func (f *Flusher) dropSearchers(ctx context.Context, match func(digest, keyword string) bool) error {
-	searchers, err := f.redis.Searchers(ctx, searchrepo.MaxBacklog)
+	searchers, err := f.redis.Searchers(ctx, model.MaxSearchBacklog)
 	if err != nil {
 		return err
 	}
-	return f.redis.RemoveSearchers(ctx, slices.DeleteFunc(searchers, func(s searchrepo.Searcher) bool { return !match(s.Split()) }))
+	return f.redis.RemoveSearchers(ctx, slices.DeleteFunc(searchers, func(s model.Searcher) bool { return !match(s.Split()) }))
 }

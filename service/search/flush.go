@@ -10,14 +10,15 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/model"
 )
 
 // Flusher moves searches from Redis to PostgreSQL, and their totals back into the rankings.
 type Flusher struct {
-	db    *searchrepo.Postgres
-	redis *searchrepo.Redis
+	db    *postgres.Searches
+	redis *redisstore.Searches
 	// reranking admits one goroutine to rerankOnce.
 	reranking *semaphore.Weighted
 	onRewind  func()
@@ -26,7 +27,7 @@ type Flusher struct {
 
 // NewFlusher returns a flusher, which needs no stopping. It calls onRewind when
 // it finds that PostgreSQL has lost searches which were flushed.
-func NewFlusher(db *searchrepo.Postgres, redis *searchrepo.Redis, onRewind func(), log *slog.Logger) *Flusher {
+func NewFlusher(db *postgres.Searches, redis *redisstore.Searches, onRewind func(), log *slog.Logger) *Flusher {
 	return &Flusher{db: db, redis: redis, reranking: semaphore.NewWeighted(1), onRewind: onRewind, log: log}
 }
 
@@ -44,7 +45,7 @@ func (f *Flusher) Flush(ctx context.Context) error {
 	return nil
 }
 
-func (f *Flusher) flushBatch(ctx context.Context, log searchrepo.Log) error {
+func (f *Flusher) flushBatch(ctx context.Context, log redisstore.SearchLog) error {
 	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	if err := f.checkFlushed(ctx, log); err != nil {
@@ -68,7 +69,7 @@ func (f *Flusher) flushBatch(ctx context.Context, log searchrepo.Log) error {
 }
 
 // acknowledge drops log's Head, which has been saved, unless log's turn has passed.
-func (f *Flusher) acknowledge(ctx context.Context, log searchrepo.Log) (bool, error) {
+func (f *Flusher) acknowledge(ctx context.Context, log redisstore.SearchLog) (bool, error) {
 	totals, err := f.db.Totals(ctx, log.Head.Keywords, log.Now)
 	if err != nil {
 		return false, err
@@ -78,7 +79,7 @@ func (f *Flusher) acknowledge(ctx context.Context, log searchrepo.Log) (bool, er
 
 // readBoth reads the totals in PostgreSQL and the log in Redis so that each search is counted
 // in exactly one of them. The log's Unflushed is the count for keywords[0].
-func (f *Flusher) readBoth(ctx context.Context, keywords []string) (searchrepo.Log, []searchrepo.Totals, error) {
+func (f *Flusher) readBoth(ctx context.Context, keywords []string) (redisstore.SearchLog, []model.SearchTotals, error) {
 	for {
 		log, err := f.redis.ReadLog(ctx, keywords[0])
 		if err != nil {
@@ -105,15 +106,15 @@ func (f *Flusher) readBoth(ctx context.Context, keywords []string) (searchrepo.L
 
 // needsEarlyFlush says whether searches should not wait for the flush
 // interval. Unflushed ones count in every window, so none may outstay the shortest.
-func needsEarlyFlush(log searchrepo.Log) bool {
-	return log.Backlog >= searchrepo.MaxBacklog/10 || log.Age() > 30*time.Minute
+func needsEarlyFlush(log redisstore.SearchLog) bool {
+	return log.Backlog >= model.MaxSearchBacklog/10 || log.Age() > 30*time.Minute
 }
 
 // rerank sets keywords' places in every ranking, and whether they are blocked,
 // from PostgreSQL. What was read before another install is read again, so an
 // old total never replaces a newer one, or revives a forgotten keyword.
 func (f *Flusher) rerank(ctx context.Context, keywords []string) error {
-	for some := range slices.Chunk(keywords, searchrepo.BatchSize) {
+	for some := range slices.Chunk(keywords, model.SearchBatchSize) {
 		for done := false; !done; {
 			var err error
 			if done, err = f.rerankOnce(ctx, some); err != nil {

@@ -3,7 +3,7 @@ package search
 import (
 	"slices"
 
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/service/model"
 )
 
 // Unicode orders the Hangul syllables by initial consonant, then by vowel, and then by final
@@ -30,7 +30,7 @@ var compounds = map[rune][2]rune{
 
 // hangulStarts picks all that stem and last can become with more keys of the standard two-set
 // keyboard. That keyboard rewrites the last character as it goes: 사 becomes 살, and then 사라.
-func hangulStarts(stem string, last rune) (prefix searchrepo.Prefix) {
+func hangulStarts(stem string, last rune) (prefix model.KeywordPrefix) {
 	if last < firstSyllable || last > lastSyllable {
 		return letterStarts(stem, last)
 	}
@@ -39,7 +39,7 @@ func hangulStarts(stem string, last rune) (prefix searchrepo.Prefix) {
 	vowel := vowels[n/len(finals)%len(vowels)]
 	final := finals[n%len(finals)]
 	if final == noFinal {
-		return searchrepo.Prefix{starts(stem, last, syllable(initial, slices.Max(grown(vowel)), lastFinal))}
+		return model.KeywordPrefix{starts(stem, last, syllable(initial, slices.Max(grown(vowel)), lastFinal))}
 	}
 	for _, letter := range grown(final) {
 		prefix = append(prefix, oneStart(stem, syllable(initial, vowel, letter)))
@@ -53,7 +53,7 @@ func hangulStarts(stem string, last rune) (prefix searchrepo.Prefix) {
 }
 
 // letterStarts is hangulStarts for a letter that is in no syllable yet.
-func letterStarts(stem string, last rune) (prefix searchrepo.Prefix) {
+func letterStarts(stem string, last rune) (prefix model.KeywordPrefix) {
 	for _, letter := range grown(last) {
 		prefix = append(prefix, oneStart(stem, letter))
 	}
@@ -78,7 +78,7 @@ func grown(letter rune) []rune {
 }
 
 // withInitial picks the keywords in which stem is followed by a syllable with this initial.
-func withInitial(stem string, initial rune) searchrepo.Range {
+func withInitial(stem string, initial rune) model.KeywordRange {
 	return starts(stem, syllable(initial, vowels[0], noFinal), syllable(initial, vowels[len(vowels)-1], lastFinal))
 }
 

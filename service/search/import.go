@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/repository/postgres"
 )
 
 // importWait is how long one step of an import waits for its turn among the flushes.
@@ -12,11 +12,11 @@ const importWait = time.Minute
 
 // Importer loads totals that were counted elsewhere, beside running servers.
 type Importer struct {
-	db *searchrepo.Postgres
+	db *postgres.Searches
 }
 
 // NewImporter returns an Importer that writes to db.
-func NewImporter(db *searchrepo.Postgres) Importer { return Importer{db: db} }
+func NewImporter(db *postgres.Searches) Importer { return Importer{db: db} }
 
 // Raise raises the totals of all time to counts, and returns how many were lower.
 // The keywords come from ParseKeyword, and none is there twice.

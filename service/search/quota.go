@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/likelock/likelock/repository/redisx"
-	searchrepo "github.com/likelock/likelock/repository/search"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/repository/redisstore"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -20,15 +20,15 @@ const keywordsPerHour = 200
 // Quota limits the different keywords that are counted for a caller without the API key. Each
 // new keyword is a row in PostgreSQL, so one token could otherwise fill the disk.
 type Quota struct {
-	redis    *searchrepo.Redis
-	breaker  *guard.Breaker
+	redis    *redisstore.Searches
+	breaker  *limit.Breaker
 	onExcess func()
 	log      *slog.Logger
 	warnings rate.Sometimes
 }
 
 // NewQuota returns a quota in flusher's Redis. onExcess is told of each search that it leaves uncounted.
-func NewQuota(flusher *Flusher, breaker *guard.Breaker, onExcess func(), log *slog.Logger) *Quota {
+func NewQuota(flusher *Flusher, breaker *limit.Breaker, onExcess func(), log *slog.Logger) *Quota {
 	return &Quota{
 		redis: flusher.redis, breaker: breaker, onExcess: onExcess,
 		log: log, warnings: rate.Sometimes{Interval: time.Minute},

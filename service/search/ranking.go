@@ -11,9 +11,11 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/likelock/likelock/lock"
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/background"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/limit"
+	"github.com/likelock/likelock/service/model"
 )
 
 // updateInterval is how often a server looks for a window that has rolled.
@@ -21,10 +23,10 @@ const updateInterval = time.Second
 
 // Rankings reads the rankings in Redis, and keeps them up to date as their windows roll.
 type Rankings struct {
-	db      *searchrepo.Postgres
-	redis   *searchrepo.Redis
+	db      *postgres.Searches
+	redis   *redisstore.Searches
 	flusher *Flusher
-	breaker *guard.Breaker
+	breaker *limit.Breaker
 	locker  *lock.Locker
 	lockKey string
 	// floor is the Members of a FloorConfig.
@@ -38,7 +40,7 @@ type Rankings struct {
 }
 
 // StartRankings updates the rankings in flusher's stores until Stop. Servers take turns at that under lockKey.
-func StartRankings(flusher *Flusher, breaker *guard.Breaker, locker *lock.Locker, lockKey string, floor int, log *slog.Logger) *Rankings {
+func StartRankings(flusher *Flusher, breaker *limit.Breaker, locker *lock.Locker, lockKey string, floor int, log *slog.Logger) *Rankings {
 	r := &Rankings{
 		db: flusher.db, redis: flusher.redis, flusher: flusher, breaker: breaker, locker: locker, lockKey: lockKey,
 		floor: floor, words: wordCache{db: flusher.db, loading: semaphore.NewWeighted(1)},
@@ -62,11 +64,11 @@ func (r *Rankings) Stop() { r.updating.Stop() }
 // update rolls the windows, and keeps the backlog short whatever the flush interval.
 func (r *Rankings) update(ctx context.Context) error {
 	now, err := r.look(ctx)
-	windows := searchrepo.Windows()
+	windows := model.SearchWindows()
 	if err == nil {
 		err = r.words.refresh(ctx, now.WordsVersion(), now.stamp(windows[0], now.Now))
 	}
-	if err == nil && needsEarlyFlush(now.Log) {
+	if err == nil && needsEarlyFlush(now.SearchLog) {
 		err = r.flusher.Flush(ctx)
 	}
 	if err != nil || !slices.ContainsFunc(windows[:], now.isStale) {
@@ -80,7 +82,7 @@ func (r *Rankings) update(ctx context.Context) error {
 	if err == nil {
 		defer func() { _ = held.Release() }() // Losing it did no harm.
 	}
-	if err := r.build(ctx, searchrepo.AllTime(), windows[0], windows[1], windows[2]); err != nil {
+	if err := r.build(ctx, model.AllTimeSearches(), windows[0], windows[1], windows[2]); err != nil {
 		return err
 	}
 	return retryBusy(ctx, func(ctx context.Context) error { return r.db.Prune(ctx, now.Now) })

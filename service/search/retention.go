@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/background"
+	"github.com/likelock/likelock/service/model"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 // server starts and then daily. Servers need not take turns: a keyword is removed only once.
 type Retention struct {
 	flusher  *Flusher
-	rarity   searchrepo.Rarity
+	rarity   postgres.Rarity
 	onRemove func(keywords int64)
 	log      *slog.Logger
 	running  *background.Group
@@ -35,7 +36,7 @@ type Retention struct {
 }
 
 // StartRetention removes the keywords that rarity picks until Stop, and tells onRemove of each step.
-func StartRetention(flusher *Flusher, rarity searchrepo.Rarity, onRemove func(keywords int64), log *slog.Logger) *Retention {
+func StartRetention(flusher *Flusher, rarity postgres.Rarity, onRemove func(keywords int64), log *slog.Logger) *Retention {
 	r := &Retention{flusher: flusher, rarity: rarity, onRemove: onRemove, log: log, running: background.NewGroup()}
 	failures := &background.FailureLog{
 		Log: log, Level: slog.LevelWarn,
@@ -96,7 +97,7 @@ func (r *Retention) remove(ctx context.Context, keywords []string) error {
 	r.removed += removed
 	r.onRemove(removed)
 
-	ranked, err := r.flusher.redis.RankedKeywords(ctx, searchrepo.AllTime())
+	ranked, err := r.flusher.redis.RankedKeywords(ctx, model.AllTimeSearches())
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/repository/redisstore"
 )
 
 // Reconcile has the rankings rebuilt once for each incarnation of PostgreSQL, which changes
@@ -26,7 +26,7 @@ func (f *Flusher) Reconcile(ctx context.Context, incarnation string) error {
 
 // checkFlushed reports it if PostgreSQL lacks the batch that was flushed last.
 // It must come before the next batch is saved, which would hide the gap.
-func (f *Flusher) checkFlushed(ctx context.Context, log searchrepo.Log) error {
+func (f *Flusher) checkFlushed(ctx context.Context, log redisstore.SearchLog) error {
 	if log.Flushed == nil {
 		return nil
 	}

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/likelock/likelock/repository/redisx"
-	searchrepo "github.com/likelock/likelock/repository/search"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/redisstore"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -21,11 +22,11 @@ const (
 
 // Service counts searches, and edits what is stored about a keyword.
 type Service struct {
-	db      *searchrepo.Postgres
-	redis   *searchrepo.Redis
+	db      *postgres.Searches
+	redis   *redisstore.Searches
 	flusher *Flusher
-	breaker *guard.Breaker
-	windows *guard.Windows
+	breaker *limit.Breaker
+	windows *limit.Windows
 	window  time.Duration
 	floor   *Floor
 	quota   *Quota
@@ -34,7 +35,7 @@ type Service struct {
 // New returns a service on flusher's stores. window is the time in which a
 // member counts once for a keyword, or 0 if the operator set none.
 func New(
-	flusher *Flusher, floor *Floor, quota *Quota, breaker *guard.Breaker, windows *guard.Windows, window time.Duration,
+	flusher *Flusher, floor *Floor, quota *Quota, breaker *limit.Breaker, windows *limit.Windows, window time.Duration,
 ) *Service {
 	return &Service{
 		db: flusher.db, redis: flusher.redis, flusher: flusher, breaker: breaker,
@@ -99,7 +100,7 @@ func (s *Service) Block(ctx context.Context, keyword Keyword) error {
 	return s.editKeyword(ctx, keyword, func(ctx context.Context) error {
 		room, err := s.db.Block(ctx, string(keyword))
 		if err == nil && !room {
-			return model.Invalidf("the blocklist is full: it holds at most %d keywords", searchrepo.MaxBlocklist)
+			return model.Invalidf("the blocklist is full: it holds at most %d keywords", postgres.MaxBlocklist)
 		}
 		return err
 	})

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/likelock/likelock/repository/redisx"
-	searchrepo "github.com/likelock/likelock/repository/search"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/repository/redisstore"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -17,8 +17,8 @@ const maxCandidates = 50_000
 // Query asks for the top of a ranking.
 type Query struct {
 	Caller model.Caller
-	Window searchrepo.Window
-	Prefix searchrepo.Prefix
+	Window model.SearchWindow
+	Prefix model.KeywordPrefix
 	Limit  int
 }
 
@@ -38,14 +38,14 @@ func (r *Rankings) floorFor(caller model.Caller) int {
 // Top is the most searched keywords that the caller may see. It takes them from Redis, and
 // reads more for as long as some are left out. If a keyword that Redis lacks may then belong
 // in the result, it also asks PostgreSQL, within the caller's share of the lists.
-func (r *Rankings) Top(ctx context.Context, q Query, shares *guard.ListShares) (shown []searchrepo.Ranked, err error) {
+func (r *Rankings) Top(ctx context.Context, q Query, shares *limit.ListShares) (shown []model.RankedKeyword, err error) {
 	if err := r.breaker.ErrFor(redisx.Searches); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	var (
-		top   searchrepo.Top
+		top   redisstore.TopSearches
 		words *wordSet
 	)
 	for size := q.Limit; ; size *= 10 {
@@ -78,13 +78,13 @@ func (r *Rankings) Top(ctx context.Context, q Query, shares *guard.ListShares) (
 }
 
 // read builds the ranking first if Redis has just restarted or lost its data.
-func (r *Rankings) read(ctx context.Context, q Query, size int) (searchrepo.Top, error) {
+func (r *Rankings) read(ctx context.Context, q Query, size int) (redisstore.TopSearches, error) {
 	for {
 		top, err := r.redis.Top(ctx, q.Window, q.Prefix, size)
 		if !errors.Is(err, model.ErrNotLoaded) {
 			return top, err
 		}
-		if err := r.build(ctx, searchrepo.AllTime(), q.Window); err != nil {
+		if err := r.build(ctx, model.AllTimeSearches(), q.Window); err != nil {
 			return top, err
 		}
 	}
@@ -92,18 +92,18 @@ func (r *Rankings) read(ctx context.Context, q Query, size int) (searchrepo.Top,
 
 // allowed leaves out the keywords that have a blocked word. It also leaves out those that format 1
 // stored and that have no present spelling, or are not flushed yet: their present spelling may be blocked.
-func allowed(ranking []searchrepo.Ranked, words *wordSet) []searchrepo.Ranked {
-	return slices.DeleteFunc(slices.Clone(ranking), func(ranked searchrepo.Ranked) bool {
+func allowed(ranking []model.RankedKeyword, words *wordSet) []model.RankedKeyword {
+	return slices.DeleteFunc(slices.Clone(ranking), func(ranked model.RankedKeyword) bool {
 		return model.Respell(ranked.Keyword) != ranked.Keyword || words.blocks(ranked.Keyword)
 	})
 }
 
-func (r *Rankings) aboveFloor(ctx context.Context, ranking []searchrepo.Ranked, floor int) ([]searchrepo.Ranked, error) {
+func (r *Rankings) aboveFloor(ctx context.Context, ranking []model.RankedKeyword, floor int) ([]model.RankedKeyword, error) {
 	if floor == 1 || len(ranking) == 0 {
 		return ranking, nil
 	}
 	reached, err := r.db.AtFloor(ctx, keywordsOf(ranking), floor)
-	return slices.DeleteFunc(ranking, func(ranked searchrepo.Ranked) bool {
+	return slices.DeleteFunc(ranking, func(ranked model.RankedKeyword) bool {
 		_, found := slices.BinarySearch(reached, ranked.Keyword)
 		return !found
 	}), err
@@ -111,7 +111,7 @@ func (r *Rankings) aboveFloor(ctx context.Context, ranking []searchrepo.Ranked, 
 
 // addStored joins PostgreSQL's ranking to shown. Where both have a keyword, the higher
 // count is the later one: each store has searches that the other has yet to learn of.
-func (r *Rankings) addStored(ctx context.Context, q Query, top searchrepo.Top, words *wordSet, shown []searchrepo.Ranked) ([]searchrepo.Ranked, error) {
+func (r *Rankings) addStored(ctx context.Context, q Query, top redisstore.TopSearches, words *wordSet, shown []model.RankedKeyword) ([]model.RankedKeyword, error) {
 	for size := 2 * q.Limit; ; size = min(size*50, maxCandidates) {
 		candidates, err := r.db.Matching(ctx, q.Window, top.Now, q.Prefix, r.floorFor(q.Caller), size)
 		if err != nil {
@@ -122,16 +122,16 @@ func (r *Rankings) addStored(ctx context.Context, q Query, top searchrepo.Top, w
 			break
 		}
 	}
-	slices.SortFunc(shown, searchrepo.Ranked.Compare)
+	slices.SortFunc(shown, model.RankedKeyword.Compare)
 	seen := map[string]bool{}
-	return slices.DeleteFunc(shown, func(ranked searchrepo.Ranked) bool {
+	return slices.DeleteFunc(shown, func(ranked model.RankedKeyword) bool {
 		repeat := seen[ranked.Keyword]
 		seen[ranked.Keyword] = true
 		return repeat
 	}), nil
 }
 
-func keywordsOf(ranking []searchrepo.Ranked) []string {
+func keywordsOf(ranking []model.RankedKeyword) []string {
 	keywords := make([]string, len(ranking))
 	for i, ranked := range ranking {
 		keywords[i] = ranked.Keyword

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -19,7 +19,7 @@ func (s *Service) BlockWord(ctx context.Context, word Keyword) error {
 	return s.edit(ctx, func(ctx context.Context) error {
 		room, err := s.db.BlockWord(ctx, string(word))
 		if err == nil && !room {
-			return model.Invalidf("at most %d words can be blocked", searchrepo.MaxBlockedWords)
+			return model.Invalidf("at most %d words can be blocked", postgres.MaxBlockedWords)
 		}
 		return err
 	}, s.redis.WordsChanged)
@@ -41,7 +41,7 @@ func (s *Service) BlockedWords(ctx context.Context, paging model.Paging) (model.
 
 // wordCache is a server's copy of the blocked words.
 type wordCache struct {
-	db *searchrepo.Postgres
+	db *postgres.Searches
 	// loading admits one goroutine to PostgreSQL, so that an older read never replaces a newer one.
 	loading *semaphore.Weighted
 	current atomic.Pointer[wordSet]

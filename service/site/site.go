@@ -21,10 +21,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/repository/redisstore"
-	siterepo "github.com/likelock/likelock/repository/site"
 	"github.com/likelock/likelock/service/background"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/limit"
+	"github.com/likelock/likelock/service/model"
 )
 
 const (
@@ -48,12 +49,12 @@ type Lease struct {
 	// switch of mode.
 	LastBuffered int64
 
-	store   *siterepo.Store
+	store   *postgres.Site
 	prefix  *redisstore.Prefix
-	breaker *guard.Breaker
+	breaker *limit.Breaker
 	log     *slog.Logger
 	// identity is the last that was read from a database which takes writes.
-	identity atomic.Pointer[siterepo.Identity]
+	identity atomic.Pointer[model.SiteIdentity]
 	// lastOwned is the site as which this server last owned the prefix. Restoring a backup gives a running server another.
 	lastOwned     atomic.Pointer[string]
 	bufferedEpoch atomic.Int64
@@ -64,7 +65,7 @@ type Lease struct {
 
 // Take takes the lease, and renews it until Stop. It fails if another database holds it, or if another
 // site's writes are waiting. If Redis fails and is not required, it leaves the lease to the renewals.
-func Take(ctx context.Context, store *siterepo.Store, prefix *redisstore.Prefix, breaker *guard.Breaker, required bool, log *slog.Logger) (*Lease, error) {
+func Take(ctx context.Context, store *postgres.Site, prefix *redisstore.Prefix, breaker *limit.Breaker, required bool, log *slog.Logger) (*Lease, error) {
 	l := &Lease{store: store, prefix: prefix, breaker: breaker, log: log}
 	l.lastOwned.Store(new(string))
 	path, err := store.SearchPath(ctx)
@@ -125,12 +126,12 @@ func (l *Lease) keepRenewing() {
 	// While PostgreSQL is down or silent, hold the lease with no incarnation.
 	// That keeps other sites out, and lets in servers of a promoted standby.
 	l.renewing.Every(renewInterval, func(ctx context.Context) {
-		_, _ = l.renew(ctx, siterepo.Identity{Site: l.identity.Load().Site})
+		_, _ = l.renew(ctx, model.SiteIdentity{Site: l.identity.Load().Site})
 	})
 }
 
 // renew gives the latest epoch in which the site was buffered.
-func (l *Lease) renew(ctx context.Context, as siterepo.Identity) (lastBuffered int64, err error) {
+func (l *Lease) renew(ctx context.Context, as model.SiteIdentity) (lastBuffered int64, err error) {
 	if err := l.breaker.Err(); err != nil {
 		return 0, err
 	}

@@ -8,9 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/postgres"
-	siterepo "github.com/likelock/likelock/repository/site"
+	"github.com/likelock/likelock/repository/postgres/pg"
 	"github.com/likelock/likelock/service/transfer/spool"
 )
 
@@ -34,7 +33,7 @@ func Export(ctx context.Context, db *pg.DB, out io.Writer, progress Progress) (i
 		records int64
 		line    []byte
 	)
-	identity, err := siterepo.New(db).Identity(ctx)
+	identity, err := postgres.NewSite(db).Identity(ctx)
 	if err != nil {
 		return 0, err
 	}

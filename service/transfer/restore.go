@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/likelock/likelock/repository/postgres"
-	"github.com/likelock/likelock/service/flush"
+	"github.com/likelock/likelock/service/buffer"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer/spool"
 	"github.com/likelock/likelock/service/transfer/table"
@@ -145,7 +145,7 @@ func (b *Backup) Close() {
 // Write restores the backup into an empty store, all or nothing.
 func (b *Backup) Write(ctx context.Context, store Store, progress Progress) (string, error) {
 	// What Redis has yet to flush also makes a store not empty.
-	if err := flush.All(ctx, store.Pending); err != nil {
+	if err := buffer.FlushAll(ctx, store.Pending); err != nil {
 		return "", err
 	}
 	var done int64

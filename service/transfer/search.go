@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	searchrepo "github.com/likelock/likelock/repository/search"
-	"github.com/likelock/likelock/service/flush"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/service/buffer"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/search"
 	"github.com/likelock/likelock/service/transfer/table"
@@ -25,11 +25,11 @@ func readSearch(r *table.Reader, e *entry) (err error) {
 // writeSearches raises the keywords' totals of all time.
 func (w *tableWriter) writeSearches(ctx context.Context) error {
 	// Searches that were flushed later would be added to the raised totals, although the file may count them too.
-	if err := flush.All(ctx, w.store.Pending); err != nil {
+	if err := buffer.FlushAll(ctx, w.store.Pending); err != nil {
 		return err
 	}
 	var (
-		importer = search.NewImporter(searchrepo.NewPostgres(w.store.DB))
+		importer = search.NewImporter(postgres.NewSearches(w.store.DB))
 		keywords []string
 		counts   []int64
 	)

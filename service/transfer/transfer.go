@@ -14,10 +14,9 @@ import (
 	"io"
 	"log/slog"
 
-	"github.com/likelock/likelock/repository/pg"
 	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/postgres/pg"
 	"github.com/likelock/likelock/service/buffer"
-	"github.com/likelock/likelock/service/flush"
 	"github.com/likelock/likelock/service/targets"
 )
 
@@ -30,7 +29,7 @@ type Store struct {
 	Targets *postgres.Targets
 	Editor  *targets.Editor
 	// Pending is whatever may have changes in Redis that PostgreSQL lacks.
-	Pending []flush.Source
+	Pending []buffer.FlushSource
 	// Buffer is nil in durable mode.
 	Buffer *buffer.Buffer
 	// Log is told of rows that an import leaves out.

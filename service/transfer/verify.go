@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/likelock/likelock/repository/postgres"
-	"github.com/likelock/likelock/service/flush"
+	"github.com/likelock/likelock/service/buffer"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/targets"
 )
@@ -51,7 +51,7 @@ func (r Report) String() (summary string) {
 // the one target only, unless that is the zero Target. It locks only the targets that it repairs.
 func Verify(ctx context.Context, store Store, only model.Target, repair bool, out io.Writer, progress Progress) (Report, error) {
 	v := verifier{Report: Report{Targets: map[model.Kind]int64{}}, store: store, repair: repair, out: out}
-	err := flush.All(ctx, store.Pending)
+	err := buffer.FlushAll(ctx, store.Pending)
 	if err != nil {
 		return v.Report, err
 	}

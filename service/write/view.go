@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 )
 
 // mayRepeat says whether write is a view that counts only once in its caller's window, or not at all.
 func (w *Writer) mayRepeat(write *model.Write) bool {
-	return write.IsView() && guard.WindowFor(write.Caller, w.config.ViewWindow) != 0
+	return write.IsView() && limit.WindowFor(write.Caller, w.config.ViewWindow) != 0
 }
 
 // viewOnce writes a view if it counts. Otherwise it takes no lock, and the view's result is the target as it stands.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/likelock/likelock/lock"
-	"github.com/likelock/likelock/service/guard"
+	"github.com/likelock/likelock/service/limit"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/moderation"
 	"github.com/likelock/likelock/service/targets"
@@ -23,8 +23,8 @@ type Config struct {
 	Targets *targets.Service
 	Kinds   *targets.Kinds
 	Bans    *moderation.Bans
-	Windows *guard.Windows
-	Breaker *guard.Breaker
+	Windows *limit.Windows
+	Breaker *limit.Breaker
 	Locker  *lock.Locker
 	// LockKey names a target's lock.
 	LockKey func(model.Target) string

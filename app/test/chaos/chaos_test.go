@@ -101,7 +101,7 @@ func TestTheChecksCatchABuildWhoseVoteLeavesTheOther(t *testing.T) {
 func TestTheChecksCatchABuildWhoseFeedSkipsARow(t *testing.T) {
 	t.Parallel()
 	proof := expectCaught(t, redisFlushed, apptest.Edit{
-		File: "repository/feed/number.go", Old: "WHERE position = 0 ORDER BY serial", New: "WHERE position = 0 AND serial <> 50 ORDER BY serial",
+		File: "repository/postgres/feed_number.go", Old: "WHERE position = 0 ORDER BY serial", New: "WHERE position = 0 AND serial <> 50 ORDER BY serial",
 	})
 	require.Contains(t, proof, "the feed is wrong")
 }

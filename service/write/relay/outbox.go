@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	relayrepo "github.com/likelock/likelock/repository/relay"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 )
@@ -24,8 +24,8 @@ const (
 const publishers = 2
 
 var (
-	errBacklog = fmt.Errorf("%w: %d items are waiting for Redis, the limit", relayrepo.ErrNotSent, maxQueuedItems)
-	errBehind  = fmt.Errorf("%w: the message before it failed", relayrepo.ErrNotSent)
+	errBacklog = fmt.Errorf("%w: %d items are waiting for Redis, the limit", redisstore.ErrNotSent, maxQueuedItems)
+	errBehind  = fmt.Errorf("%w: the message before it failed", redisstore.ErrNotSent)
 )
 
 // outbox gathers what is to be sent into one message for each server. No timer holds a message

@@ -11,7 +11,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/likelock/likelock/lock"
-	relayrepo "github.com/likelock/likelock/repository/relay"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/moderation"
@@ -64,7 +64,7 @@ func (h Hooks) count(outcome Outcome, writes int) {
 
 // Config is the parts and settings that a relay depends on.
 type Config struct {
-	Channels *relayrepo.Channels
+	Channels *redisstore.RelayChannels
 	// Scope names all that two servers must have in common for one to write for the other, such as the
 	// database. The channels do not show that, since Redis shares them between its numbered databases.
 	Scope     func() string
@@ -230,14 +230,14 @@ func (r *Relay) receive(body string) error {
 // publish sends messages, and tells their calls what became of them. With a cause, it sends
 // nothing, and fails them for that.
 func (r *Relay) publish(messages []*message, cause error) (failure error) {
-	ctx, encoded := context.Background(), make([]relayrepo.Message, len(messages))
+	ctx, encoded := context.Background(), make([]redisstore.RelayMessage, len(messages))
 	for i, m := range messages {
 		m.From, m.Clock, m.Bans = r.name, r.clock(), r.bans.Revision().UnixMicro()
 		if len(m.Asks)+len(m.Offers) > 0 {
 			m.Scope = r.config.Scope()
 		}
 		body, _ := cbor.Marshal(m) // It holds only numbers, strings, and lists and maps of those.
-		encoded[i] = relayrepo.Message{To: m.to, Body: body, Err: cause}
+		encoded[i] = redisstore.RelayMessage{To: m.to, Body: body, Err: cause}
 	}
 	if cause == nil {
 		r.config.Channels.Publish(ctx, encoded)
@@ -247,7 +247,7 @@ func (r *Relay) publish(messages []*message, cause error) (failure error) {
 			failure = err
 		}
 		r.published(m.Calls, encoded[i].Err)
-		if errors.Is(encoded[i].Err, relayrepo.ErrNotSent) {
+		if errors.Is(encoded[i].Err, redisstore.ErrNotSent) {
 			r.answerAgain(m)
 		}
 	}

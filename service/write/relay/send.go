@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	relayrepo "github.com/likelock/likelock/repository/relay"
+	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -88,7 +88,7 @@ func (r *Relay) published(calls []call, err error) {
 	for i := range calls {
 		switch c := r.sent[calls[i].ID]; {
 		case c == nil: // The answer came first.
-		case errors.Is(err, relayrepo.ErrNotSent):
+		case errors.Is(err, redisstore.ErrNotSent):
 			r.settle(c, Unsent, nil)
 		default:
 			c.published = true

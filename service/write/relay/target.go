@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	relayrepo "github.com/likelock/likelock/repository/relay"
+	"github.com/likelock/likelock/repository/redisstore"
 )
 
 const (
@@ -73,7 +73,7 @@ func (r *Relay) ask(key string, dismiss func(error)) {
 	defer r.mu.Unlock()
 	if t := r.targets[key]; t != nil && r.listening {
 		t.dismiss, t.contestedAt = dismiss, time.Now()
-		r.outbox.add(relayrepo.All, 1, func(m *message) { m.Asks = append(m.Asks, claim{Key: key, Since: t.rank.since}) })
+		r.outbox.add(redisstore.AllServers, 1, func(m *message) { m.Asks = append(m.Asks, claim{Key: key, Since: t.rank.since}) })
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/repository/postgres"
 )
 
 type ranked struct {
@@ -25,7 +25,7 @@ func TestRetentionRemovesOnlyKeywordsThatAreRareAndIdle(t *testing.T) {
 	migrate(t, stores)
 	db := stores.DB(t)
 	db.MustExec(`
-		INSERT INTO likelock.searches SELECT 'rare ' || n, 4, current_date - 32 FROM generate_series(1, $1::int) n`, searchrepo.RetentionStep+1)
+		INSERT INTO likelock.searches SELECT 'rare ' || n, 4, current_date - 32 FROM generate_series(1, $1::int) n`, postgres.RetentionStep+1)
 	db.MustExec(`
 		INSERT INTO likelock.searches VALUES ('popular', 5, current_date - 900), ('recent', 3, current_date - 28),
 			('sought again', 1, current_date - 900)`)

@@ -8,13 +8,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
-	"github.com/likelock/likelock/repository/pg"
-	"github.com/likelock/likelock/repository/redisx"
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/postgres/pg"
+	"github.com/likelock/likelock/repository/redisstore"
+	"github.com/likelock/likelock/repository/redisstore/redisx"
+	"github.com/likelock/likelock/service/model"
 )
 
 // openStores connects as a server does, so that a test can be a flusher that stops where it likes.
-func openStores(t *testing.T, stores apptest.Stores) (*searchrepo.Postgres, *searchrepo.Redis) {
+func openStores(t *testing.T, stores apptest.Stores) (*postgres.Searches, *redisstore.Searches) {
 	t.Helper()
 	db, err := pg.Open(t.Context(), stores.DatabaseURL, time.Minute)
 	require.NoError(t, err)
@@ -22,14 +24,14 @@ func openStores(t *testing.T, stores apptest.Stores) (*searchrepo.Postgres, *sea
 	redis, err := redisx.Open(stores.RedisURL, "likelock")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = redis.Close() })
-	return searchrepo.NewPostgres(db), searchrepo.NewRedis(redis)
+	return postgres.NewSearches(db), redisstore.NewSearches(redis)
 }
 
 // flushSteps are the steps of one flush, in order.
-func flushSteps(t *testing.T, db *searchrepo.Postgres, redis *searchrepo.Redis) []func() error {
+func flushSteps(t *testing.T, db *postgres.Searches, redis *redisstore.Searches) []func() error {
 	var (
-		log    searchrepo.Log
-		totals []searchrepo.Totals
+		log    redisstore.SearchLog
+		totals []model.SearchTotals
 	)
 	return []func() error{
 		func() (err error) { log, err = redis.Seal(t.Context()); return err },

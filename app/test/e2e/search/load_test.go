@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/likelock/likelock/app/test/apptest"
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/service/model"
 )
 
 func TestEightThousandSearchesOverTwoServersCountEightThousand(t *testing.T) {
@@ -31,7 +31,7 @@ func TestEndlessKeywordsCostRedisABoundedAmountAndStayExact(t *testing.T) {
 	stores := apptest.NewStores(t)
 	server, client := apptest.Serve(t, stores, flushNever), stores.Redis(t)
 	_, redis := openStores(t, stores)
-	const keywords = searchrepo.MaxBacklog / 10 // enough for a flush before its time
+	const keywords = model.MaxSearchBacklog / 10 // enough for a flush before its time
 	last := fmt.Sprintf("k%05d", keywords-1)
 
 	apptest.Concurrently(keywords, 4, func(i int) bool {
@@ -42,7 +42,7 @@ func TestEndlessKeywordsCostRedisABoundedAmountAndStayExact(t *testing.T) {
 	})
 
 	for _, window := range windows {
-		assert.EqualValues(t, searchrepo.RankingSize, client.ZCard(t.Context(), searchKeys+"ranking:"+window).Val())
+		assert.EqualValues(t, model.SearchRankingSize, client.ZCard(t.Context(), searchKeys+"ranking:"+window).Val())
 	}
 	assert.Equal(t, []string{"k00000=1", "k00001=1"}, top(server.Client, "24h", 2))
 

@@ -9,7 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
-	searchrepo "github.com/likelock/likelock/repository/search"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/service/model"
 )
 
 const (
@@ -72,7 +73,7 @@ func TestAFullBacklogRefusesNewKeywordsAndUsesUpNoWindow(t *testing.T) {
 	obstacle := stores.DB(t).MustBegin()
 	obstacle.MustExec(`LOCK likelock.searches IN SHARE MODE`)
 	search(server.Client, "coffee")
-	require.NoError(t, client.HIncrBy(t.Context(), searchKeys+"state", "backlog", searchrepo.MaxBacklog-1).Err())
+	require.NoError(t, client.HIncrBy(t.Context(), searchKeys+"state", "backlog", model.MaxSearchBacklog-1).Err())
 
 	problem := trySearch(server.As("ann"), "tea").Problem(http.StatusServiceUnavailable, "overloaded")
 	assert.Contains(t, problem.Detail, "100000 keywords")
@@ -88,7 +89,7 @@ func TestAFullBlocklistRefusesOnlyNewKeywords(t *testing.T) {
 	stores := apptest.NewStores(t)
 	server := apptest.Serve(t, stores)
 	assertEveryRanking(t, server.Client)
-	stores.DB(t).MustExec(`INSERT INTO likelock.search_blocklist SELECT generate_series(1, $1::int)`, searchrepo.MaxBlocklist)
+	stores.DB(t).MustExec(`INSERT INTO likelock.search_blocklist SELECT generate_series(1, $1::int)`, postgres.MaxBlocklist)
 
 	problem := server.Do("PUT", about(blocklist, "spam"), nil).Problem(http.StatusBadRequest, "invalid_request")
 

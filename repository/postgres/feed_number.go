@@ -1,0 +1,58 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/likelock/likelock/repository/postgres/pg"
+)
+
+// numberRows is the most rows that one transaction numbers.
+const numberRows = 2000
+
+// Number gives committed rows their places, and returns the new head. more says that
+// it left some for another call. It fails with ErrBusy if another server is slow at the same work.
+func (s *Feed) Number(ctx context.Context) (head Cursor, more bool, err error) {
+	err = s.db.Edits.Transact(ctx, func(ctx context.Context, conn *sqlx.Conn) (err error) {
+		head, more, err = numberChanges(ctx, conn)
+		return err
+	})
+	return head, more, err
+}
+
+// numberChanges takes the rows in the order of serial. Of two rows about one target, the earlier committed before the
+// later drew its serial. So whenever the later is visible, the earlier is too, and comes first.
+func numberChanges(ctx context.Context, conn *sqlx.Conn) (head Cursor, more bool, err error) {
+	if err := conn.GetContext(ctx, &head, pg.ByIndex+`;
+		SELECT head AS position, head_checksum AS checksum FROM likelock.feed_bounds FOR UPDATE`); err != nil {
+		return head, false, err
+	}
+	// This is a second statement so that it sees what the last holder of the lock has numbered.
+	var rows []struct {
+		Serial, Size int64
+		At           time.Time
+	}
+	if err := conn.SelectContext(ctx, &rows, fmt.Sprintf(`
+		SELECT serial, size, at FROM likelock.changes WHERE position = 0 ORDER BY serial LIMIT %d`, numberRows)); err != nil || len(rows) == 0 {
+		return head, false, err
+	}
+	var serials, positions, checksums []int64
+	for _, row := range rows {
+		hash := fnv.New64a()
+		fmt.Fprint(hash, head.Checksum, row.Serial, row.At.UnixMicro())
+		head = Cursor{Position: head.Position + row.Size, Checksum: int64(hash.Sum64() >> checksumShift)}
+		serials, positions, checksums = append(serials, row.Serial), append(positions, head.Position), append(checksums, head.Checksum)
+	}
+	// width_bucket finds a serial's index. A join would leave the planner a choice, and it expects no rows at position 0.
+	_, err = conn.ExecContext(ctx, `
+		WITH numbered AS (
+			UPDATE likelock.changes
+			SET position = ($2::bigint[])[width_bucket(serial, $1)], checksum = ($3::bigint[])[width_bucket(serial, $1)]
+			WHERE position = 0 AND serial = ANY ($1::bigint[]))
+		UPDATE likelock.feed_bounds SET head = $4, head_checksum = $5`, serials, positions, checksums, head.Position, head.Checksum)
+	return head, len(rows) == numberRows, err
+}
