@@ -62,7 +62,7 @@ type Webhook struct {
 }
 
 // Renew keeps a sender alive for lease from now, claims those of the receivers that have no
-// sender alive, and gives the state of all. It fails with ErrReplaced if the sender's time was up.
+// sender alive, and gives the state of all. It fails with ErrSenderReplaced if the sender's time was up.
 func (s *Webhooks) Renew(ctx context.Context, sender string, lease time.Duration, receivers []string) (states []Webhook, err error) {
 	// Heartbeats use this pool, which no flood of reads can fill.
 	err = s.db.Writes.Transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {

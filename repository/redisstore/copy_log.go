@@ -9,7 +9,7 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// Log is whole lines from a target's log in Redis. See the package doc for the format.
+// Log is whole lines from a target's log in Redis. See Copies for the format.
 type Log string
 
 // Changes folds the log into what it removes and what it then adds. A member

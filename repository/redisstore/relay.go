@@ -41,7 +41,7 @@ type RelayChannels struct {
 func NewRelayChannels(client *redisx.Client) *RelayChannels { return &RelayChannels{redis: client} }
 
 // Listen calls subscribed once server can be reached, and then receive for each message to it or
-// to All. It returns when ctx ends or the subscription fails.
+// to AllServers. It returns when ctx ends or the subscription fails.
 func (c *RelayChannels) Listen(ctx context.Context, server string, subscribed func(), receive func(body string)) error {
 	return c.redis.Listen(ctx, subscribed, receive, c.redis.Keys.Relay(server), c.redis.Keys.Relay(AllServers))
 }

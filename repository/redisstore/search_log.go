@@ -26,7 +26,7 @@ import (
 // changes, or totals from PostgreSQL are written to the rankings. A caller reads it before it
 // queries PostgreSQL, and installScript refuses that caller's totals if it has changed since.
 //
-//	KEYS  see NewRedis
+//	KEYS  see NewSearches
 func newSearchScript(flags, body string) redisx.Script {
 	return redisx.NewScript(`#!lua ` + flags + `
 local state, built, open, queue, unflushed, blocked = unpack(KEYS, 1, 6)
@@ -58,14 +58,14 @@ end
 ` + body)
 }
 
-// run runs a newScript.
+// run runs a newSearchScript.
 func (r *Searches) run(ctx context.Context, s redisx.Script, args ...any) (any, error) {
 	call := redisx.Call{Keys: r.keys, Args: args}
 	r.client.Run(ctx, s, &call)
 	return call.Reply, call.Err
 }
 
-// ask runs a newScript that changes no count, so a lost reply is ErrUnavailable and not ErrOutcomeUnknown.
+// ask runs a newSearchScript that changes no count, so a lost reply is ErrUnavailable and not ErrOutcomeUnknown.
 func (r *Searches) ask(ctx context.Context, s redisx.Script, args ...any) ([]string, error) {
 	reply, err := r.run(ctx, s, args...)
 	if errors.Is(err, model.ErrOutcomeUnknown) {
@@ -159,7 +159,7 @@ func (l SearchLog) Age() time.Duration {
 // The script runs in a full Redis too: a flush is what makes room.
 //
 //	ARGV    a keyword, and 1 to close the open batch if no other is waiting
-//	result  the fields of Log
+//	result  the fields of SearchLog
 var readLogScript = newSearchScript("flags=allow-oom", `
 if ARGV[2] == '1' and redis.call('LLEN', queue) == 0 then close() end
 if redis.call('EXISTS', open, queue) == 0 then backlog = 0 end

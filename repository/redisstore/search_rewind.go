@@ -13,7 +13,7 @@ if redis.call('HGET', state, 'flushed') ~= ARGV[1] .. '\n' .. ARGV[2] then retur
 redis.call('HDEL', state, 'flushed')
 return {'ok'}`)
 
-// ForgetFlushed clears a Log's Flushed. Of several servers that do so, it returns true to one.
+// ForgetFlushed clears a SearchLog's Flushed. Of several servers that do so, it returns true to one.
 func (r *Searches) ForgetFlushed(ctx context.Context, flushed *model.SearchBatch) (bool, error) {
 	fields, err := r.ask(ctx, forgetFlushedScript, flushed.Log, flushed.Number)
 	return len(fields) > 0, err
@@ -24,7 +24,7 @@ var setIncarnationScript = newSearchScript("flags=allow-oom", `
 redis.call('HSET', state, 'incarnation', ARGV[1])
 return {}`)
 
-// SetIncarnation sets a Log's Incarnation.
+// SetIncarnation sets a SearchLog's Incarnation.
 func (r *Searches) SetIncarnation(ctx context.Context, incarnation string) error {
 	_, err := r.ask(ctx, setIncarnationScript, incarnation)
 	return err

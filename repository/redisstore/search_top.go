@@ -12,14 +12,14 @@ type TopSearches struct {
 	Ranking []model.RankedKeyword
 	// Cutoff ranks above every keyword that Redis lacks. Its Count is 0 if there is none.
 	Cutoff model.RankedKeyword
-	// Now and WordsVersion are as in Log.
+	// Now and WordsVersion are as in SearchLog.
 	Now          time.Time
 	WordsVersion string
 }
 
 // The ranking is in order already, so without a prefix a read costs only what it returns.
 //
-//	ARGV    a window's position from 1, the most ranks wanted, the two texts of each Range
+//	ARGV    a window's position from 1, the most ranks wanted, the two texts of each model.KeywordRange
 //	result  the time, the version of the words, the cutoff, and each rank, as a keyword and its score; or nothing
 var topScript = newSearchScript("flags=allow-oom", cutoffFunctions()+`
 local w, limit = tonumber(ARGV[1]), tonumber(ARGV[2])

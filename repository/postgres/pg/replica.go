@@ -21,19 +21,19 @@ const failureLogInterval = time.Minute
 // ReplicaResult says how one read was served.
 type ReplicaResult string
 
-// All but Served mean that the read went to the primary.
+// All but ReplicaServed mean that the read went to the primary.
 const (
-	// Served is a read that the standby answered.
+	// ReplicaServed is a read that the standby answered.
 	ReplicaServed ReplicaResult = "served"
-	// Unusable is a read made while the standby was down, silent or too far behind.
+	// ReplicaUnusable is a read made while the standby was down, silent or too far behind.
 	ReplicaUnusable ReplicaResult = "unusable"
-	// Failed is a read that failed on a standby which passes its check, as in a recovery conflict.
+	// ReplicaFailed is a read that failed on a standby which passes its check, as in a recovery conflict.
 	ReplicaFailed ReplicaResult = "failed"
-	// Missing is a read of something that the standby did not have.
+	// ReplicaMissing is a read of something that the standby did not have.
 	ReplicaMissing ReplicaResult = "missing"
 )
 
-// ReplicaResults lists every Result.
+// ReplicaResults lists every ReplicaResult.
 func ReplicaResults() []ReplicaResult {
 	return []ReplicaResult{ReplicaServed, ReplicaUnusable, ReplicaFailed, ReplicaMissing}
 }

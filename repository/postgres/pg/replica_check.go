@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// MaxLag is the greatest age of this server's heartbeat on a standby that is used.
+	// MaxReplicaLag is the greatest age of this server's heartbeat on a standby that is used.
 	MaxReplicaLag = 5 * time.Second
 
 	// A standby is checked after each checkInterval, and has checkLimit to answer.
@@ -39,7 +39,7 @@ func (r *Replica) readClock(ctx context.Context) error {
 	return err
 }
 
-// checkLag fails unless conn has all that the primary committed more than MaxLag ago.
+// checkLag fails unless conn has all that the primary committed more than MaxReplicaLag ago.
 func (r *Replica) checkLag(ctx context.Context, conn *sqlx.Conn) error {
 	var heartbeat time.Time
 	query, args := WithTimeLimit(conn, `SELECT seen_at FROM likelock.servers WHERE id = $1`, r.config.Server)
