@@ -128,7 +128,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The receiver of a webhook has missed changes.
-          look_at: Copy the tables to it again.
+          look_at: Copy the published views to it again.
 
       - alert: LikelockRankingsBehind
         expr: likelock_scores_lag_seconds > 60
