@@ -2,6 +2,7 @@ package transfer_test
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,11 @@ const (
 	thirdFormat  = "testdata/backup-3.jsonl"
 )
 
+// exportWithoutSite leaves out the site's identity, which the first two formats lack.
+func exportWithoutSite(t *testing.T, stores apptest.Stores) string {
+	return regexp.MustCompile(`,"site":"\d+"`).ReplaceAllString(run(t, stores, "export"), "")
+}
+
 func TestABackupInTheFirstFormatIsRestoredWhole(t *testing.T) {
 	t.Parallel()
 	stores := apptest.NewEmptyStores(t)
@@ -26,7 +32,7 @@ func TestABackupInTheFirstFormatIsRestoredWhole(t *testing.T) {
 	want, err := os.ReadFile(firstFormat)
 	require.NoError(t, err)
 	withoutDefaults := strings.NewReplacer(`"version":3`, `"version":1`, `,"state":"open"`, ``, `,"view_count":0`, ``, `,"timed":true`, ``)
-	assert.Equal(t, string(want), withoutDefaults.Replace(run(t, stores, "export")))
+	assert.Equal(t, string(want), withoutDefaults.Replace(exportWithoutSite(t, stores)))
 
 	server := apptest.Serve(t, stores)
 	assert.Equal(t, apptest.LikeState{Liked: true, LikeCount: 2}, server.Like(apptest.Board("15"), "김하나"))
@@ -42,7 +48,7 @@ func TestABackupInTheSecondFormatIsRestoredUnderARunningServer(t *testing.T) {
 		// Labels that say nothing are not stored.
 		kept := strings.NewReplacer(`{"type":"labels","kind":"board","id":"15","owner":null,"tags":[]}`+"\n", ``, `"records":21`, `"records":20`)
 		withoutDefaults := strings.NewReplacer(`"version":3`, `"version":2`, `,"timed":true`, ``, `,"parent":null`, ``)
-		assert.Equal(t, kept.Replace(string(want)), withoutDefaults.Replace(run(t, stores, "export")))
+		assert.Equal(t, kept.Replace(string(want)), withoutDefaults.Replace(exportWithoutSite(t, stores)))
 
 		assert.JSONEq(t, `{"kind":"answer","id":"5","state":"locked","view_count":10,"reactions":{"bookmark":1,"down":0,"up":2},
 			"mine":["bookmark","up"],"parent":null,"own_state":"locked",
