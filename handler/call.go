@@ -34,8 +34,7 @@ var smallBody = bodyLimit{backend: 64 << 10, others: 64 << 10}
 // call is what is known about a request so far. Each step adds to it. It is used
 // again for another request, so nothing may keep it after the route has returned.
 type call struct {
-	// ctx ends when the client goes away, and not when the lock is lost:
-	// correctness does not rest on the lock, so an admitted write goes on.
+	// ctx ends when the client goes away.
 	ctx     context.Context
 	arrived time.Time
 	// lockWait is how long after that a write stops waiting for its target.

@@ -6,7 +6,8 @@
 //
 // The lock middleware in write.go covers the steps from admit to unlock, through package write.
 //
-// It is not for other programs to import. Package ginlock is.
+// It is not for other programs to import. Package ginlock is a lock
+// middleware for their own routes, and the server does not use it.
 package handler
 
 import (

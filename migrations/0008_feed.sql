@@ -1,7 +1,7 @@
 -- +goose Up
 
 -- The change feed, and the functions by which every writer records its changes
--- for the feed and for the scores. See repository/postgres/feed.go.
+-- for the feed and for the scores. See repository/feed.
 
 -- retention is NULL while the feed is off. Every write reads this row, so what
 -- changes often is kept apart, in feed_bounds.

@@ -1,7 +1,7 @@
 -- +goose Up
 
 -- The servers that have a webhook among their flags. One counts as gone once
--- alive_until has passed. See repository/postgres/webhooks.go.
+-- alive_until has passed. See repository/webhook.
 CREATE TABLE likelock.webhook_senders (
     name        text PRIMARY KEY,
     alive_until timestamptz NOT NULL

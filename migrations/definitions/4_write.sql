@@ -4,7 +4,7 @@
 -- The batch:
 --   server_epoch            the mode that the server runs in
 --   kinds_seen, bans_seen   the revisions by which the server made the batch; NULL is not checked
---   begin_by                when the batch's callers stop waiting for it, or NULL
+--   begin_by                when the first of the servers that relayed a write stops waiting, or NULL
 --   cause                   why, for the change feed
 --   new_version             the version that every target gets, or NULL
 -- An element for each target:

@@ -97,7 +97,6 @@ func (b *Buffer) report(found mismatches) {
 	}
 	if n := len(found.saved); n > 0 {
 		b.log.Info("removing copies from Redis whose rows have moved on", "targets", n, "first", found.saved[0].String())
-		b.config.OnStale(n)
 	}
 	if n := len(found.lost); n > 0 {
 		b.log.Warn("dropping changes in Redis that PostgreSQL has overtaken, or that belong to another database",

@@ -97,7 +97,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	require.NoError(w, err)
 	breaker.Stop() // It stays closed, so a test need not wait for it after restarting Redis.
 	windows := limit.StartWindows(redisstore.NewLimits(client), breaker, slog.New(slog.DiscardHandler))
-	membership, err := Join(w.Context(), postgres.NewMode(w.DB), JoinConfig{Mode: wanted, RedisPrefix: "likelock"}, log)
+	membership, err := Join(w.Context(), postgres.NewMode(w.DB), JoinConfig{Mode: wanted, RedisPrefix: "likelock", OnRewind: func() {}}, log)
 	require.NoError(w, err)
 
 	n := node{t: w.T, mode: membership.Mode}

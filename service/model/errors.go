@@ -126,5 +126,5 @@ func NotApplied(err error) bool {
 		return false
 	}
 	return StoreFailed(err) || errors.Is(err, ErrWaitedTooLong) || errors.Is(err, context.Canceled) ||
-		errors.As(err, new(OverloadedError)) || Refused(err)
+		errors.Is(err, ErrRolledBack) || errors.As(err, new(OverloadedError)) || Refused(err)
 }

@@ -4,7 +4,7 @@ import "time"
 
 // These limits hold in more than one layer.
 const (
-	// MaxWaitingWrites is how many writes one server holds. One target may have half.
+	// MaxWaitingWrites is how many of its own writes a server holds, and how many of other servers'. One target may have half.
 	MaxWaitingWrites = 10_000
 	// MaxSlowBatch is the most targets that are created or loaded together.
 	MaxSlowBatch = 100

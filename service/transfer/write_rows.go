@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,7 @@ func writeReactions(ctx context.Context, e *targets.Edit, all []taken) (done out
 	removals, additions := &model.Batch{Cause: model.ByImport}, &model.Batch{Cause: model.ByImport}
 	for _, t := range all {
 		removal, addition := &model.Change{Target: t.row.Target}, &model.Change{Target: t.row.Target}
+		slices.SortStableFunc(t.entries, func(a, b entry) int { return cmp.Compare(a.rank, b.rank) }) // The feed shows the oldest first.
 		for _, entry := range t.entries {
 			stored := held[postgres.Holder{Key: t.row.Key, Member: entry.text}]
 			if rival := rivalOf(entry, stored, kinds); rival != "" {

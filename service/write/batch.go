@@ -10,17 +10,17 @@ import (
 )
 
 const (
-	// batchLimit bounds one call of ApplyAll. Writes whose turn has not come by then are not applied.
+	// callLimit is the time in which one call of ApplyAll begins its writes. Those whose turn has not come by then are not applied.
 	// It is no longer than a server that is stopping waits for its requests.
-	batchLimit = 15 * time.Second
-	// batchSlots is how many targets all calls of ApplyAll work on at once. A flood of batches then waits
+	callLimit = 15 * time.Second
+	// callSlots is how many targets all calls of ApplyAll work on at once. A flood of batches then waits
 	// here, and does not make the single writes and the searches wait for Redis and the committer.
-	batchSlots = 512
-	// batchSlotLife is how long a target keeps its slot. One that takes longer is waiting, and not using the server.
-	batchSlotLife = time.Second
+	callSlots = 512
+	// callSlotLife is how long a target keeps its slot. One that takes longer is waiting, and not using the server.
+	callSlotLife = time.Second
 )
 
-var errBatchLimit = model.Overloadedf("the batch has reached its limit of %s", batchLimit)
+var errCallLimit = model.Overloadedf("the batch has reached its limit of %s", callLimit)
 
 // ApplyAll makes those of writes that have no error yet. Each gets the admission, the lock, the window and the
 // outcome that it would have alone. Those for one target go in the order given, and after one of them has
@@ -34,17 +34,17 @@ func (w *Writer) ApplyAll(ctx context.Context, writes []*model.Write) {
 	}
 	// Each target has its own goroutine, so that one which is held delays no other.
 	var all sync.WaitGroup
-	end := time.Now().Add(batchLimit)
+	end := time.Now().Add(callLimit)
 	for _, writes := range byTarget {
 		select {
-		case w.batchSlots <- struct{}{}:
+		case w.callSlots <- struct{}{}:
 		case <-time.After(time.Until(end)):
-			model.FailAll(writes, errBatchLimit)
+			model.FailAll(writes, errCallLimit)
 			continue
 		}
 		all.Go(func() {
-			free := func() { <-w.batchSlots }
-			overdue := time.AfterFunc(batchSlotLife, free)
+			free := func() { <-w.callSlots }
+			overdue := time.AfterFunc(callSlotLife, free)
 			w.applyInOrder(ctx, writes, end)
 			if overdue.Stop() {
 				free()
@@ -58,7 +58,7 @@ func (w *Writer) ApplyAll(ctx context.Context, writes []*model.Write) {
 func (w *Writer) applyInOrder(ctx context.Context, writes []*model.Write, end time.Time) {
 	for len(writes) > 0 {
 		if time.Now().After(end) {
-			model.FailAll(writes, errBatchLimit)
+			model.FailAll(writes, errCallLimit)
 			return
 		}
 		run := writes[:w.runLength(writes)]

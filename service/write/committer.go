@@ -46,8 +46,8 @@ type committer struct {
 	mu   sync.Mutex
 	work sync.Cond
 	// queues has every target that has unanswered writes. A target is "in flight" while a batch or
-	// the slow path is writing it, and otherwise it waits in ready. Only one goroutine writes a
-	// target at a time, so a committer never competes with itself for a row lock.
+	// the slow path is writing it, and otherwise it waits in ready. A target is in one batch at a
+	// time, so batches never compete for a row lock. Only writeAlone works outside the queues.
 	queues map[model.Target]*queue
 	ready  []*queue
 	// unprepared has the targets that wait to be created or loaded together. They count as in flight.
@@ -88,7 +88,7 @@ func (c *committer) stop() {
 // A write is never applied if ctx has ended or its deadline has passed when its turn
 // comes. Once it is in a batch, commit waits for the outcome whatever becomes of ctx.
 func (c *committer) commit(ctx context.Context, run []*model.Write) {
-	for len(run) > 0 {
+	for len(run) > 0 { // This repeats only after a write that was held up has succeeded alone.
 		entries, submitted := newEntries(ctx, run)
 		c.submit(entries)
 		submitted.done.Wait()

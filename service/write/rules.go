@@ -15,13 +15,13 @@ type rules struct {
 	kinds     *targets.Kinds
 	bans      *moderation.Bans
 	mayCreate func(*model.Write) bool
-	// unchecked says that the store does not check the revisions, as Redis cannot.
-	unchecked bool
+	// storeSkipsRevisions is set for Redis, which cannot check them, so the bans in memory must be fresh.
+	storeSkipsRevisions bool
 }
 
 // current gives the kinds to make a batch by, and the revisions for the store to check.
 func (r rules) current() (*model.Kinds, model.Revisions) {
-	if r.unchecked {
+	if r.storeSkipsRevisions {
 		r.bans.AwaitFresh()
 	}
 	kinds := r.kinds.Current()

@@ -49,15 +49,16 @@ type Writer struct {
 	// Other servers' writes are admitted apart from this one's, so that they cannot crowd those out.
 	own, relayed      admission
 	durable, buffered *committer
-	batchSlots        chan struct{}
+	// callSlots is shared by all calls of ApplyAll.
+	callSlots chan struct{}
 }
 
 // Start returns a writer, which must be stopped before its locker is closed.
 func Start(config Config, log *slog.Logger) *Writer {
-	w := &Writer{config: config, batchSlots: make(chan struct{}, batchSlots)}
+	w := &Writer{config: config, callSlots: make(chan struct{}, callSlots)}
 	rules := rules{kinds: config.Kinds, bans: config.Bans, mayCreate: w.mayCreate}
 	w.durable = startCommitter(config.Store, rules, config.OnBatch)
-	rules.unchecked = true
+	rules.storeSkipsRevisions = true
 	w.buffered = startCommitter(config.Buffer, rules, config.OnBatch)
 	w.relay = relay.New(config.Relay, config.Kinds, config.Bans, config.LockKey, func(run []*model.Write) { w.write(context.Background(), run) }, log)
 	w.relay.Start()
@@ -92,19 +93,24 @@ func (w *Writer) write(ctx context.Context, run []*model.Write) {
 		return
 	}
 	defer admission.leave(first.Target, len(run))
+	if err := w.learnKinds(ctx, run); err != nil {
+		model.FailAll(run, err)
+		return
+	}
 
 	if w.isBuffered(first) {
 		w.commitBuffered(ctx, run)
 		return
 	}
 	if err := w.config.Breaker.Err(); err != nil {
-		w.commitUnlocked(ctx, run, err)
+		w.commitOrFailUnlocked(ctx, run, err)
 		return
 	}
 
 	key := w.config.LockKey(first.Target)
 	contender := w.relay.Contend(key)
 	defer contender.Leave()
+	// Usually no holder has made an offer, so nothing is sent, and the loop ends in its first turn.
 	for !contender.SendToHolder(ctx, run) {
 		// One hold serves all the writes that wait for it on this server. The wait ends
 		// with ErrOffered if the server that has the lock offers to commit them.
@@ -114,7 +120,7 @@ func (w *Writer) write(ctx context.Context, run []*model.Write) {
 			continue
 		}
 		if err != nil {
-			w.commitUnlocked(ctx, run, err)
+			w.commitOrFailUnlocked(ctx, run, err)
 			return
 		}
 		w.commitLocked(ctx, run, held, contender)
@@ -131,22 +137,21 @@ func (w *Writer) commitLocked(ctx context.Context, run []*model.Write, held *loc
 	contender.Committed(run)
 }
 
-// commitUnlocked decides what becomes of a run that could not get its lock because of err. While Redis
+// commitOrFailUnlocked decides what becomes of a run that could not get its lock because of err. While Redis
 // is down the run goes on without, since the row lock alone keeps counts exact.
-func (w *Writer) commitUnlocked(ctx context.Context, run []*model.Write, err error) {
-	redisIsDown := errors.Is(err, model.ErrUnavailable)
+func (w *Writer) commitOrFailUnlocked(ctx context.Context, run []*model.Write, err error) {
+	if run[0].Relayed { // Its own server meets the same obstacle, if it lasts, and reports it.
+		model.FailAll(run, model.Unavailable(err))
+		return
+	}
 	switch {
-	case run[0].Relayed: // Its own server meets the same obstacle, if it lasts, and reports it.
-		redisIsDown, err = false, model.Unavailable(err)
 	case errors.Is(err, lock.ErrUnavailable):
 		w.config.Breaker.Trip(err)
-		redisIsDown, err = true, model.Unavailable(err)
+		err = model.Unavailable(err)
 	case errors.Is(err, lock.ErrTimeout):
 		err = fmt.Errorf("%w: %w", model.ErrWaitedTooLong, err)
-	case errors.Is(err, lock.ErrLost):
-		err = model.Unavailable(err)
 	}
-	if !redisIsDown || w.config.NeedsRedis {
+	if redisIsDown := errors.Is(err, model.ErrUnavailable); !redisIsDown || w.config.NeedsRedis {
 		model.FailAll(run, err)
 		return
 	}
@@ -163,20 +168,23 @@ func (w *Writer) restartWait(writes ...*model.Write) {
 	}
 }
 
-// commit passes a run to a committer, and waits for the results.
-func (w *Writer) commit(ctx context.Context, to *committer, run []*model.Write) {
-	// A reaction that this server does not know may have been defined on another a moment ago.
+// learnKinds reads the kinds again if a run names something unknown, which another server may have
+// defined a moment ago. It fails if the kind is still unknown, so that such a write takes no lock.
+func (w *Writer) learnKinds(ctx context.Context, run []*model.Write) error {
 	kinds := w.config.Kinds.Current()
 	isUnknown := func(write *model.Write) bool {
 		_, err := kinds.Find(write.Target.Kind, write.Reaction)
 		return err != nil
 	}
-	if slices.ContainsFunc(run, isUnknown) {
-		if err := w.config.Kinds.Refresh(ctx); err != nil {
-			model.FailAll(run, err)
-			return
-		}
+	if !slices.ContainsFunc(run, isUnknown) {
+		return nil
 	}
+	_, err := w.config.Kinds.Fresh(ctx, run[0].Target.Kind, "")
+	return err
+}
+
+// commit passes a run to a committer, and waits for the results.
+func (w *Writer) commit(ctx context.Context, to *committer, run []*model.Write) {
 	elsewhere, err := w.readOtherStore(ctx, run[0])
 	if err != nil {
 		model.FailAll(run, err)

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -107,9 +106,9 @@ func (s suite) TestPagingWhileLikesArriveRepeatsAndSkipsNoOlderOne(t *testing.T,
 	target := s.create(kind)
 	s.likeAll(target, older, 20)
 	s.expectLikes(target, older)
-	sameTime := strings.ReplaceAll("UPDATE likelock.KIND_likes SET liked_at = '2020-01-02Z' WHERE KIND_id = $1", "KIND", kind)
-	_, err := s.stores.DB(t).ExecContext(t.Context(), sameTime, target.ID)
-	require.NoError(t, err)
+	s.stores.DB(t).MustExec(`
+		UPDATE likelock.stored_reactions SET reacted_at = '2020-01-02Z'
+		WHERE target = (SELECT key FROM likelock.stored_targets WHERE kind = $1 AND id = $2)`, kind, target.ID)
 
 	var seen []string
 	for i, cursor := 0, ""; i == 0 || cursor != ""; i++ {

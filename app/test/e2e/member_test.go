@@ -50,11 +50,7 @@ func (s suite) TestAMembersLikesWithOneTimeAreEachListedOnce(t *testing.T) {
 		s.one.Like(target, ann)
 	}
 	s.settled(func(t assert.TestingT) { assert.Len(t, s.likedBy(ann, ""), len(targets)) })
-	for _, kind := range kinds {
-		_, err := s.stores.DB(t).ExecContext(t.Context(),
-			"UPDATE likelock."+kind+"_likes SET liked_at = '2020-01-02Z' WHERE member_id = $1", ann)
-		assert.NoError(t, err)
-	}
+	s.stores.DB(t).MustExec(`UPDATE likelock.stored_reactions SET reacted_at = '2020-01-02Z' WHERE member_id = $1`, ann)
 	assert.ElementsMatch(t, targets, s.likedBy(ann, ""))
 }
 

@@ -18,8 +18,8 @@ import (
 func TestEveryCommandInAScriptIsListedAsANeed(t *testing.T) {
 	t.Parallel()
 	for pattern, listed := range map[string]string{
-		"../../lock/script.lua": needs[Locks] + " " + needs[WakeUps], "../buffer/*.go": needs[Buffer], "../search/*.go": needs[Searches],
-		"../guard/rate.go": needs[RateLimit], "../guard/window.go": needs[Windows],
+		"../../../lock/script.lua": needs[Locks] + " " + needs[WakeUps], "../copy_*.go": needs[Buffer], "../search_*.go": needs[Searches],
+		"../limit_rate.go": needs[RateLimit], "../limit_window.go": needs[Windows],
 	} {
 		files, err := filepath.Glob(pattern)
 		require.NoError(t, err)
@@ -36,7 +36,7 @@ func TestEveryCommandInAScriptIsListedAsANeed(t *testing.T) {
 
 func TestEachDocumentedCommandIsMissedByTheFeaturesThatNeedIt(t *testing.T) {
 	t.Parallel()
-	manual, err := os.ReadFile("../../docs/redis.md")
+	manual, err := os.ReadFile("../../../docs/redis.md")
 	require.NoError(t, err)
 	line := regexp.MustCompile(`ACL SETUSER likelock on .*`).FindString(string(manual))
 	server := stacktest.Redis(t, "user"+strings.TrimPrefix(line, "ACL SETUSER"))

@@ -32,7 +32,7 @@ func (c *cutConn) Read(p []byte) (int, error) {
 
 func TestAReplyThatIsCutShortIsNoAnswer(t *testing.T) {
 	t.Parallel()
-	r := &Client{UniversalClient: redis.NewClient(&redis.Options{
+	r := &Client{slots: make(chan struct{}, 1), UniversalClient: redis.NewClient(&redis.Options{
 		Addr: stacktest.Redis(t).Addr(),
 		Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, addr)

@@ -23,7 +23,7 @@
 // A write is sent once. It is tried elsewhere only if it certainly never left, or if the holder
 // declines it, having applied nothing. A holder never passes a write on, and declines one that
 // PostgreSQL has not begun within a second. While it works on one it says so four times a second,
-// and after a lease of silence the outcome is unknown.
+// and after a lease of silence, but from 1 to 10 s, the outcome is unknown.
 //
 // It is not for other programs to import.
 package relay

@@ -23,7 +23,7 @@ const (
 	backend = "backend"
 	member  = "member"
 	open    = "open"
-	// perWrite is for a route that anyone may call, and that judges each write of the call.
+	// perWrite is for a route that judges each write of the call.
 	perWrite = "per write"
 	// rankings is for the route that --target-rankings opens.
 	rankings = "rankings"
@@ -195,8 +195,11 @@ func TestEveryRouteAdmitsExactlyItsCallers(t *testing.T) {
 				{"the second key, in other spelling", server.With("Authorization", "bearer  second-key").As("ann"), ok, ok, ok},
 			}
 			for _, r := range routes {
-				if r.mark == rankings {
+				switch r.mark {
+				case rankings:
 					r.mark = rankingsMark
+				case perWrite: // The only write that needs no credential is a view.
+					r.mark = "views"
 				}
 				for _, caller := range callers {
 					want := caller.marked
@@ -205,7 +208,7 @@ func TestEveryRouteAdmitsExactlyItsCallers(t *testing.T) {
 						want = ok
 					case backend:
 						want = caller.backend
-					case public, perWrite:
+					case public:
 						want = caller.public
 					}
 					response, body := r.send(t, caller.client) //nolint:bodyclose // send has closed it.
