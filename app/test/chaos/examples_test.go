@@ -60,6 +60,33 @@ func TestTheModelTellsPossibleHistoriesFromImpossibleOnes(t *testing.T) {
 	})
 }
 
+func TestTheModelLetsNoWriteThatGot504FollowItsMembersNext(t *testing.T) {
+	t.Parallel()
+	var (
+		timedOut = call{Verb: like, Status: 504, Verdict: maybe}
+		cutOff   = call{Verb: like, Verdict: maybe}
+		unliked  = call{Verb: unlike, Status: 200}
+		undone   = call{Verb: unlike, Status: 200, reply: reply{Changed: true}}
+	)
+	seen := func(likes int) call { return call{Verb: read, Member: 3, reply: reply{LikeCount: likes}} }
+	expectVerdicts(t, map[string]example{
+		"it follows the unlike":           {false, []call{timedOut, unliked, seen(1)}},
+		"it never takes effect":           {true, []call{timedOut, unliked, seen(0)}},
+		"it commits before the unlike":    {true, []call{timedOut, seen(0), undone, seen(0)}},
+		"it follows another's unlike":     {true, []call{timedOut, {Verb: unlike, Member: 1, Status: 200}, seen(1)}},
+		"it follows a refused unlike":     {true, []call{timedOut, {Verb: unlike, Status: 503, Verdict: never}, seen(1)}},
+		"it was sent after the unlike":    {true, []call{unliked, timedOut, seen(1)}},
+		"a like that got no reply at all": {true, []call{cutOff, unliked, seen(1)}},
+		"a view follows the unlike": {false, []call{
+			{Verb: view, Status: 504, Verdict: maybe}, unliked, seen(0), {Verb: read, reply: reply{ViewCount: 1}},
+		}},
+	})
+
+	overlapping := example{calls: []call{timedOut, unliked, seen(1)}}.timed()
+	overlapping[0].Ended = overlapping[1].Ended
+	assert.True(t, porcupine.CheckOperations(targetModel, operations(overlapping)), "the unlike was sent before the 504")
+}
+
 func TestTheModelKnowsVotesStatesAndBatches(t *testing.T) {
 	t.Parallel()
 	var (

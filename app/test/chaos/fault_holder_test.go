@@ -81,6 +81,23 @@ func (e *episode) freezeHolder() func() {
 	return e.silenceHolder(func(s *apptest.Server) { s.Freeze() }, func(s *apptest.Server) { s.Thaw() })
 }
 
+// stallFor is long enough for the other servers to give up on a holder and go on without it. It is
+// just too short for the holder to give up on its batch.
+const stallFor = 3700 * time.Millisecond
+
+// stallHolder stalls a holder's links to both stores as it sends a batch. They then deliver what they held.
+func (e *episode) stallHolder() func() {
+	stall := func(*apptest.Server) {
+		link := e.ownLinks[e.victim]
+		link.StallAt("likelock.write(")
+		e.await("a batch to be held in the link", link.Stalled)
+		time.AfterFunc(stallFor, link.Wake)
+	}
+	return e.silenceHolder(stall, func(*apptest.Server) {
+		e.await("the batch to be delivered", e.ownLinks[e.victim].Delivered)
+	})
+}
+
 // stopHolder must leave no write of the others unanswered.
 func (e *episode) stopHolder() func() {
 	holder := e.chooseHolder()

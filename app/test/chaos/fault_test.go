@@ -29,6 +29,7 @@ var (
 	rollingStop   = fault{"rolling restart", partServer, false, (*episode).restartInTurn}
 	holderKilled  = fault{"server killed with others' writes", partServer, false, (*episode).killHolder}
 	holderFrozen  = fault{"server frozen with others' writes", partServer, false, (*episode).freezeHolder}
+	holderStalled = fault{"server's links stalled with others' writes", partServer, false, (*episode).stallHolder}
 	holderStopped = fault{"server stopped with others' writes", partServer, false, (*episode).stopHolder}
 	deletes       = fault{"deletes", partData, false, (*episode).deleteAndCreate}
 	erasures      = fault{"erasures", partData, false, (*episode).eraseMembers}

@@ -89,6 +89,8 @@ type call struct {
 
 	Status  int // 0 without a reply
 	Verdict verdict
+	// Failure is the body of a 5xx reply.
+	Failure string `json:",omitzero"`
 	reply
 	// Unchecked is how many views fell within a loss.
 	Unchecked int `json:",omitzero"`
@@ -108,16 +110,21 @@ func (c call) String() string {
 			what += " " + note.text
 		}
 	}
-	return fmt.Sprintf("%s by %d on server %d: %d %s %+v", what, c.Member, c.Server, c.Status, c.Verdict, c.reply)
+	return fmt.Sprintf("%s by %d on server %d: %d %s %+v%s", what, c.Member, c.Server, c.Status, c.Verdict, c.reply, c.Failure)
 }
 
 func (c call) writes() bool { return c.Verb != read && c.Verb != didLike && c.Verb != inspect }
+
+func (c call) reacts() bool { return c.Verb == like || c.Verb == unlike || c.Verb == toggle }
 
 // acknowledged leaves out changes of state, which do not show that a target takes reactions and views.
 func (c call) acknowledged() bool { return c.writes() && c.Verb != moderate && c.Status/100 == 2 }
 
 // judge fills in what r says of the call.
 func (c *call) judge(r apptest.Reply) error {
+	if r.Status >= 500 {
+		c.Failure = string(r.Body)
+	}
 	var network *net.OpError
 	switch c.Status = r.Status; {
 	case errors.As(r.Err, &network) && network.Op == "dial":
@@ -188,7 +195,7 @@ func (h *history) where(match func(call) bool) []call {
 }
 
 // operations puts one target's calls to Porcupine. A write that may have been
-// applied never returns, so it may take effect at any later time.
+// applied never returns, so it may take effect at any later time that the model allows.
 func operations(calls []call) (ops []porcupine.Operation) {
 	for _, c := range calls {
 		op := porcupine.Operation{ClientId: c.Client, Input: c, Call: int64(c.Began), Return: int64(c.Ended)}

@@ -103,7 +103,7 @@ func TestManySeedsKeepThePromises(t *testing.T) {
 func TestEightDistantServersKeepThePromises(t *testing.T) {
 	t.Parallel()
 	episodes := [][]fault{
-		{holderKilled}, {holderFrozen}, {holderStopped}, {unsubscribed}, {redisKilled}, {commitCut},
+		{holderStalled}, {holderKilled}, {holderFrozen}, {holderStopped}, {unsubscribed}, {redisKilled}, {commitCut},
 		{redisFrozen}, {redisRewound}, {redisReset}, {redisFlushed}, {postgresCrash}, {postgresKick},
 		{holderKilled, redisRewound}, {holderFrozen, redisFrozen}, {hangUps, unsubscribed}, {postgresMute}, {deletes}, {rollingStop},
 	}
@@ -125,6 +125,12 @@ func TestTheChecksCatchABuildThatRepeatsAnUnansweredWrite(t *testing.T) {
 	t.Parallel()
 	edit := apptest.Edit{File: "service/write/relay/contender.go", Old: " || outcome == Unanswered", New: ""}
 	expectCaughtIn(t, setting{seed: 3, distant: true}, unsubscribed, edit)
+}
+
+func TestTheChecksCatchABuildThatBeginsAWriteAfterIts504(t *testing.T) {
+	t.Parallel()
+	edit := apptest.Edit{File: "service/write/committer.go", Old: "batch.BeginBy = e.Deadline", New: ""}
+	expectCaughtIn(t, setting{seed: 3, distant: true}, holderStalled, edit)
 }
 
 func TestAFailoverOfPostgreSQLKeepsThePromises(t *testing.T) {

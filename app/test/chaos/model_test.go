@@ -30,6 +30,9 @@ type state struct {
 	minViews, maxViews int
 	// due is, for each client, the Place of the write that comes next.
 	due [maxClients]uint8
+	// lastSent is, for each member, when the latest of its acknowledged reactions so far was sent.
+	// It follows from which calls have been made, whatever their order, so Equal leaves it out.
+	lastSent [members]instant
 }
 
 var targetModel = porcupine.Model{
@@ -49,7 +52,14 @@ func (s state) step(c call) state {
 	if c.Verb == loss {
 		return s.afterLoss(c)
 	}
+	// A write that got 504 takes effect before the member's next reaction, or never.
+	if c.Status == 504 && (c.reacts() || c.Verb == view) && c.Ended < s.lastSent[c.Member] {
+		return s
+	}
 	next := s
+	if c.reacts() && c.acknowledged() && !c.StateOnly {
+		next.lastSent[c.Member] = max(s.lastSent[c.Member], c.Began)
+	}
 	// A batch is not atomic, so other calls may come between its writes.
 	if c.Batched && c.Verdict == answered && !c.StateOnly {
 		if s.due[c.Client] != c.Place {
@@ -155,7 +165,7 @@ func (c call) apply(before standing) (after standing, status int) {
 // fits says whether c's reply is the one for this change.
 func (c call) fits(before, after standing, status int) bool {
 	likes, downs, bit := bits.OnesCount8(after.likes), bits.OnesCount8(after.downs), uint8(1)<<c.Member
-	changes := c.Verb == like || c.Verb == unlike || c.Verb == toggle
+	changes := c.reacts()
 	switch {
 	case status != 0 || c.Status == 201 || c.Status >= 400:
 		return c.Status == status

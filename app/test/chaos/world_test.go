@@ -62,6 +62,8 @@ type world struct {
 	// redis is the first master.
 	redis                   *stack.Redis
 	postgresLink, redisLink *link
+	// ownLinks has each distant server's way to those links, which can stall for that server alone.
+	ownLinks []*apptest.Link
 	// direct, db and rdb go round the links.
 	direct apptest.Stores
 	db     *sqlx.DB
@@ -111,10 +113,15 @@ func newWorld(t *testing.T, binary apptest.Binary, s setting) *world {
 		}
 		addr := stacktest.Port(t).Addr()
 		w.metrics, flags = append(w.metrics, "http://"+addr), append(flags, "--metrics-listen="+addr)
-		w.servers[i] = binary.Serve(t, apptest.Stores{
+		stores := apptest.Stores{
 			DatabaseURL: w.postgresLink.reroute(w.direct.DatabaseURL) + "&application_name=" + serverName(i),
 			RedisURL:    w.redisLink.reroute(w.direct.RedisURL),
-		}, flags...)
+		}
+		if s.distant {
+			link := apptest.NewLink(t, stores)
+			w.ownLinks, stores = append(w.ownLinks, link), link.Stores
+		}
+		w.servers[i] = binary.Serve(t, stores, flags...)
 	}
 	w.servers[0].Do("PUT", "/api/v1/kinds/"+votedKind, `{"reactions":{"up":{"group":"vote"},"down":{"group":"vote"}}}`).Expect(201)
 	w.followFeed()

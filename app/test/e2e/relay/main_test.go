@@ -34,11 +34,16 @@ func serve(t *testing.T, stores apptest.Stores, n int, flags ...string) []server
 	t.Helper()
 	servers := make([]server, n)
 	for i := range servers {
-		addr := stacktest.Port(t).Addr()
-		servers[i] = server{apptest.Serve(t, stores, append(flags, "--metrics-listen", addr)...), apptest.NewClient(t, "http://"+addr)}
+		servers[i] = start(t, stores, flags...)
 	}
 	servers[0].Create(board)
 	return servers
+}
+
+func start(t *testing.T, stores apptest.Stores, flags ...string) server {
+	t.Helper()
+	addr := stacktest.Port(t).Addr()
+	return server{apptest.Serve(t, stores, append(flags, "--metrics-listen", addr)...), apptest.NewClient(t, "http://"+addr)}
 }
 
 // count is the value of a series, such as `name{label="value"}`.
@@ -93,6 +98,8 @@ type load struct {
 	// acknowledged counts the toggles that got 200.
 	acknowledged atomic.Int64
 	stopped      atomic.Bool
+	// running counts each server's clients that have not left.
+	running []atomic.Int64
 
 	mu      sync.Mutex
 	toggles []toggle
@@ -100,9 +107,12 @@ type load struct {
 
 func startLoad(t *testing.T, servers []server) *load {
 	const clientsEach = 6
-	l := &load{t: t}
+	l := &load{t: t, running: make([]atomic.Int64, len(servers))}
 	for i := range clientsEach * len(servers) {
+		running := &l.running[i%len(servers)]
+		running.Add(1)
 		l.clients.Go(func() {
+			defer running.Add(-1)
 			// A client leaves when its server has gone.
 			for gone := false; !gone && !l.stopped.Load(); {
 				next := toggle{server: i % len(servers), member: strconv.FormatInt(l.members.Add(1), 10), began: time.Now()}
