@@ -148,7 +148,7 @@ func (s *Server) startTargets(ctx context.Context, db *pg.DB, redis *redisx.Clie
 	}
 	s.onStop(services.Bans.Stop)
 	if data.buffer != nil {
-		s.onStop(data.buffer.StartLoaders().Stop)
+		s.onStop(data.buffer.Start().Stop)
 	}
 	services.Targets = targets.New(data.targets.ListingFrom(data.lagging), services.Kinds, data.editor, data.bufferOrNone())
 	services.Moderator = moderation.Start(moderation.Config{

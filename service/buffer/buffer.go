@@ -34,6 +34,7 @@ import (
 
 	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/repository/redisstore"
+	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/targets"
 )
@@ -58,9 +59,11 @@ type Buffer struct {
 	editor *targets.Editor
 	log    *slog.Logger
 
-	// largeLoads waits for the goroutines of StartLoaders.
-	largeLoads chan func(context.Context) error
-	mu         sync.Mutex
+	// largeLoads and lateReleases wait for the goroutines of Start.
+	largeLoads   chan func(context.Context) error
+	lateReleases chan release
+
+	mu sync.Mutex
 	// noRoom has the targets that did not fit in Redis lately.
 	noRoom map[model.Target]refusal
 }
@@ -76,9 +79,21 @@ func New(db *postgres.Targets, redis *redisstore.Copies, config Config, log *slo
 	b := &Buffer{
 		config: config, db: db, redis: redis, log: log,
 		largeLoads: make(chan func(context.Context) error, maxLargeLoads), noRoom: map[model.Target]refusal{},
+		lateReleases: make(chan release, maxLateReleases),
 	}
 	b.editor = targets.NewEditor(db, config.LockWait, b)
 	return b
+}
+
+// Start loads large targets, and ends the claims that Redis could not be told of, until the
+// group is stopped. A process that takes writes needs it.
+func (b *Buffer) Start() *background.Group {
+	running := background.NewGroup()
+	for range largeLoaders {
+		running.Go(b.loadLarge)
+	}
+	running.Every(releasePause, b.retryReleases)
+	return running
 }
 
 // Holds is the parts of a kind's targets that are counted in Redis.

@@ -164,17 +164,24 @@ func (c *claims) Keep(ctx context.Context, tx *postgres.Tx, changes []*model.Cha
 	return nil
 }
 
-// Release leaves a claim that it cannot end to run out with its lease.
+// Release leaves the claims that it cannot end now to be tried again in the background.
 func (c *claims) Release(ctx context.Context, committed bool) {
 	if committed && c.reopen != nil {
 		c.reopen()
 		defer time.Sleep(writersTurn)
 	}
+	var err error
 	for some := range slices.Chunk(slices.Collect(maps.Keys(c.claimed)), targets.EditChunk) {
-		if err := c.buffer.redis.Release(context.WithoutCancel(ctx), some, c.claim, committed); err != nil {
-			c.buffer.log.Warn("left a claim in Redis to expire", "error", err)
-			break
+		if err == nil {
+			err = c.buffer.redis.Release(context.WithoutCancel(ctx), some, c.claim, committed)
 		}
+		if err != nil {
+			c.buffer.releaseLater(release{targets: some, claim: c.claim, committed: committed, expires: time.Now().Add(c.claim.Lease)})
+		}
+	}
+	if err != nil {
+		c.buffer.log.Warn("could not end a claim in Redis; writes to its targets may wait for up to one lease", "error", err)
+		c.claim.ID = rand.Int64() // The late release must not end the claims of the edit's next run.
 	}
 	clear(c.claimed)
 	c.current, c.reopen = nil, nil

@@ -10,7 +10,6 @@ import (
 
 	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/repository/redisstore"
-	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/targets"
 )
@@ -34,15 +33,6 @@ const (
 type refusal struct {
 	err   error
 	until time.Time
-}
-
-// StartLoaders loads large targets until the group is stopped. A process that writes needs them.
-func (b *Buffer) StartLoaders() *background.Group {
-	loaders := background.NewGroup()
-	for range largeLoaders {
-		loaders.Go(b.loadLarge)
-	}
-	return loaders
 }
 
 // Write applies changes to the targets that have an open copy.
@@ -152,7 +142,7 @@ func (b *Buffer) load(ctx context.Context, target model.Target, creatable []mode
 	}
 	fill := func(ctx context.Context) error {
 		err := b.fill(ctx, claims.claim, row)
-		if errors.As(err, new(model.OverloadedError)) {
+		if lacksRoom(err) {
 			b.refuse(target, err)
 		}
 		if err != nil {
@@ -168,6 +158,11 @@ func (b *Buffer) load(ctx context.Context, target model.Target, creatable []mode
 	default: // The claim runs out, and a writer who still waits then tries again.
 	}
 	return model.ErrBusy
+}
+
+// lacksRoom tells a Redis that is too full for a load from a server that is too busy to reach it, which soon passes.
+func lacksRoom(err error) bool {
+	return errors.As(err, new(model.OverloadedError)) && !errors.Is(err, model.ErrUnavailable)
 }
 
 // refuse gives err to the writes to target for a while. Those that wait for a
@@ -187,7 +182,7 @@ func (b *Buffer) loadLarge(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case fill := <-b.largeLoads:
-			if err := fill(ctx); err != nil && ctx.Err() == nil && !errors.As(err, new(model.OverloadedError)) {
+			if err := fill(ctx); err != nil && ctx.Err() == nil && !lacksRoom(err) {
 				b.log.Warn("could not load a target into Redis; its next write will try again", "error", err)
 			}
 		}

@@ -79,11 +79,12 @@ type node struct {
 
 type settings struct {
 	FlushInterval, IdleExpiry time.Duration
+	editWait                  time.Duration
 	hook                      redis.Hook
 }
 
 func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
-	config := settings{FlushInterval: time.Hour, IdleExpiry: time.Hour}
+	config := settings{FlushInterval: time.Hour, IdleExpiry: time.Hour, editWait: patience}
 	for _, change := range changes {
 		change(&config)
 	}
@@ -104,7 +105,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	db := postgres.NewTargets(w.DB, n.mode.Epoch)
 	limits := Config{Mode: n.mode, LockWait: patience, LockLease: patience, IdleExpiry: config.IdleExpiry}
 	n.Buffer = New(db, redisstore.NewCopies(client, n.mode.Epoch), limits, log)
-	loaders := n.StartLoaders()
+	chores := n.Start()
 	flushes := StartFlushes(FlushConfig{Sources: []FlushSource{n.Buffer}, Interval: config.FlushInterval, Backlog: n.Backlog()}, log)
 
 	var buffer targets.Buffer = n.Buffer
@@ -115,7 +116,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	require.NoError(w, err)
 	bans, err := moderation.StartBans(w.Context(), postgres.NewBans(w.DB), moderation.BanConfig{}, log)
 	require.NoError(w, err)
-	editor := targets.NewEditor(db, patience, buffer)
+	editor := targets.NewEditor(db, config.editWait, buffer)
 	n.targets = targets.New(db, kinds, editor, buffer)
 	n.Moderator = moderation.Start(moderation.Config{Store: db, Editor: editor, Buffer: buffer, Kinds: kinds, Bans: bans}, log)
 
@@ -131,7 +132,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 		writer.Stop()
 		n.Moderator.Stop()
 		bans.Stop()
-		loaders.Stop()
+		chores.Stop()
 		flushes.Stop()
 		windows.Stop()
 		membership.Leave()

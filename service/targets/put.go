@@ -3,6 +3,7 @@ package targets
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/model"
@@ -27,12 +28,18 @@ func (s *Service) Put(ctx context.Context, target model.Target, patch model.Patc
 	if found[0] != nil && (patch.State != nil || patch.Parent != nil) {
 		transact = s.store.Job // There may be many targets below it.
 	}
+	// In buffered mode an edit ends a load of its target, so frequent edits could keep it from ever taking a
+	// write. This one gives a load half of its wait, and then goes ahead, since a moderator should not be refused.
+	yieldUntil := time.Now().Add(s.editor.wait / 2)
 	err = s.editor.Do(ctx, transact, func(ctx context.Context, e *Edit) error {
 		added, err := e.Create(ctx, []model.Target{target})
 		if err != nil {
 			return err
 		}
-		if err := s.patch(ctx, e, target, patch); err != nil {
+		if err := s.patch(ctx, e, target, patch, yieldUntil); err != nil {
+			return err
+		}
+		if err := e.claims.Keep(ctx, e.Tx, nil); err != nil {
 			return err
 		}
 		created = len(added) > 0
@@ -46,8 +53,8 @@ func (s *Service) Put(ctx context.Context, target model.Target, patch model.Patc
 	return *found[0], created, err
 }
 
-func (s *Service) patch(ctx context.Context, e *Edit, target model.Target, patch model.Patch) error {
-	rows, err := e.Take(ctx, []model.Target{target}, postgres.Wait)
+func (s *Service) patch(ctx context.Context, e *Edit, target model.Target, patch model.Patch, yieldUntil time.Time) error {
+	rows, err := e.Lock(ctx, []model.Target{target}, postgres.Wait)
 	if err != nil {
 		return err
 	}
@@ -55,6 +62,14 @@ func (s *Service) patch(ctx context.Context, e *Edit, target model.Target, patch
 		// Either its kind is gone, or it was deleted after Create found it, and the edit must be tried again.
 		_, err := s.kinds.Fresh(ctx, target.Kind, "")
 		return cmp.Or(err, model.ErrBusy)
+	}
+	if time.Now().Before(yieldUntil) {
+		if err := e.claims.CheckUnclaimed(ctx, rows); err != nil {
+			return err
+		}
+	}
+	if err := e.Claim(ctx, rows); err != nil {
+		return err
 	}
 	row := rows[0]
 	parent, ownState := row.Parent, row.OwnState
