@@ -98,7 +98,8 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	require.NoError(w, err)
 	breaker.Stop() // It stays closed, so a test need not wait for it after restarting Redis.
 	windows := limit.StartWindows(redisstore.NewLimits(client), breaker, slog.New(slog.DiscardHandler))
-	membership, err := Join(w.Context(), postgres.NewMode(w.DB), JoinConfig{Mode: wanted, RedisPrefix: "likelock", OnRewind: func() {}}, log)
+	joining := JoinConfig{Mode: wanted, RedisPrefix: "likelock", OnRewind: func() {}}
+	membership, err := Join(w.Context(), postgres.NewMode(w.DB), joining, log)
 	require.NoError(w, err)
 
 	n := node{t: w.T, mode: membership.Mode}
