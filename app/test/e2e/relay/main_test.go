@@ -105,6 +105,9 @@ type load struct {
 	toggles []toggle
 }
 
+// memberPrefix starts the ids of the members who toggle through a server.
+func memberPrefix(server int) string { return "via-" + strconv.Itoa(server) + "-" }
+
 func startLoad(t *testing.T, servers []server) *load {
 	const clientsEach = 6
 	l := &load{t: t, running: make([]atomic.Int64, len(servers))}
@@ -115,7 +118,8 @@ func startLoad(t *testing.T, servers []server) *load {
 			defer running.Add(-1)
 			// A client leaves when its server has gone.
 			for gone := false; !gone && !l.stopped.Load(); {
-				next := toggle{server: i % len(servers), member: strconv.FormatInt(l.members.Add(1), 10), began: time.Now()}
+				next := toggle{server: i % len(servers), began: time.Now()}
+				next.member = memberPrefix(next.server) + strconv.FormatInt(l.members.Add(1), 10)
 				next.reply = servers[next.server].As(next.member).Do(http.MethodPost, board.Path("/like/toggle"), nil)
 				if gone = next.reply.Err != nil; next.reply.Status == http.StatusOK {
 					l.acknowledged.Add(1)

@@ -47,8 +47,8 @@ func TestARelayedLikeThatGot504DoesNotFollowItsUnlike(t *testing.T) {
 		holder := awaitHolder(t, servers)
 		other, link := 1-holder, links[holder]
 
-		link.StallAt("likelock.write(")
-		await(t, "a batch is held in the link", link.Stalled)
+		link.StallAt(memberPrefix(other))
+		await(t, "a batch with relayed likes is held in the link", link.Stalled)
 		load.stopped.Store(true)
 		await(t, "the other server has answered its clients", func() bool { return load.running[other].Load() == 0 })
 		unknown := load.unknownOn(other)
