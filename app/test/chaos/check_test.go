@@ -55,7 +55,8 @@ func (w *world) stored(target apptest.Target) (s stored) {
 	}
 	views := map[string]string{"board": "view_count", "comment": "0"}[target.Kind]
 	require.NoError(w.t, w.db.Get(&s, strings.ReplaceAll(`
-		SELECT like_count AS likes, `+views+` AS views, state,
+		SELECT like_count AS likes, `+views+` AS views,
+			(SELECT state FROM likelock.stored_targets WHERE kind = 'KIND' AND id = t.id) AS state,
 			ARRAY(SELECT member_id FROM likelock.KIND_likes WHERE KIND_id = t.id ORDER BY 1) AS members
 		FROM likelock.KINDs t WHERE id = $1`, "KIND", target.Kind), target.ID))
 	return s
