@@ -155,7 +155,8 @@ FROM (
     FROM likelock.comments AS comment LEFT JOIN likelock.boards AS board ON board.id = comment.board_id
     UNION ALL
     SELECT kind, id, view_count, 0, state, state, counts, 0, NULL FROM likelock.other_targets
-) AS old LEFT JOIN likelock.target_labels USING (kind, id);
+) AS old LEFT JOIN likelock.target_labels USING (kind, id)
+ORDER BY kind, id; -- Keys order a member's reactions of one time, as ids did, so cursors that clients hold stay good.
 
 -- Step: index the targets
 
