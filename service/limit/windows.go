@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"github.com/likelock/likelock/repository/redisstore"
@@ -22,6 +23,8 @@ const (
 	maxLateCloses = 10_000
 	// stopLimit bounds the last try to close them.
 	stopLimit = 2 * time.Second
+	// batchTurnWait bounds the wait of a batch's view for its turn at Redis.
+	batchTurnWait = 3 * time.Second
 )
 
 // Windows deduplicates views and searches. A caller's first view of a target, or first search
@@ -29,6 +32,9 @@ const (
 type Windows struct {
 	store   *redisstore.Limits
 	breaker *Breaker
+	// batchTurns bounds the windows that batches open at once. A flood of them then waits
+	// here, and leaves the other connections to Redis to single views and searches.
+	batchTurns chan struct{}
 	// late has the windows that could not be closed at once.
 	late    chan redisstore.WindowClaim
 	closing *background.Group
@@ -40,6 +46,7 @@ type Windows struct {
 // that Redis could not be told of.
 func StartWindows(store *redisstore.Limits, breaker *Breaker, log *slog.Logger) *Windows {
 	w := &Windows{store: store, breaker: breaker, late: make(chan redisstore.WindowClaim, maxLateCloses), closing: background.NewGroup()}
+	w.batchTurns = make(chan struct{}, 4*runtime.GOMAXPROCS(0)) // go-redis has ten connections for each core.
 	w.overflow = background.FailureLog{
 		Log: log, Level: slog.LevelWarn,
 		Failed: "the windows of some failed views and searches stay open, so their repeats will not count", Recovered: "the windows of failed views and searches are closed again",
@@ -85,7 +92,7 @@ func (w *Windows) Once(ctx context.Context, caller model.Caller, subject string,
 		return true, write()
 	}
 	claim := redisstore.NewWindowClaim(caller, subject)
-	if first, err := w.open(ctx, claim, length); !first {
+	if first, err := w.open(ctx, claim, length, caller.InBatch); !first {
 		return false, err
 	}
 	if err = write(); model.NotApplied(err) {
@@ -94,7 +101,15 @@ func (w *Windows) Once(ctx context.Context, caller model.Caller, subject string,
 	return true, err
 }
 
-func (w *Windows) open(ctx context.Context, claim redisstore.WindowClaim, length time.Duration) (first bool, err error) {
+func (w *Windows) open(ctx context.Context, claim redisstore.WindowClaim, length time.Duration, inBatch bool) (first bool, err error) {
+	if inBatch {
+		select {
+		case w.batchTurns <- struct{}{}:
+			defer func() { <-w.batchTurns }()
+		case <-time.After(batchTurnWait):
+			return false, model.Overloadedf("the views of batches have queued for %s", batchTurnWait)
+		}
+	}
 	if err := w.breaker.ErrFor(redisx.Windows); err != nil {
 		return false, err
 	}

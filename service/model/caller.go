@@ -10,6 +10,8 @@ type Caller struct {
 	Address string
 	// Automated marks a view or a search, without the API key, that a crawler or a browser's prefetch sent.
 	Automated bool
+	// InBatch marks one of the many writes of a call.
+	InBatch bool
 }
 
 // Sees says whether a target in this state exists for c.

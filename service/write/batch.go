@@ -29,6 +29,7 @@ func (w *Writer) ApplyAll(ctx context.Context, writes []*model.Write) {
 	byTarget := map[model.Target][]*model.Write{}
 	for _, write := range writes {
 		if write.Result.Err == nil {
+			write.Caller.InBatch = true
 			byTarget[write.Target] = append(byTarget[write.Target], write)
 		}
 	}

@@ -40,7 +40,7 @@ func Build(tb testing.TB) Binary {
 type Edit struct{ File, Old, New string }
 
 // BuildEdited builds a deliberately changed binary, to show that a check can
-// fail. The source files stay as they are.
+// fail. The source files stay as they are. It has no race detector, which would only slow the build.
 func BuildEdited(tb testing.TB, edits ...Edit) Binary {
 	tb.Helper()
 	root, err := moduleRoot()
@@ -67,12 +67,13 @@ func BuildEdited(tb testing.TB, edits ...Edit) Binary {
 	overlayPath := filepath.Join(dir, "overlay.json")
 	require.NoError(tb, os.WriteFile(overlayPath, overlay, 0o600))
 
-	path, err := build(dir, "-overlay", overlayPath)
+	require.NoError(tb, dependOnSources(root))
+	path, err := compile(root, dir, "-overlay", overlayPath)
 	require.NoError(tb, err)
 	return Binary{Path: path}
 }
 
-func build(dir string, flags ...string) (string, error) {
+func build(dir string) (string, error) {
 	root, err := moduleRoot()
 	if err != nil {
 		return "", err
@@ -81,9 +82,9 @@ func build(dir string, flags ...string) (string, error) {
 		return "", err
 	}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		flags = append(flags, "-race")
+		return compile(root, dir, "-race")
 	}
-	return compile(root, dir, flags...)
+	return compile(root, dir)
 }
 
 // compile builds the likelock whose sources are in root, and puts it in dir. It uses go run, with cp

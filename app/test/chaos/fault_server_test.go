@@ -53,7 +53,7 @@ func (e *episode) freezeWhen(act string, delay time.Duration, caught func() bool
 // stillness is longer than a running server leaves a lock unrenewed or a transaction idle.
 const stillness = lease / 4
 
-// freezeWithLock, like freezeInTransaction, passes over votes in buffered mode.
+// freezeWithLock passes over votes in buffered mode.
 // They are so frequent that a server would seldom be caught in a flush.
 func (e *episode) freezeWithLock() func() {
 	holders := func() map[string]bool {
@@ -81,8 +81,7 @@ func (e *episode) freezeInTransaction() func() {
 		time.Sleep(stillness / 2)
 		require.NoError(e.t, e.db.Get(&caught, `
 			SELECT EXISTS (SELECT FROM pg_stat_activity
-				WHERE application_name = $1 AND state = 'idle in transaction' AND backend_xid IS NOT NULL
-					AND NOT ($2 AND strpos(query, $3) > 0))`, serverName(e.victim), e.buffered, votesTable))
+				WHERE application_name = $1 AND state = 'idle in transaction' AND backend_xid IS NOT NULL)`, serverName(e.victim)))
 		return caught
 	})
 }

@@ -76,15 +76,12 @@ func probe(addr, hello string, limit time.Duration) error {
 	return err
 }
 
-// commitCutter is a toxic that ends a connection at its COMMIT. Every second
+// commitCutter is a toxic that ends a connection at its COMMIT, or at a write that commits by itself. Every second
 // COMMIT still reaches PostgreSQL, so that both outcomes hide behind a 504.
 //
 // The commits of votes are counted apart, or buffered mode would seldom have a
 // flush cut. Only the first two are cut, since each widens Porcupine's search.
 type commitCutter struct{ cuts, votes atomic.Int64 }
-
-// votesTable is named by the statements that write votes.
-const votesTable = "other_targets"
 
 // decide says whether a COMMIT's connection ends, and whether the COMMIT reaches PostgreSQL.
 func (c *commitCutter) decide(ofVotes bool) (cut, passes bool) {
@@ -96,21 +93,31 @@ func (c *commitCutter) decide(ofVotes bool) (cut, passes bool) {
 }
 
 func (c *commitCutter) Pipe(stub *toxics.ToxicStub) {
-	for ofVotes := false; ; {
+	for inTransaction, ofVotes := false, false; ; {
 		select {
 		case <-stub.Interrupt:
 			return
 		case chunk := <-stub.Input:
-			cut, passes := false, chunk != nil
-			ofVotes = ofVotes || (passes && bytes.Contains(chunk.Data, []byte(votesTable)))
-			if passes && bytes.HasSuffix(chunk.Data, []byte("COMMIT\x00")) {
+			if chunk == nil {
+				stub.Close()
+				return
+			}
+			has := func(text string) bool { return bytes.Contains(chunk.Data, []byte(text)) }
+			cut, passes, writes := false, true, has("likelock.write(")
+			ofVotes = ofVotes || (writes && has(votedKind))
+			switch {
+			case has("COMMIT\x00"), writes && !inTransaction:
 				cut, passes = c.decide(ofVotes)
-				ofVotes = false
+				inTransaction, ofVotes = false, false
+			case has("ROLLBACK\x00"):
+				inTransaction, ofVotes = false, false
+			case has("BEGIN"):
+				inTransaction = true
 			}
 			if passes {
 				stub.Output <- chunk
 			}
-			if chunk == nil || cut {
+			if cut {
 				stub.Close()
 				return
 			}

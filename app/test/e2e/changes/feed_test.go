@@ -52,7 +52,7 @@ func TestEveryPathThatChangesAReactionIsInTheFeed(t *testing.T) {
 			importText(t, stores, "board-likes", "board_id,member_id,liked_at\n15,bob,2020-01-02\n15,cy,2020-01-01\n")
 			expect("import reaction_added board:15 cy like 1", "import reaction_added board:15 bob like 2")
 			importText(t, stores, "reactions", "kind,target_id,member_id,reaction,reacted_at\nanswer,5,cy,love,2021-01-01\nanswer,5,bob,down,2021-01-01\n")
-			expect("import reaction_added answer:5 cy love 1", "import reaction_removed answer:5 bob down 0", "import reaction_added answer:5 bob down 1")
+			expect("import reaction_removed answer:5 bob down 0", "import reaction_added answer:5 bob down 1", "import reaction_added answer:5 cy love 1")
 
 			call(one, "DELETE /members/cy").Expect(204)
 			expect("erasure reaction_removed board:15 cy like 1", "erasure reaction_removed answer:5 cy love 0")

@@ -99,7 +99,8 @@ func TestNoMembersIDIsLoggedWhenAStatementTimesOut(t *testing.T) {
 			return assert.GreaterOrEqual(t, call(server.As(member), requests[i]).Status, 503, requests[i])
 		})
 		await(t, "the write and the list to be logged", func() bool {
-			return strings.Contains(log(), "likelock.write(") && strings.Contains(log(), "likelock.member_reactions(")
+			// A buffered server reads a target before it writes to it.
+			return regexp.MustCompile(`likelock\.(write|read)\(`).MatchString(log()) && strings.Contains(log(), "likelock.member_reactions(")
 		})
 		require.NoError(t, holder.Rollback())
 		assert.NotContains(t, log(), member)
