@@ -6,7 +6,7 @@ PACKAGE = VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' DIST='$(DIST)' .ci/packa
 # Most tests wait for other processes, so more packages run at once than a small machine has cores.
 # Under the race detector they compute more, so fewer do. make lint runs go vet.
 TEST := go test -vet=off -p 4
-TEST_RACE := go test -vet=off -p 3 -parallel 4 -race
+TEST_RACE := go test -vet=off -p 2 -parallel 3 -race
 
 .DEFAULT_GOAL := help
 .PHONY: help build stores run hammer test test-all test-upgrade test-compat test-deploy chaos bench schema lint dist image

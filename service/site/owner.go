@@ -28,14 +28,19 @@ func CheckOwner(ctx context.Context, prefix *redisstore.Prefix, sites ...string)
 		errOthersWrites, prefix.Name(), prefix.Name()+":*", prefix.OwnerKey())
 }
 
-// CheckOwner is the function of that name, for this server's site.
+// CheckOwner is the function of that name, for this server's site. It goes by the last renewal if that found
+// the site to be the owner, so that flushes go on while a Cluster lacks the master that knows.
 func (l *Lease) CheckOwner(ctx context.Context) error {
+	if l.owns.Load() {
+		return nil
+	}
 	return CheckOwner(ctx, l.prefix, l.identity.Load().Site, *l.lastOwned.Load())
 }
 
 // own makes a site that holds the lease the owner of the prefix, unless another's writes wait there.
 func (l *Lease) own(ctx context.Context, site, owner string) error {
 	if owner != site {
+		l.owns.Store(false)
 		if err := l.CheckOwner(ctx); err != nil {
 			return err
 		}
@@ -44,5 +49,6 @@ func (l *Lease) own(ctx context.Context, site, owner string) error {
 		}
 	}
 	l.lastOwned.Store(&site)
+	l.owns.Store(true)
 	return nil
 }

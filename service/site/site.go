@@ -55,6 +55,8 @@ type Lease struct {
 	log     *slog.Logger
 	// identity is the last that was read from a database which takes writes.
 	identity atomic.Pointer[model.SiteIdentity]
+	// owns says that the last renewal found this site to be the prefix's owner.
+	owns atomic.Bool
 	// lastOwned is the site as which this server last owned the prefix. Restoring a backup gives a running server another.
 	lastOwned     atomic.Pointer[string]
 	bufferedEpoch atomic.Int64

@@ -55,7 +55,7 @@ func TestEveryPathThatChangesAReactionIsInTheFeed(t *testing.T) {
 			expect("import reaction_removed answer:5 bob down 0", "import reaction_added answer:5 bob down 1", "import reaction_added answer:5 cy love 1")
 
 			call(one, "DELETE /members/cy").Expect(204)
-			expect("erasure reaction_removed board:15 cy like 1", "erasure reaction_removed answer:5 cy love 0")
+			expect("erasure reaction_removed answer:5 cy love 0", "erasure reaction_removed board:15 cy like 1")
 
 			one.Delete(apptest.Board("never"))
 			one.Delete(board)

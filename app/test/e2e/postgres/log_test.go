@@ -100,7 +100,7 @@ func TestNoMembersIDIsLoggedWhenAStatementTimesOut(t *testing.T) {
 		})
 		await(t, "the write and the list to be logged", func() bool {
 			// A buffered server reads a target before it writes to it.
-			return regexp.MustCompile(`likelock\.(write|read)\(`).MatchString(log()) && strings.Contains(log(), "likelock.member_reactions(")
+			return regexp.MustCompile(`likelock\.(write|look_up)\(`).MatchString(log()) && strings.Contains(log(), "likelock.member_reactions(")
 		})
 		require.NoError(t, holder.Rollback())
 		assert.NotContains(t, log(), member)
