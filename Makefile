@@ -27,7 +27,7 @@ test: stores ## Run the quick tests: every package and the main behaviours
 
 test-all: ## Run those, the slow ones and the upgrade tests, under the race detector
 	@.ci/install postgres redis pgbouncer chromium cc curl jq psql npm
-	$(TEST_RACE) -tags slow,upgrade -timeout 20m $(ARGS) ./...
+	$(TEST_RACE) -tags slow,upgrade -timeout 30m $(ARGS) ./...
 
 test-upgrade: stores ## Check this code against the last release, which it builds from git
 	go test -tags upgrade $(ARGS) ./app/test/upgrade

@@ -2,6 +2,7 @@ package buffer
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 	"sync"
@@ -83,7 +84,10 @@ func TestTwoServersFlushingAtOnceLoseAndDoubleNothing(t *testing.T) {
 	for _, n := range nodes {
 		flushers.Go(func() {
 			for ctx.Err() == nil {
-				assert.NoError(t, n.flushSome(t.Context(), boards("b")))
+				// One may give up its wait for the row that the other has locked.
+				if err := n.flushSome(t.Context(), boards("b")); !errors.Is(err, model.ErrBusy) {
+					assert.NoError(t, err)
+				}
 			}
 		})
 	}
