@@ -42,11 +42,11 @@ func TestRequestsForOneKeyRunOneAtATimeAcrossServers(t *testing.T) {
 func TestAHandlersGoroutinesTakeTurnsAtTheRoutesLock(t *testing.T) {
 	locker := newSite(t).locker()
 	var total atomic.Int64
-	increment := func(context.Context) error {
+	increment := func(ctx context.Context) error {
 		n := total.Load()
 		time.Sleep(time.Millisecond)
 		total.Store(n + 1)
-		return nil
+		return ctx.Err()
 	}
 	locked := ginlock.New(locker, ginlock.Config{Key: func(*gin.Context) (string, error) { return "k", nil }})
 	router := gin.New()

@@ -66,6 +66,7 @@ func (tx *Tx) selectLines(ctx context.Context, query string, args ...any) ([]*mo
 // LockMode is a way to lock a target's row.
 type LockMode string
 
+// The lock modes.
 const (
 	// Wait and Skip keep all others from changing the target. Wait waits briefly for a row that
 	// someone else holds, and Skip leaves it out.

@@ -131,7 +131,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	n.Client = servicetest.Client{T: w.T, Apply: writer.Apply}
 	n.stop = sync.OnceFunc(func() {
 		writer.Stop()
-		n.Moderator.Stop()
+		n.Stop()
 		bans.Stop()
 		chores.Stop()
 		flushes.Stop()

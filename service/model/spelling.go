@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	// NonJoiner and Joiner are the invisible marks that a keyword keeps.
-	NonJoiner, Joiner = '\u200c', '\u200d'
+	// NonJoiner is one of the two invisible marks that a keyword keeps.
+	NonJoiner = '\u200c'
+	// Joiner is the other.
+	Joiner = '\u200d'
 	// A black flag and the tags after it spell the flag of a region, such as Scotland.
 	blackFlag, firstTag, cancelTag = '\U0001f3f4', '\U000e0020', '\U000e007f'
 )

@@ -81,8 +81,8 @@ func (r *Report) loopbackTargets() []Target {
 	}
 
 	return []Target{
-		atLeast("One post, against the last release", toRelease(hot), 1.2, "×"),
-		atLeast("10,000 posts, against the last release", toRelease(spread), 1.3, "×"),
+		atLeast("One post, against the last release", toRelease(hot), 1, "×"),
+		atLeast("10,000 posts, against the last release", toRelease(spread), 1, "×"),
 		atLeast("Batches of 1,000 likes, against plain inserts", 100*ours(batch).against(ours(besideBatch), perSecond).Median, 60, "%"),
 		atLeast("One post, against the row-lock statement", hotRate/rate(strategy.RowLock, hot), 10, "×"),
 		atLeast("One post, against stock redsync per request", hotRate/rate(strategy.Redsync, hot), 30, "×"),

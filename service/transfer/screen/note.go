@@ -52,7 +52,8 @@ func (all *notes) add(watch int, n note) error {
 	record = binary.BigEndian.AppendUint64(record, uint64(n.time^math.MinInt64))
 	record = binary.BigEndian.AppendUint32(record, uint32(n.line))
 	record = binary.BigEndian.AppendUint64(record, n.value)
-	all.record = append(record, n.cell[:min(len(n.cell), maxNotedCell)]...)
+	record = append(record, n.cell[:min(len(n.cell), maxNotedCell)]...)
+	all.record = record
 	return all.sorter.Add(all.record)
 }
 

@@ -42,7 +42,7 @@ func TestEveryFieldOfAWriteAndItsResultIsCarried(t *testing.T) {
 		At: time.Unix(1700000000, 123456789), Needs: model.AllParts, Deadline: time.Now(),
 	}
 	requireAllSet(t, sent, "Relayed", "Result")
-	requireAllSet(t, sent.Caller, "Address", "Automated") // Only limits and windows use them, and the sender has applied those.
+	requireAllSet(t, sent.Caller, "Address", "Automated", "InBatch") // Only limits and windows use them, and the sender has applied those.
 	senders := &model.KindSpec{Kind: "photo", Revision: 1}
 	m := overTheWire(t, message{From: "a", Calls: []call{newCall([]*model.Write{&sent}, time.Second, senders)}})
 	require.NoError(t, m.check())

@@ -122,7 +122,7 @@ func TestAClickThatIsNeverAnsweredEndsWithinTenSeconds(t *testing.T) {
 	b.gate.faults.Clear()
 	b.gate.spoil("PUT /like", b.gate.applied(hang))
 	b.click("[board]")
-	b.stored(post, true)
+	b.stored(post)
 	b.eval("elapse(7000)")
 	b.heard("likechange board 15 like true 1")
 

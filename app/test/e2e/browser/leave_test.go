@@ -11,10 +11,10 @@ import (
 	"github.com/likelock/likelock/app/test/apptest"
 )
 
-// stored waits until the server has ann's like, or has it no more.
-func (b *blog) stored(target apptest.Target, liked bool) {
+// stored waits until the server has ann's like.
+func (b *blog) stored(target apptest.Target) {
 	b.t.Helper()
-	b.eventually("ann's click on the server", func() bool { return b.api.Liked(target, "ann").Liked == liked })
+	b.eventually("ann's click on the server", func() bool { return b.api.Liked(target, "ann").Liked })
 }
 
 func TestAClickThatWaitsForItsTokenOutlivesThePage(t *testing.T) {
@@ -23,7 +23,7 @@ func TestAClickThatWaitsForItsTokenOutlivesThePage(t *testing.T) {
 	b.tokenHangs.Store(true)
 	b.click("[board]")
 	b.leave()
-	b.stored(post, true)
+	b.stored(post)
 }
 
 func TestAClickThatWaitsForAnEarlierWriteOutlivesThePage(t *testing.T) {
@@ -57,8 +57,8 @@ func TestTheNextPageSendsAClickThatHadNoToken(t *testing.T) {
 	b.leave()
 	b.tokenHangs.Store(false)
 	b.visit(b.url)
-	b.stored(post, true)
-	b.stored(other, true) // This page has no button for it.
+	b.stored(post)
+	b.stored(other) // This page has no button for it.
 	b.hearts("Like, pressed, 1", "Like, not pressed, 1")
 	b.await("localStorage.length", "0")
 }

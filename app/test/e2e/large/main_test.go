@@ -24,9 +24,9 @@ func await[T any](t *testing.T, want T, get func() T) {
 }
 
 // number is the result of a query, or -1 if it fails.
-func number(db *sqlx.DB, query string, args ...any) int {
+func number(db *sqlx.DB, query string) int {
 	n := -1
-	_ = db.Get(&n, query, args...) // The caller's comparison fails.
+	_ = db.Get(&n, query) // The caller's comparison fails.
 	return n
 }
 
@@ -47,7 +47,7 @@ func migrate(t *testing.T, stores apptest.Stores) {
 	require.Zero(t, result.Status, result.Stderr)
 }
 
-// holdSnapshot keeps a snapshot open, as pg_dump does, until release is called.
-func holdSnapshot(t *testing.T, db *sqlx.DB) (release func()) {
-	return hold(t, db, `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1`)
+// holdSnapshot keeps a snapshot open, as pg_dump does, until the test ends.
+func holdSnapshot(t *testing.T, db *sqlx.DB) {
+	hold(t, db, `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1`)
 }
