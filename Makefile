@@ -30,7 +30,7 @@ test-all: ## Run those, the slow ones and the upgrade tests, under the race dete
 	$(TEST_RACE) -tags slow,upgrade -timeout 30m $(ARGS) ./...
 
 test-upgrade: stores ## Check this code against the last release, which it builds from git
-	go test -tags upgrade $(ARGS) ./app/test/upgrade
+	go test -tags upgrade -timeout 30m $(ARGS) ./app/test/upgrade
 
 test-compat: ## Run the behaviour tests on Cluster, Sentinel, PgBouncer, partitions, Valkey, the newest PostgreSQL and Patroni
 	@.ci/install postgres redis pgbouncer patroni etcd
