@@ -24,15 +24,19 @@ import (
 	"github.com/likelock/likelock/app/tools/stack"
 )
 
+// It runs alone: beside the other tests, Redis may not finish a burst's handshakes within the lock's second.
 func TestATLSConnectionThatRedisClosedCostsNoRequest(t *testing.T) {
-	eachMode(t, func(t *testing.T, flags ...string) {
-		_, addr := redisWithTLS(t, "timeout 1")
-		// Without the limit on idle time, only the check of the socket can save a request.
-		server := serveForBursts(t, "rediss://"+addr+"?skip_verify=true&conn_max_idle_time=1h", flags)
-		burst(t, server, 0)
-		time.Sleep(3 * time.Second)
-		burst(t, server, 1)
-	})
+	for _, mode := range []string{"durable", "buffered"} {
+		t.Run(mode, func(t *testing.T) {
+			_, addr := redisWithTLS(t, "timeout 1")
+			// Without the limit on idle time, only the check of the socket can save a request.
+			url := "rediss://" + addr + "?skip_verify=true&conn_max_idle_time=1h"
+			server := serveForBursts(t, url, []string{"--like-mode=" + mode, "--view-mode=" + mode})
+			burst(t, server, 0)
+			time.Sleep(3 * time.Second)
+			burst(t, server, 1)
+		})
+	}
 }
 
 func TestAConnectionThatAProxyForgotCostsNoRequest(t *testing.T) {
