@@ -18,6 +18,8 @@ import (
 	"github.com/likelock/likelock/handler"
 	"github.com/likelock/likelock/handler/token"
 	"github.com/likelock/likelock/handler/visitor"
+	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/repository/postgres/pg"
 	"github.com/likelock/likelock/repository/redisstore"
 	"github.com/likelock/likelock/service/limit"
 )
@@ -39,6 +41,7 @@ type Access struct {
 	JWTAudienceClaim string `name:"jwt-audience-claim" default:"aud" placeholder:"CLAIM" help:"Claim that holds the audience (${default}), such as client_id or azp."`
 	JWTMemberClaim   string `name:"jwt-member-claim" default:"sub" placeholder:"CLAIM" help:"Claim that holds the member (${default})."`
 
+	Guests         string   `default:"off" placeholder:"RATE" help:"How many guests one address may become, such as 5/24h, over all servers (${default})."`
 	Public         []string `placeholder:"MARK" help:"What anyone may do with no credential: reads, views, searches."`
 	TargetRankings string   `default:"backend" enum:"backend,members,public" help:"Who may read the rankings of targets: backend, members or public."`
 	CORSOrigin     []string `name:"cors-origin" placeholder:"ORIGIN" help:"Site whose pages may call, as https://example.com, or * for all."`
@@ -54,9 +57,13 @@ type accessRules struct {
 	proxies []netip.Prefix
 	// Each rate is zero if there is no limit.
 	rate, viewRate limit.Rate
+	// guests is zero if there are none.
+	guests limit.Rate
 }
 
 func (a *Access) acceptsTokens() bool { return len(a.JWTSecret) > 0 || a.JWKSURL != "" }
+
+func (a *Access) takesGuests() bool { return cmp.Or(a.Guests, "off") != "off" }
 
 func (a *Access) parseAccess() (rules accessRules, err error) {
 	if err := a.checkTokens(); err != nil {
@@ -78,6 +85,9 @@ func (a *Access) parseAccess() (rules accessRules, err error) {
 		return rules, fmt.Errorf("--address-header must be the name of one header, like X-Real-IP, not %q", a.AddressHeader)
 	case len(rules.proxies) == 0 && !strings.EqualFold(a.AddressHeader, "X-Forwarded-For"):
 		return rules, errors.New("--address-header needs --trusted-proxy, since anyone else could make the header up")
+	}
+	if rules.guests, err = parseRate("--guests", a.Guests); err != nil {
+		return rules, err
 	}
 	if rules.rate, err = parseRate("--rate-limit", a.RateLimit); err != nil {
 		return rules, err
@@ -172,7 +182,7 @@ func parseRate(flag, text string) (limit.Rate, error) {
 }
 
 // startAccess starts what admits callers.
-func (s *Server) startAccess(config *Config, store *redisstore.Limits, breaker *limit.Breaker, monitor monitor) (handler.AccessRules, error) {
+func (s *Server) startAccess(config *Config, db *pg.DB, store *redisstore.Limits, breaker *limit.Breaker, monitor monitor) (handler.AccessRules, error) {
 	rules, err := config.parseAccess()
 	if err != nil {
 		return handler.AccessRules{}, err
@@ -193,6 +203,9 @@ func (s *Server) startAccess(config *Config, store *redisstore.Limits, breaker *
 	}
 	if rules.viewRate != (limit.Rate{}) {
 		access.ViewLimiter = limit.NewLimiter(rules.viewRate, store, breaker)
+	}
+	if config.takesGuests() {
+		access.Guests, access.GuestLimiter = token.NewGuests(postgres.NewGuests(db)), limit.NewLimiter(rules.guests, store, breaker)
 	}
 	for i, secret := range config.JWTSecret {
 		// The secret stays as it is, since the issuer may read the same bytes.

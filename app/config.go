@@ -74,8 +74,8 @@ func (c *Config) check() error {
 	if _, err := feed.ParseReceivers(c.WebhookURL, c.WebhookSecret); err != nil {
 		return err
 	}
-	if len(c.APIKey) == 0 && !c.acceptsTokens() {
-		return errors.New("no credential is set, so nobody could call this server: give --api-key, --jwt-secret or --jwks-url")
+	if len(c.APIKey) == 0 && !c.acceptsTokens() && !c.takesGuests() {
+		return errors.New("no credential is set, so nobody could call this server: give --api-key, --jwt-secret, --jwks-url or --guests")
 	}
 	for _, key := range c.APIKey {
 		if key == "" || strings.ContainsFunc(key, unicode.IsSpace) {

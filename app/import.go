@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/likelock/likelock/repository/postgres"
-	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer"
 	"github.com/likelock/likelock/service/transfer/table"
 )
@@ -63,24 +62,27 @@ func (i *Import) Load(ctx context.Context, console Console) error {
 	})
 }
 
-// tryKinds checks a dry run's table against the stored kinds, or warns that it cannot.
+// tryKinds checks a dry run's table against the stored kinds and parents, or warns that it cannot.
 func (i *Import) tryKinds(ctx context.Context, checked transfer.Checked, log *slog.Logger) error {
 	rows, isTable := checked.(*transfer.Table)
 	if !isTable || !rows.NamesKinds() {
 		return nil
 	}
-	var kinds *model.Kinds
-	err := i.with(ctx, func(c connection) (err error) {
-		if err = c.db.CheckSchema(ctx); err == nil {
-			kinds, err = postgres.NewKinds(c.db).Read(ctx, 0)
+	var refusal error
+	err := i.with(ctx, func(c connection) error {
+		if err := c.db.CheckSchema(ctx); err != nil {
+			return err
+		}
+		mode, err := postgres.NewMode(c.db).Read(ctx)
+		if err == nil {
+			refusal = rows.CheckStore(ctx, transfer.Store{DB: c.db, Targets: postgres.NewTargets(c.db, mode.Epoch), Log: log})
 		}
 		return err
 	})
 	if err != nil {
 		log.Warn("the file was not checked against the stored kinds, reactions and groups", "cause", err)
-		return nil
 	}
-	return rows.CheckKinds(kinds, log)
+	return refusal
 }
 
 type fileReader func(io.Reader) (transfer.Checked, error)

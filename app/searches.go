@@ -24,7 +24,7 @@ func (s *Server) startSearches(flusher *search.Flusher, breaker *limit.Breaker, 
 
 // warnOfOpenRanking warns if callers without the API key can read what one person searched for.
 func (s *Server) warnOfOpenRanking(config *Config) {
-	if config.SearchMinMembers == 1 && (config.acceptsTokens() || slices.Contains(config.Public, "reads")) {
+	if config.SearchMinMembers == 1 && (config.acceptsTokens() || config.takesGuests() || slices.Contains(config.Public, "reads")) {
 		s.log.Warn("callers without the API key can read the ranking of searches, where one person's search may show; set --search-min-members above 1")
 	}
 }

@@ -91,7 +91,7 @@ func (s *Server) start(ctx context.Context, stores Stores, config Config, option
 	}
 	monitor.serve(breaker, flushes)
 	api := handler.Config{LockWait: config.LockWait, Stopping: s.done, OnReply: monitor.onReply}
-	if api.AccessRules, err = s.startAccess(&config, guards, breaker, monitor); err != nil {
+	if api.AccessRules, err = s.startAccess(&config, db, guards, breaker, monitor); err != nil {
 		return err
 	}
 	for _, option := range options {
@@ -139,10 +139,13 @@ func (s *Server) connect(ctx context.Context, stores Stores, config *Config) (*p
 func (s *Server) startTargets(ctx context.Context, db *pg.DB, redis *redisx.Client, data storage, windows *limit.Windows, config *Config) (
 	services handler.Services, err error,
 ) {
-	if services.Kinds, err = targets.LoadKinds(ctx, postgres.NewKinds(db), config.LockWait); err != nil {
+	if services.Kinds, err = targets.LoadKinds(ctx, postgres.NewKinds(db), config.LockWait, data.bufferOrNone()); err != nil {
 		return services, err
 	}
 	limits := moderation.BanConfig{LockWait: config.LockWait, LockLease: config.LockLease, Rewinds: data.rewinds}
+	if config.mode().LikesBuffered {
+		limits.AlsoRead = services.Kinds.Refresh
+	}
 	if services.Bans, err = moderation.StartBans(ctx, postgres.NewBans(db), limits, s.log); err != nil {
 		return services, err
 	}
@@ -152,7 +155,8 @@ func (s *Server) startTargets(ctx context.Context, db *pg.DB, redis *redisx.Clie
 	}
 	services.Targets = targets.New(data.targets.ListingFrom(data.lagging), services.Kinds, data.editor, data.bufferOrNone())
 	services.Moderator = moderation.Start(moderation.Config{
-		Store: data.targets, Editor: data.editor, Buffer: data.bufferOrNone(), Kinds: services.Kinds, Bans: services.Bans,
+		Store: data.targets, Voids: postgres.NewVoids(db), Editor: data.editor, Buffer: data.bufferOrNone(),
+		Kinds: services.Kinds, Bans: services.Bans, LockWait: config.LockWait,
 		Erasers: []func(context.Context, string) error{windows.Erase, data.searches.EraseMember},
 	}, s.log)
 	s.onStop(services.Moderator.Stop)

@@ -23,6 +23,9 @@ type AccessRules struct {
 	APIKeys []string
 	// Tokens is nil if none are accepted.
 	Tokens *token.Verifier
+	// Guests is nil if there are none. GuestLimiter is how many one address may become.
+	Guests       *token.Guests
+	GuestLimiter *limit.Limiter
 	// Public lists the groups of routes that need no credential.
 	Public []string
 	// TargetRankings is "members" or "public" if others than the backend may read the rankings of targets.
@@ -78,7 +81,7 @@ func (a *AccessRules) allow(access access, body bodyLimit) gin.HandlerFunc {
 					return err
 				}
 			}
-			call.caller.Address = a.Addresses.Of(c.Request, !call.hasToken())
+			call.caller.Address = a.Addresses.Of(c.Request, !call.hasToken() || call.caller.Guest)
 			if err := a.admit(c, call, access); err != nil {
 				return err
 			}
@@ -121,20 +124,27 @@ func (a *AccessRules) isAPIKey(credential string) bool {
 
 // authenticate takes the member from a credential that is no API key.
 func (a *AccessRules) authenticate(c *gin.Context, call *call, credential string) error {
+	var (
+		identity token.Identity
+		err      error
+	)
 	switch {
-	case a.Tokens == nil:
-		return unauthenticated(c, "send a valid API key as Authorization: Bearer <key>")
-	case credential == "":
-		return unauthenticated(c, "send an API key or a member's token as Authorization: Bearer <credential>")
+	case a.Guests != nil && token.IsGuests(credential):
+		identity, err = a.Guests.Verify(call.ctx, credential)
+	case a.Tokens == nil && a.Guests == nil:
+		err = errors.New("send a valid API key as Authorization: Bearer <key>")
+	case a.Tokens == nil || credential == "":
+		err = errors.New("send an API key or a member's token as Authorization: Bearer <credential>")
+	default:
+		identity, err = a.Tokens.Verify(call.ctx, credential)
 	}
-	identity, err := a.Tokens.Verify(call.ctx, credential)
-	if errors.Is(err, token.ErrKeysUnavailable) {
+	if errors.Is(err, token.ErrKeysUnavailable) || errors.Is(err, model.ErrUnavailable) {
 		return err
 	}
 	if err != nil {
 		return unauthenticated(c, err.Error())
 	}
-	call.caller.Member, call.tokenExpires = identity.Member, identity.Expires
+	call.caller.Member, call.caller.Guest, call.tokenExpires = identity.Member, identity.Guest, identity.Expires
 	return nil
 }
 
@@ -181,9 +191,12 @@ func (a *AccessRules) limit(c *gin.Context, call *call, access access, n int) (a
 	if wait == 0 {
 		return n, nil
 	}
+	return int(taken), rateLimited(c, wait, "one %s may send %d %s in %s", kind, limiter.Requests, what, limiter.Window)
+}
+
+func rateLimited(c *gin.Context, wait time.Duration, format string, args ...any) error {
 	c.Header("Retry-After", strconv.Itoa(int((wait+time.Second-1)/time.Second)))
-	return int(taken), &problem{http.StatusTooManyRequests, "rate_limited",
-		fmt.Sprintf("one %s may send %d %s in %s", kind, limiter.Requests, what, limiter.Window)}
+	return &problem{http.StatusTooManyRequests, "rate_limited", fmt.Sprintf(format, args...)}
 }
 
 // actFor makes member the request's member, if the caller may name it.

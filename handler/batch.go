@@ -12,6 +12,7 @@ import (
 
 	"github.com/likelock/likelock/service/live"
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 	"github.com/likelock/likelock/service/write"
 )
 
@@ -28,6 +29,7 @@ var effects = map[string]model.Effect{"react": model.React, "unreact": model.Unr
 // batchRoutes takes many writes in one call.
 type batchRoutes struct {
 	writer    *write.Writer
+	kinds     *targets.Kinds
 	access    *AccessRules
 	announcer *live.Announcer
 }
@@ -43,7 +45,7 @@ type batchResultJSON struct {
 
 func (b batchRoutes) apply(c *gin.Context, call *call) error {
 	call.anyKind = true
-	writes, err := parseBatch(call)
+	writes, err := b.parse(call)
 	if len(writes) == 0 {
 		// A call that has no write to count is counted itself. It uses up both allowances,
 		// so that a flood of such calls is soon refused unread.
@@ -125,8 +127,8 @@ func (b batchRoutes) admit(c *gin.Context, call *call, writes []*model.Write) {
 	}
 }
 
-// parseBatch reads every write, or else fails for the first that is malformed.
-func parseBatch(call *call) ([]*model.Write, error) {
+// parse reads every write, or else fails for the first that is malformed.
+func (b batchRoutes) parse(call *call) ([]*model.Write, error) {
 	var body struct {
 		Writes []json.RawMessage `json:"writes"`
 	}
@@ -145,7 +147,13 @@ func parseBatch(call *call) ([]*model.Write, error) {
 	writes := make([]*model.Write, len(body.Writes))
 	for i, raw := range body.Writes {
 		writes[i] = &model.Write{Caller: call.caller}
-		if err := parseWrite(raw, writes[i]); err != nil {
+		err := parseWrite(raw, writes[i])
+		if err == nil && !writes[i].IsView() {
+			writes[i].Reaction, err = b.kinds.ParseReaction(call.ctx, writes[i].Target.Kind, writes[i].Reaction)
+		}
+		if errors.As(err, new(model.RefusedError)) {
+			writes[i].Result.Err = err
+		} else if err != nil {
 			return nil, model.Invalidf("writes[%d]: %v", i, err)
 		}
 	}
@@ -193,5 +201,5 @@ func parseWrite(raw json.RawMessage, r *model.Write) (err error) {
 		}
 	}
 	r.Reaction = *cmp.Or(w.Reaction, new(model.Like))
-	return model.CheckReaction("reaction", r.Reaction)
+	return nil
 }

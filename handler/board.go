@@ -104,15 +104,16 @@ func (l listRoutes) builtIn(kind model.Kind) stepFunc {
 		if err != nil {
 			return err
 		}
-		query, sort := targets.ListQuery{Kind: kind, Parent: call.target}, cmp.Or(call.query.Get("sort"), "id")
+		query, sort := targets.ListQuery{Kind: kind}, cmp.Or(call.query.Get("sort"), "id")
+		query.Parent = call.target
 		switch {
 		case sort == "id":
 		case sort == "likes":
-			query.By = model.Like
+			query.Sort = model.Like
 		case kind == model.Comment:
 			return model.Invalidf("sort must be id or likes, not %.40q", sort)
 		case sort == "views":
-			query.By = model.Views
+			query.Sort = model.Views
 		default:
 			return model.Invalidf("sort must be id, likes or views, not %.40q", sort)
 		}

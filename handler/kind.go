@@ -14,31 +14,26 @@ type kindRoutes struct {
 	kinds *targets.Kinds
 }
 
-type reactionJSON struct {
-	Group   string `json:"group,omitempty"`
-	Private bool   `json:"private,omitempty"`
-}
-
+// kindJSON shows every setting, in the form in which a PUT takes it.
 func kindJSON(spec *model.KindSpec) any {
-	reactions := map[string]reactionJSON{}
+	settings := targets.KindPatch{Reactions: map[string]targets.ReactionPatch{}, Emoji: &spec.Emoji, HotHours: &spec.HotHours}
 	for _, r := range spec.Reactions {
-		reactions[r.Name] = reactionJSON{r.Group, r.Private}
+		settings.Reactions[r.Name] = targets.ReactionPatch{
+			Group: r.Group, Private: r.Private, Weight: new(float64(r.Weight)), Self: new(!r.OthersOnly), Guests: &r.Guests, Retired: &r.Retired,
+		}
 	}
-	return gin.H{"kind": spec.Kind, "reactions": reactions}
+	return struct {
+		Kind model.Kind `json:"kind"`
+		targets.KindPatch
+	}{spec.Kind, settings}
 }
 
 func (k kindRoutes) put(c *gin.Context, call *call) error {
-	var body struct {
-		Reactions map[string]reactionJSON `json:"reactions"`
-	}
-	if err := call.decode(&body); err != nil {
+	var patch targets.KindPatch
+	if err := call.decode(&patch); err != nil {
 		return err
 	}
-	var reactions []model.Reaction
-	for name, r := range body.Reactions {
-		reactions = append(reactions, model.Reaction{Name: name, Group: r.Group, Private: r.Private})
-	}
-	spec, created, err := k.kinds.Put(call.ctx, call.target.Kind, reactions)
+	spec, created, err := k.kinds.Put(call.ctx, call.target.Kind, patch)
 	if err == nil {
 		reply(c, putStatus(created), kindJSON(spec))
 	}

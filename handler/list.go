@@ -1,8 +1,8 @@
 package handler
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -14,7 +14,6 @@ import (
 // listRoutes gives pages of targets, and of a target's reactions.
 type listRoutes struct {
 	targets *targets.Service
-	kinds   *targets.Kinds
 }
 
 // ofKind lists the targets of any kind. Their order may be a little behind, but their counts are read afresh.
@@ -23,11 +22,11 @@ func (l listRoutes) ofKind(c *gin.Context, call *call) error {
 	if err != nil {
 		return err
 	}
-	query, err := l.parseQuery(call)
-	if err != nil {
+	query := targets.ListQuery{Kind: call.target.Kind, Sort: call.query.Get("sort")}
+	if query.ListFilter, err = parseListFilter(call); err != nil {
 		return err
 	}
-	page, err := l.targets.List(call.ctx, "targets "+string(query.Kind)+" by "+query.By, query, paging)
+	page, err := l.targets.List(call.ctx, "", query, paging)
 	if err != nil {
 		return err
 	}
@@ -40,29 +39,48 @@ func (l listRoutes) ofKind(c *gin.Context, call *call) error {
 	return nil
 }
 
-// parseQuery reads a list's filters and order. The sort "id" means by id unless the kind has a reaction of that name.
-func (l listRoutes) parseQuery(call *call) (query targets.ListQuery, err error) {
-	query = targets.ListQuery{Kind: call.target.Kind, By: call.query.Get("sort"), Owner: call.query.Get("owner"), Tag: call.query.Get("tag")}
+func parseListFilter(call *call) (filter targets.ListFilter, err error) {
+	filter.Owner, filter.Tags = call.query.Get("owner"), call.query["tag"]
+	if len(filter.Tags) > targets.MaxListTags {
+		return filter, model.Invalidf("the parameter tag may be given at most %d times", targets.MaxListTags)
+	}
 	for _, name := range []string{"owner", "tag"} {
-		if call.query.Has(name) {
-			err = cmp.Or(err, model.CheckID(name, call.query.Get(name)))
+		for _, id := range call.query[name] {
+			if err := model.CheckID(name, id); err != nil {
+				return filter, err
+			}
 		}
 	}
-	byReaction := query.By != "" && query.By != model.Views
-	if byReaction {
-		err = cmp.Or(err, model.CheckReaction("reaction", query.By))
+	if call.query.Has("parent") {
+		if filter.Parent, err = model.ParseTarget(call.query.Get("parent")); err != nil {
+			return filter, model.Invalidf("parent: %v", err)
+		}
 	}
+	if call.query.Has("state") {
+		filter.States = strings.Split(call.query.Get("state"), ",")
+	}
+	for _, state := range filter.States {
+		if _, err := model.ParseState(state); err != nil {
+			return filter, err
+		}
+	}
+	filter.Since, err = call.since()
+	return filter, err
+}
+
+// publicReactions lists who gave a target any reaction that is not private.
+func (l listRoutes) publicReactions(c *gin.Context, call *call) error {
+	paging, err := call.paging()
 	if err != nil {
-		return query, err
+		return err
 	}
-	spec, err := l.kinds.Fresh(call.ctx, query.Kind, "")
-	if err != nil || !byReaction {
-		return query, err
+	page, err := l.targets.PublicReactions(call.ctx, call.target, paging)
+	if err == nil {
+		replyPage(c, page, func(row model.Given) any {
+			return gin.H{"member_id": row.Member, "reaction": row.Reaction, "reacted_at": row.At.UTC()}
+		})
 	}
-	if _, err = spec.Reaction(query.By); err != nil && query.By == "id" {
-		query.By, err = "", nil
-	}
-	return query, err
+	return err
 }
 
 // reactions lists who gave a target the route's reaction.

@@ -2,6 +2,7 @@ package handler
 
 import (
 	"cmp"
+	"net/http"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -11,7 +12,7 @@ import (
 	"github.com/likelock/likelock/service/targets"
 )
 
-// memberRoutes lists and erases what is kept about one member.
+// memberRoutes lists, merges and erases what is kept about one member.
 type memberRoutes struct {
 	targets   *targets.Service
 	moderator *moderation.Moderator
@@ -47,18 +48,12 @@ func (m memberRoutes) likes(c *gin.Context, call *call) error {
 }
 
 func (m memberRoutes) reactions(c *gin.Context, call *call) error {
-	kind, reaction := call.query.Get("kind"), call.query.Get("reaction")
-	paging, err := call.paging()
-	if kind != "" {
-		err = cmp.Or(err, model.CheckKind(kind))
-	}
-	if reaction != "" {
-		err = cmp.Or(err, model.CheckReaction("reaction", reaction))
-	}
-	if err != nil {
+	paging, pagingErr := call.paging()
+	kind, err := call.kind()
+	if err = cmp.Or(pagingErr, err); err != nil {
 		return err
 	}
-	page, err := m.targets.MemberReactions(call.ctx, call.caller, model.Kind(kind), reaction, paging)
+	page, err := m.targets.MemberReactions(call.ctx, call.caller, kind, call.query.Get("reaction"), paging)
 	if err != nil {
 		return err
 	}
@@ -75,4 +70,20 @@ func (m memberRoutes) reactions(c *gin.Context, call *call) error {
 
 func (m memberRoutes) erase(c *gin.Context, call *call) error {
 	return replyDone(c, m.moderator.Erase(call.ctx, call.caller.Member))
+}
+
+func (m memberRoutes) summary(c *gin.Context, call *call) error {
+	summary, err := m.moderator.Summary(call.ctx, call.caller.Member)
+	if err == nil {
+		reply(c, http.StatusOK, summary)
+	}
+	return err
+}
+
+func (m memberRoutes) merge(c *gin.Context, call *call) error {
+	into, err := decodeInto(call, "member")
+	if err != nil {
+		return err
+	}
+	return replyDone(c, m.moderator.MergeMember(call.ctx, call.caller.Member, into))
 }

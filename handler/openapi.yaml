@@ -6,8 +6,8 @@ info:
   description: >
     Counts likes, other reactions, views and popular searches. Where a route's security allows no credential, the
     server must also list it in --public; in a batch, that holds for each write. Every reply has an X-Request-ID header,
-    which is the request's own if it sent one. The routes of kinds, targets, reactions, bans, batches, changes and
-    statistics refuse an unknown parameter or field with 400.
+    which is the request's own if it sent one. The routes of kinds, targets, reactions, guests, bans, voids, merges, batches,
+    changes and statistics refuse an unknown parameter or field with 400.
 servers: [{url: /}]
 security: [{apiKey: []}]
 
@@ -172,8 +172,11 @@ paths:
       operationId: listTargets
       summary: List the targets of a kind
       parameters:
-        - {name: sort, in: query, description: "id, views or a reaction. Counts go highest first.", schema: {type: string, default: id}}
-        - {name: tag, in: query, schema: {$ref: "#/components/schemas/ID"}}
+        - {name: sort, in: query, description: "id, score, hot, best, new, views or a reaction. All but id go highest first.", schema: {type: string, default: id}}
+        - {name: parent, in: query, schema: {$ref: "#/components/schemas/TargetName"}}
+        - {name: tag, in: query, description: A target must have one of them., schema: {type: array, maxItems: 5, items: {$ref: "#/components/schemas/ID"}}}
+        - {name: state, in: query, description: "States, with commas between them.", schema: {type: string, example: "open,locked"}}
+        - {$ref: "#/components/parameters/sinceQuery"}
         - {name: owner, in: query, schema: {$ref: "#/components/schemas/ID"}}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/cursorQuery"}
@@ -186,7 +189,7 @@ paths:
       - {$ref: "#/components/parameters/memberQuery"}
     put:
       operationId: putTarget
-      summary: Create a target (201), or set its owner, tags, state or parent (200)
+      summary: Create a target (201), or set its owner, tags, state, time or parent (200)
       description: A parent must exist. One that would make a circle, or a chain of more than four targets, is 409 parent_conflict.
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/TargetChange"}}}}
       responses:
@@ -203,12 +206,27 @@ paths:
       summary: Delete a target, all below it, and their reactions
       description: For 30 days afterwards, --auto-create does not create them again.
       responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/targets/{kind}/{id}/merge:
+    parameters: [{$ref: "#/components/parameters/kindPath"}, {$ref: "#/components/parameters/idPath"}]
+    post:
+      operationId: mergeTarget
+      summary: Move a target's reactions, views, days and children to another of its kind, and delete it; repeat it after a 504
+      description: If the other does not exist, this is a rename. A circle, or too long a chain, is 409 parent_conflict.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Merge"}}}}
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/targets/{kind}/{id}/reactions:
+    parameters: [{$ref: "#/components/parameters/kindPath"}, {$ref: "#/components/parameters/idPath"}]
+    get:
+      operationId: listTargetReactions
+      summary: List who gave a target any reaction that is not private, newest first
+      parameters: [{$ref: "#/components/parameters/limit"}, {$ref: "#/components/parameters/cursorQuery"}]
+      responses: {"200": {$ref: "#/components/responses/TargetReactions"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/targets/{kind}/{id}/reactions/{name}:
     parameters: [{$ref: "#/components/parameters/kindPath"}, {$ref: "#/components/parameters/idPath"}, {$ref: "#/components/parameters/reactionPath"}]
     put:
       operationId: react
       summary: Give a reaction, in place of any other of its group
-      description: A locked target is 409 target_locked, and a banned member 403 member_banned.
+      description: The refusals are 403 member_banned, sign_in_required and own_target, and 409 target_locked, reaction_retired and too_many_emoji.
       security: [{apiKey: []}, {token: []}]
       parameters: [{$ref: "#/components/parameters/memberHeader"}, {$ref: "#/components/parameters/memberQuery"}]
       responses: {"200": {$ref: "#/components/responses/ReactionChange"}, default: {$ref: "#/components/responses/Problem"}}
@@ -270,9 +288,54 @@ paths:
       responses: {"200": {$ref: "#/components/responses/Events"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/members/{id}:
     parameters: [{$ref: "#/components/parameters/idPath"}]
+    get:
+      operationId: getMember
+      summary: Read how much is stored about a member
+      responses: {"200": {$ref: "#/components/responses/Member"}, default: {$ref: "#/components/responses/Problem"}}
     delete:
       operationId: eraseMember
       summary: Erase a member and lower the counts they raised; repeat it after a 504
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/members/{id}/merge:
+    parameters: [{$ref: "#/components/parameters/idPath"}]
+    post:
+      operationId: mergeMember
+      summary: Give a member's reactions, voids and targets to another; repeat it after a 504
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Merge"}}}}
+      responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/guests:
+    post:
+      operationId: addGuest
+      summary: Become a guest; 403 without --guests, and 429 past its limit
+      security: [{apiKey: []}, {token: []}, {}]
+      responses: {"201": {$ref: "#/components/responses/Guest"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/voids:
+    get:
+      operationId: listVoids
+      summary: List the voids, newest first
+      parameters:
+        - {name: member_id, in: query, description: Lists only this member's., schema: {$ref: "#/components/schemas/ID"}}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursorQuery"}
+      responses: {"200": {$ref: "#/components/responses/Voids"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/voids/{id}:
+    parameters: [{$ref: "#/components/parameters/idPath"}]
+    put:
+      operationId: putVoid
+      summary: Set a member's public reactions aside (201), or repeat that (200); repeat it after a 504
+      description: Another body for the same id is 409 void_conflict.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/VoidRequest"}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Void"}
+        "201": {$ref: "#/components/responses/Void"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: getVoid
+      summary: Read a void
+      responses: {"200": {$ref: "#/components/responses/Void"}, default: {$ref: "#/components/responses/Problem"}}
+    delete:
+      operationId: deleteVoid
+      summary: Give a void's reactions back, with their first times; repeat it after a 504
       responses: {"204": {$ref: "#/components/responses/Done"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/members/{id}/likes:
     parameters: [{$ref: "#/components/parameters/idPath"}]
@@ -335,16 +398,26 @@ paths:
   /api/v1/rankings/targets:
     get:
       operationId: rankTargets
-      summary: Rank targets by a reaction or by views in a rolling window
+      summary: Rank targets by a reaction, by score or by views in a rolling window
       description: It needs the API key, unless --target-rankings is members or public.
       security: [{apiKey: []}, {token: []}, {}]
       parameters:
         - {name: kind, in: query, schema: {type: string, default: board}}
-        - {name: by, in: query, description: "A reaction or views.", schema: {type: string, default: like}}
+        - {name: by, in: query, description: "A reaction, score or views.", schema: {type: string, default: like}}
         - {name: window, in: query, schema: {$ref: "#/components/schemas/TargetWindow"}}
         - {name: tag, in: query, schema: {$ref: "#/components/schemas/ID"}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 10}}
       responses: {"200": {$ref: "#/components/responses/TargetRanking"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/rankings/members:
+    get:
+      operationId: rankMembers
+      summary: Rank the owners of targets by what those got in a rolling window; it may be 30 s old
+      parameters:
+        - {name: kind, in: query, description: "Without it, all kinds.", schema: {$ref: "#/components/schemas/KindName"}}
+        - {name: by, in: query, description: "A reaction, score or views.", schema: {type: string, default: score}}
+        - {name: window, in: query, schema: {$ref: "#/components/schemas/TargetWindow"}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 10}}
+      responses: {"200": {$ref: "#/components/responses/MemberRanking"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/targets/{kind}/{id}/stats:
     parameters: [{$ref: "#/components/parameters/kindPath"}, {$ref: "#/components/parameters/idPath"}]
     get:
@@ -360,6 +433,20 @@ paths:
       security: [{apiKey: []}, {token: []}]
       parameters: [{name: kind, in: query, schema: {$ref: "#/components/schemas/KindName"}}]
       responses: {"200": {$ref: "#/components/responses/Received"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/members/{id}/received/from:
+    parameters: [{$ref: "#/components/parameters/idPath"}]
+    get:
+      operationId: listReceivedFrom
+      summary: List who reacts to a member's targets, the most first
+      parameters: [{name: kind, in: query, schema: {$ref: "#/components/schemas/KindName"}}, {$ref: "#/components/parameters/sinceQuery"}, {$ref: "#/components/parameters/limit"}]
+      responses: {"200": {$ref: "#/components/responses/Exchanges"}, default: {$ref: "#/components/responses/Problem"}}
+  /api/v1/members/{id}/given/to:
+    parameters: [{$ref: "#/components/parameters/idPath"}]
+    get:
+      operationId: listGivenTo
+      summary: List whose targets a member reacts to, the most first
+      parameters: [{name: kind, in: query, schema: {$ref: "#/components/schemas/KindName"}}, {$ref: "#/components/parameters/sinceQuery"}, {$ref: "#/components/parameters/limit"}]
+      responses: {"200": {$ref: "#/components/responses/Exchanges"}, default: {$ref: "#/components/responses/Problem"}}
   /api/v1/searches:
     post:
       operationId: countSearch
@@ -466,7 +553,7 @@ paths:
 components:
   securitySchemes:
     apiKey: {type: http, scheme: bearer, description: "The backend's key. It may do everything, for any member."}
-    token: {type: http, scheme: bearer, bearerFormat: JWT, description: "A member's token, with exp. It acts only for its sub."}
+    token: {type: http, scheme: bearer, bearerFormat: JWT, description: "A member's or a guest's token, with exp. It acts only for its sub."}
 
   # Generators make a type of each name here, so none may also be a schema's name.
   parameters:
@@ -480,6 +567,7 @@ components:
     targetsQuery: {name: target, in: query, schema: {type: array, maxItems: 200, items: {$ref: "#/components/schemas/TargetName"}}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 50}}
     cursorQuery: {name: cursor, in: query, description: The next_cursor of the page before., schema: {type: string}}
+    sinceQuery: {name: since, in: query, description: The earliest time., schema: {type: string, format: date-time}}
     wordQuery: {name: word, in: query, required: true, description: Normalized as a keyword is., schema: {type: string}}
     keywordQuery: {name: keyword, in: query, required: true, description: At most 100 characters once normalized., schema: {type: string}}
 
@@ -503,6 +591,13 @@ components:
     Targets: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Targets"}}}}
     Reactions: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Reactions"}}}}
     MemberReactions: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/MemberReactions"}}}}
+    TargetReactions: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/TargetReactions"}}}}
+    Member: {description: "The numbers.", content: {application/json: {schema: {$ref: "#/components/schemas/Member"}}}}
+    Guest: {description: "The new guest.", content: {application/json: {schema: {$ref: "#/components/schemas/Guest"}}}}
+    Void: {description: "The void.", content: {application/json: {schema: {$ref: "#/components/schemas/Void"}}}}
+    Voids: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Voids"}}}}
+    Exchanges: {description: "Highest count first; ties go by member.", content: {application/json: {schema: {$ref: "#/components/schemas/Exchanges"}}}}
+    MemberRanking: {description: "Highest first; ties go by member.", content: {application/json: {schema: {$ref: "#/components/schemas/MemberRanking"}}}}
     Bans: {description: "A page.", content: {application/json: {schema: {$ref: "#/components/schemas/Bans"}}}}
     Changes: {description: "Oldest first.", content: {application/json: {schema: {$ref: "#/components/schemas/Changes"}}}}
     TargetRanking: {description: "Highest first; ties go by id.", content: {application/json: {schema: {$ref: "#/components/schemas/TargetRanking"}}}}
@@ -527,6 +622,7 @@ components:
   schemas:
     ID: {type: string, minLength: 1, maxLength: 255, description: "At most 255 bytes of UTF-8. No control character or outer space, and not . or .."}
     Count: {type: integer, format: int64, minimum: 0}
+    Score: {type: integer, format: int64, description: The sum of each reaction's weight times its count.}
     Cursor: {type: string, nullable: true, description: Null on the last page.}
     Kind: {type: string, enum: [board, comment]}
     Window: {type: string, enum: [1h, 24h, 7d, all], default: 24h}
@@ -590,30 +686,43 @@ components:
       required: [items, next_cursor]
       properties: {items: {type: array, items: {$ref: "#/components/schemas/MemberLike"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
     KindName: {type: string, pattern: "^[a-z][a-z0-9_]{0,31}$"}
-    ReactionName: {type: string, pattern: "^[a-z0-9_+-]{1,32}$", description: Not views.}
+    ReactionName:
+      type: string
+      description: "1 to 32 of a-z, 0-9, _, + and -, but not views. On a kind with emoji, also one emoji, or a site's own such as :party_parrot:."
     TargetName: {type: string, pattern: "^[a-z][a-z0-9_]{0,31}:.", description: "A kind, a colon and an id.", example: "photo:5"}
     TargetState:
       type: string
       enum: [open, locked, hidden]
       description: A locked target refuses new reactions. A hidden one exists only for the API key.
-    ReactionSpecs: {type: object, maxProperties: 32, description: Reactions by name., additionalProperties: {$ref: "#/components/schemas/ReactionSpec"}}
+    ReactionSpecs: {type: object, maxProperties: 256, description: Reactions by name. At most 32 may be not retired., additionalProperties: {$ref: "#/components/schemas/ReactionSpec"}}
     ReactionCounts:
       type: object
-      description: Counts by reaction, zeros too. Only the API key gets those of private reactions.
+      description: Counts by reaction, zeros too, except those of emoji. Only the API key gets those of private reactions.
       additionalProperties: {$ref: "#/components/schemas/Count"}
     ReactionSpec:
       type: object
       properties:
         group: {type: string, description: "Spelled as a reaction is. A member has at most one reaction of a group on a target."}
         private: {type: boolean, description: Only its own member and the API key can learn of it. It is false if omitted.}
+        weight: {type: integer, minimum: -100, maximum: 100, description: "Its part in the score. At first 1 for like and up, -1 for dislike and down, and else 0."}
+        self: {type: boolean, description: Whether a target's owner may make it. At first true.}
+        guests: {type: boolean, description: Whether a guest may make it. At first false.}
+        retired: {type: boolean, description: Whether new ones are refused. At first false.}
     KindChange:
       type: object
-      description: A new kind that is given no reaction gets like. No reaction is removed.
-      properties: {reactions: {$ref: "#/components/schemas/ReactionSpecs"}}
+      description: A new kind that is given no reaction gets like. No reaction is removed, and a setting that is omitted stays as it is.
+      properties:
+        reactions: {$ref: "#/components/schemas/ReactionSpecs"}
+        emoji: {type: boolean, description: Whether members may react with any emoji. At first false.}
+        hot_hours: {type: number, minimum: 1, maximum: 8760, description: A target this much older needs ten times the score to be as hot. At first 12.5.}
     KindSpec:
       type: object
-      required: [kind, reactions]
-      properties: {kind: {$ref: "#/components/schemas/KindName"}, reactions: {$ref: "#/components/schemas/ReactionSpecs"}}
+      required: [kind, reactions, emoji, hot_hours]
+      properties:
+        kind: {$ref: "#/components/schemas/KindName"}
+        reactions: {$ref: "#/components/schemas/ReactionSpecs"}
+        emoji: {type: boolean}
+        hot_hours: {type: number}
     KindSpecs:
       type: object
       required: [items]
@@ -626,16 +735,19 @@ components:
         tags: {type: array, maxItems: 16, items: {$ref: "#/components/schemas/ID"}}
         state: {$ref: "#/components/schemas/TargetState"}
         parent: {type: string, nullable: true, description: "Another target, as question:1; null clears it."}
+        created_at: {type: string, format: date-time, nullable: true, description: "Not in the future. A new target without it gets the present."}
     Target:
       type: object
       description: Its state is the strictest on the target or above it. own_state is the one that was set on it, and is present for the API key.
-      required: [kind, id, state, parent, view_count, reactions]
+      required: [kind, id, state, parent, created_at, score, view_count, reactions]
       properties:
         kind: {$ref: "#/components/schemas/KindName"}
         id: {$ref: "#/components/schemas/ID"}
         state: {$ref: "#/components/schemas/TargetState"}
         own_state: {$ref: "#/components/schemas/TargetState"}
         parent: {type: string, nullable: true, description: "The target above this one, as question:1."}
+        created_at: {type: string, format: date-time, nullable: true}
+        score: {$ref: "#/components/schemas/Score"}
         view_count: {$ref: "#/components/schemas/Count"}
         reactions: {$ref: "#/components/schemas/ReactionCounts"}
         mine: {type: array, items: {$ref: "#/components/schemas/ReactionName"}, description: Sorted. Present when the request has a member.}
@@ -649,9 +761,10 @@ components:
       properties: {member_id: {$ref: "#/components/schemas/ID"}, reaction: {$ref: "#/components/schemas/ReactionName"}}
     ReactionChange:
       type: object
-      required: [changed, reactions, mine]
+      required: [changed, score, reactions, mine]
       properties:
         changed: {type: boolean}
+        score: {$ref: "#/components/schemas/Score"}
         reactions: {$ref: "#/components/schemas/ReactionCounts"}
         mine: {type: array, items: {$ref: "#/components/schemas/ReactionName"}}
     Reaction:
@@ -666,6 +779,72 @@ components:
         id: {$ref: "#/components/schemas/ID"}
         reaction: {$ref: "#/components/schemas/ReactionName"}
         reacted_at: {type: string, format: date-time}
+    TargetReaction:
+      type: object
+      required: [member_id, reaction, reacted_at]
+      properties: {member_id: {$ref: "#/components/schemas/ID"}, reaction: {$ref: "#/components/schemas/ReactionName"}, reacted_at: {type: string, format: date-time}}
+    TargetReactions:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/TargetReaction"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    Member:
+      type: object
+      description: It counts the reactions that the member has made, the targets that they own, and the voids of their reactions.
+      required: [member_id, banned, reactions, targets, voids]
+      properties:
+        member_id: {$ref: "#/components/schemas/ID"}
+        banned: {type: boolean}
+        reactions: {$ref: "#/components/schemas/Count"}
+        targets: {$ref: "#/components/schemas/Count"}
+        voids: {$ref: "#/components/schemas/Count"}
+    Merge:
+      type: object
+      required: [into]
+      properties: {into: {$ref: "#/components/schemas/ID"}}
+    Guest:
+      type: object
+      required: [member_id, token]
+      properties: {member_id: {$ref: "#/components/schemas/ID"}, token: {type: string, description: It is good for a year.}}
+    VoidRequest:
+      type: object
+      required: [member_id]
+      properties:
+        member_id: {$ref: "#/components/schemas/ID"}
+        owner: {type: string, nullable: true, description: Takes only the reactions on this member's targets.}
+        since: {type: string, format: date-time, nullable: true, description: Takes only those that were made then or later.}
+        reason: {type: string, maxLength: 1000, nullable: true}
+    Void:
+      type: object
+      required: [id, member_id, owner, since, reason, state, created_at, reactions]
+      properties:
+        id: {$ref: "#/components/schemas/ID"}
+        member_id: {$ref: "#/components/schemas/ID"}
+        owner: {type: string, nullable: true}
+        since: {type: string, format: date-time, nullable: true}
+        reason: {type: string, nullable: true}
+        state: {type: string, enum: [taking, held, restoring], description: "It is held unless its PUT or its DELETE is under way, or was cut short."}
+        created_at: {type: string, format: date-time}
+        reactions: {$ref: "#/components/schemas/Count"}
+    Voids:
+      type: object
+      required: [items, next_cursor]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Void"}}, next_cursor: {$ref: "#/components/schemas/Cursor"}}
+    Exchange:
+      type: object
+      required: [member_id, count, score]
+      properties: {member_id: {$ref: "#/components/schemas/ID"}, count: {$ref: "#/components/schemas/Count"}, score: {$ref: "#/components/schemas/Score"}}
+    Exchanges:
+      type: object
+      required: [items]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Exchange"}}}
+    RankedMember:
+      type: object
+      required: [rank, member_id, count]
+      properties: {rank: {type: integer, minimum: 1}, member_id: {$ref: "#/components/schemas/ID"}, count: {$ref: "#/components/schemas/Count"}}
+    MemberRanking:
+      type: object
+      required: [window, items]
+      properties: {window: {$ref: "#/components/schemas/TargetWindow"}, items: {type: array, items: {$ref: "#/components/schemas/RankedMember"}}}
     Ban:
       type: object
       required: [member_id, banned_at]
@@ -725,7 +904,7 @@ components:
       properties:
         id: {type: string, description: "It is also the cursor that goes on after this change."}
         type: {type: string, enum: [reaction_added, reaction_removed, target_deleted]}
-        cause: {type: string, enum: [member, import, erasure, delete]}
+        cause: {type: string, enum: [member, import, erasure, delete, void, restore, merge]}
         at: {type: string, format: date-time, description: When the change was applied.}
         kind: {$ref: "#/components/schemas/KindName"}
         target_id: {$ref: "#/components/schemas/ID"}
@@ -735,6 +914,7 @@ components:
         member_id: {$ref: "#/components/schemas/ID"}
         reacted_at: {type: string, format: date-time, description: The reaction's own time.}
         count: {$ref: "#/components/schemas/Count"}
+        notify: {type: boolean, description: Whether the owner should hear of it. Only a reaction_added has it.}
     Changes:
       type: object
       required: [items, next_cursor]
@@ -762,8 +942,12 @@ components:
       properties: {items: {type: array, items: {$ref: "#/components/schemas/Day"}}}
     Received:
       type: object
-      required: [targets, views, reactions]
-      properties: {targets: {$ref: "#/components/schemas/Count"}, views: {$ref: "#/components/schemas/Count"}, reactions: {$ref: "#/components/schemas/ReactionCounts"}}
+      required: [targets, score, views, reactions]
+      properties:
+        targets: {$ref: "#/components/schemas/Count"}
+        score: {$ref: "#/components/schemas/Score"}
+        views: {$ref: "#/components/schemas/Count"}
+        reactions: {$ref: "#/components/schemas/ReactionCounts"}
     Blocklist:
       type: object
       required: [items, next_cursor]
@@ -813,4 +997,4 @@ components:
       enum: [invalid_request, member_required, unauthenticated, forbidden, member_banned, board_not_found, comment_not_found,
         kind_not_found, reaction_not_found, target_not_found, not_found, method_not_allowed, kind_conflict, parent_conflict, target_locked,
         changes_off, changes_in_use, cursor_expired, too_large, rate_limited, internal, lock_timeout, overloaded, store_unavailable, outcome_unknown,
-        client_gone, shutting_down]
+        client_gone, shutting_down, own_target, sign_in_required, reaction_retired, too_many_emoji, void_not_found, void_conflict]

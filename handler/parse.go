@@ -10,6 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/likelock/likelock/service/model"
+	"github.com/likelock/likelock/service/targets"
 )
 
 // pathPart is the part of the path that the route calls param.
@@ -32,22 +33,28 @@ func pathID(c *gin.Context, what string) (string, error) {
 	return id, cmp.Or(err, model.CheckID(what, id))
 }
 
-// parsePath reads the kind of a route for any kind, and its id and its reaction if it has them.
-func parsePath(c *gin.Context, call *call) error {
-	kind, err := pathPart(c, "kind", "kind")
-	call.target.Kind, call.anyKind = model.Kind(kind), true
-	err = cmp.Or(err, model.CheckKind(kind))
-	if _, has := c.Params.Get("id"); has && err == nil {
-		call.target.ID, err = pathID(c, kind)
+// parsePath makes the step that reads the kind of a route for any kind, and its id and its reaction if it has them.
+func parsePath(kinds *targets.Kinds) stepFunc {
+	return func(c *gin.Context, call *call) error {
+		kind, err := pathPart(c, "kind", "kind")
+		call.target.Kind, call.anyKind = model.Kind(kind), true
+		err = cmp.Or(err, model.CheckKind(kind))
+		if _, has := c.Params.Get("id"); has && err == nil {
+			call.target.ID, err = pathID(c, kind)
+		}
+		if _, has := c.Params.Get("name"); !has || err != nil {
+			return err
+		}
+		name, err := pathPart(c, "name", "reaction")
+		if err == nil {
+			call.reaction, err = kinds.ParseReaction(call.ctx, call.target.Kind, name)
+		}
+		return err
 	}
-	if _, has := c.Params.Get("name"); has && err == nil {
-		call.reaction, err = pathPart(c, "name", "reaction")
-		err = cmp.Or(err, model.CheckReaction("reaction", call.reaction))
-	}
-	return err
 }
 
 // takes makes a step that refuses every parameter but member_id and those named.
+// One whose name ends in "..." may be repeated.
 // It also refuses a body with any field, unless "body" is among the names.
 func takes(names ...string) gin.HandlerFunc { return takesOnly(append(names, "member_id")...) }
 
@@ -55,12 +62,18 @@ func takes(names ...string) gin.HandlerFunc { return takesOnly(append(names, "me
 func takesOnly(names ...string) gin.HandlerFunc {
 	hasBody := slices.Contains(names, "body")
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "body" })
+	repeatable := map[string]bool{"member_id": true}
+	for i := range names {
+		if name, repeats := strings.CutSuffix(names[i], "..."); repeats {
+			names[i], repeatable[name] = name, true
+		}
+	}
 	return step(func(_ *gin.Context, call *call) error {
 		for name, values := range call.query {
 			if !slices.Contains(names, name) {
 				return model.Invalidf("this route has no parameter %.40q; it takes %s", name, cmp.Or(strings.Join(names, ", "), "none"))
 			}
-			if len(values) > 1 && name != "member_id" {
+			if len(values) > 1 && !repeatable[name] {
 				return model.Invalidf("the parameter %s may be given only once", name)
 			}
 		}

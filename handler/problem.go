@@ -37,6 +37,9 @@ func tooLarge(what string, limit int) error {
 // statusOf is the status of each refusal by a rule.
 var statusOf = map[model.Reason]int{
 	model.MemberBanned: http.StatusForbidden, model.Forbidden: http.StatusForbidden,
+	model.OwnTarget: http.StatusForbidden, model.SignInRequired: http.StatusForbidden,
+	model.ReactionRetired: http.StatusConflict, model.TooManyEmoji: http.StatusConflict,
+	model.VoidNotFound: http.StatusNotFound, model.VoidConflict: http.StatusConflict,
 	model.ChangesOff: http.StatusConflict, model.ChangesInUse: http.StatusConflict, model.CursorExpired: http.StatusGone,
 	model.KindNotFound: http.StatusNotFound, model.ReactionNotFound: http.StatusNotFound,
 	model.KindConflict: http.StatusConflict, model.TargetLocked: http.StatusConflict, model.ParentConflict: http.StatusConflict,

@@ -2,6 +2,8 @@ package handler
 
 import (
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/likelock/likelock/service/model"
 )
@@ -22,6 +24,24 @@ func (call *call) number(name string, fallback, most int) (int, error) {
 		return 0, model.Invalidf("%s must be a whole number from 1 to %d, not %.40q", name, most, text)
 	}
 	return n, nil
+}
+
+// since is the since parameter, or the zero time.
+func (call *call) since() (time.Time, error) {
+	if !call.query.Has("since") {
+		return time.Time{}, nil
+	}
+	// The + of a zone that was not escaped arrives as a space.
+	return parseTime("since", strings.ReplaceAll(call.query.Get("since"), " ", "+"))
+}
+
+// kind is the kind parameter, or empty.
+func (call *call) kind() (model.Kind, error) {
+	kind := call.query.Get("kind")
+	if kind == "" {
+		return "", nil
+	}
+	return model.Kind(kind), model.CheckKind(kind)
 }
 
 func (call *call) paging() (model.Paging, error) {

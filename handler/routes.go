@@ -25,7 +25,7 @@ func route(engine *gin.Engine, s Services, config Config) {
 	var (
 		shares   = new(limit.ListShares)
 		targets  = targetRoutes{s.Targets, s.Moderator}
-		lists    = listRoutes{s.Targets, s.Kinds}
+		lists    = listRoutes{s.Targets}
 		members  = memberRoutes{s.Targets, s.Moderator}
 		kinds    = kindRoutes{s.Kinds}
 		bans     = banRoutes{s.Bans}
@@ -52,24 +52,28 @@ func route(engine *gin.Engine, s Services, config Config) {
 	api("GET", "/boards", accessBackend, share, step(lists.builtIn(model.Board)))
 	api("GET", "/boards/:id/comments", accessBackend, board, share, step(lists.builtIn(model.Comment)))
 
-	path, plain, page := step(parsePath), takes(), takesOnly("limit", "cursor")
+	path, plain, page := step(parsePath(s.Kinds)), takes(), takesOnly("limit", "cursor")
 	api("GET", "/kinds", accessReads, takesOnly(), step(kinds.list))
 	api("PUT", "/kinds/:kind", accessBackend, path, takes("body"), step(kinds.put))
 	api("DELETE", "/kinds/:kind", accessBackend, path, plain, step(kinds.delete))
 	api("DELETE", "/kinds/:kind/reactions/:name", accessBackend, path, plain, step(kinds.deleteReaction))
 
 	const target, reaction = "/targets/:kind/:id", "/targets/:kind/:id/reactions/:name"
-	api("GET", "/targets/:kind", accessBackend, path, takes("sort", "tag", "owner", "limit", "cursor"), share, step(lists.ofKind))
+	api("GET", "/targets/:kind", accessBackend, path, takes("sort", "parent", "owner", "tag...", "state", "since", "limit", "cursor"),
+		share, step(lists.ofKind))
 	api("PUT", target, accessBackend, path, takes("body"), step(targets.put(decodePatch)))
 	api("GET", target, accessReads, path, plain, step(targets.get))
 	api("DELETE", target, accessBackend, path, plain, step(targets.delete))
+	api("POST", target+"/merge", accessBackend, path, takes("body"), step(targets.merge))
+	api("GET", target+"/reactions", accessBackend, path, page, share, step(lists.publicReactions))
 	api("POST", target+"/views", accessViews, path, plain, locked(s.Writer, model.View), replyView)
 	api("PUT", reaction, accessMember, path, plain, member, locked(s.Writer, model.React), replyReaction)
 	api("DELETE", reaction, accessMember, path, plain, member, locked(s.Writer, model.Unreact), replyReaction)
 	api("GET", reaction, accessBackend, path, page, share, step(lists.reactions))
 
 	// Each write of a batch takes its own target's lock, in package write.
-	engine.POST("/api/v1/batch", config.allow(accessPerWrite, batchBody), takes("body"), step(batchRoutes{s.Writer, &config.AccessRules, s.Announcer}.apply))
+	batches := batchRoutes{s.Writer, s.Kinds, &config.AccessRules, s.Announcer}
+	engine.POST("/api/v1/batch", config.allow(accessPerWrite, batchBody), takes("body"), step(batches.apply))
 	api("GET", "/counts", accessReads, step(targets.counts))
 	api("GET", "/events", accessReads, step(events.stream))
 
@@ -79,14 +83,27 @@ func route(engine *gin.Engine, s Services, config Config) {
 	api("DELETE", "/members/:id/ban", accessBackend, step(parseMember), plain, step(bans.delete))
 	api("GET", "/bans", accessBackend, page, share, step(bans.list))
 	api("DELETE", "/members/:id", accessBackend, step(parseMember), step(members.erase))
+	api("GET", "/members/:id", accessBackend, step(parseMember), plain, share, step(members.summary))
+	api("POST", "/members/:id/merge", accessBackend, step(parseMember), takes("body"), step(members.merge))
+	api("POST", "/guests", accessAnyone, takesOnly(), step(config.addGuest))
+
+	voids := voidRoutes{s.Moderator}
+	api("GET", "/voids", accessBackend, takes("limit", "cursor"), share, step(voids.list))
+	api("PUT", "/voids/:id", accessBackend, takesOnly("body"), step(voids.put))
+	api("GET", "/voids/:id", accessBackend, takesOnly(), step(voids.get))
+	api("DELETE", "/voids/:id", accessBackend, takesOnly(), step(voids.delete))
 
 	changes, rankings := feedRoutes{s.Feed}, rankingRoutes{s.TargetRankings, s.Targets}
 	api("PUT", "/changes", accessBackend, takes("body"), step(changes.put))
 	api("GET", "/changes", accessBackend, takesOnly("after", "limit", "wait"), step(changes.read))
 	api("DELETE", "/changes", accessBackend, plain, step(changes.delete))
-	api("GET", "/rankings/targets", config.targetRankings(), takesOnly("kind", "by", "window", "tag", "limit"), share, step(rankings.ranking))
+	api("GET", "/rankings/targets", config.targetRankings(), takesOnly("kind", "by", "window", "tag", "limit"), share, step(rankings.ofTargets))
+	api("GET", "/rankings/members", accessBackend, takesOnly("kind", "by", "window", "limit"), step(rankings.ofMembers))
 	api("GET", target+"/stats", accessBackend, path, takesOnly("days"), share, step(rankings.days))
 	api("GET", "/members/:id/received", accessMember, step(parseMember), takes("kind"), share, step(rankings.received))
+	exchanges := takes("kind", "since", "limit")
+	api("GET", "/members/:id/received/from", accessBackend, step(parseMember), exchanges, share, step(rankings.exchanges(false)))
+	api("GET", "/members/:id/given/to", accessBackend, step(parseMember), exchanges, share, step(rankings.exchanges(true)))
 
 	keyword := step(queryKeyword)
 	api("POST", "/searches", accessSearches, step(bodyKeyword), step(bans.refuse), step(searches.count))

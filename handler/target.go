@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/likelock/likelock/service/targets"
 )
 
-// targetRoutes creates, reads and deletes targets.
+// targetRoutes creates, reads, merges and deletes targets.
 type targetRoutes struct {
 	targets   *targets.Service
 	moderator *moderation.Moderator
@@ -24,6 +25,8 @@ type targetJSON struct {
 	ID        string           `json:"id"`
 	State     model.State      `json:"state"`
 	Parent    *string          `json:"parent"`
+	CreatedAt *time.Time       `json:"created_at"`
+	Score     int64            `json:"score"`
 	Views     int64            `json:"view_count"`
 	Reactions map[string]int64 `json:"reactions"`
 	Mine      []string         `json:"mine,omitzero"`
@@ -41,7 +44,13 @@ type backendJSON struct {
 
 // newTargetJSON shows all parts of a target, as far as caller may see them.
 func newTargetJSON(target *model.Snapshot, caller model.Caller) *targetJSON {
-	shown := &targetJSON{Kind: target.Kind, ID: target.ID, State: target.State, Views: target.Views, Reactions: maps.Collect(target.Visible(caller))}
+	shown := &targetJSON{
+		Kind: target.Kind, ID: target.ID, State: target.State,
+		Score: target.Score(), Views: target.Views, Reactions: maps.Collect(target.Visible(caller)),
+	}
+	if !target.CreatedAt.IsZero() {
+		shown.CreatedAt = &target.CreatedAt
+	}
 	if !target.Parent.IsZero() {
 		shown.Parent = new(target.Parent.String())
 	}
@@ -74,6 +83,25 @@ func (t targetRoutes) delete(c *gin.Context, call *call) error {
 	return replyDone(c, t.moderator.Delete(call.ctx, call.target))
 }
 
+func (t targetRoutes) merge(c *gin.Context, call *call) error {
+	into, err := decodeInto(call, string(call.target.Kind))
+	if err != nil {
+		return err
+	}
+	return replyDone(c, t.moderator.MergeTarget(call.ctx, call.target, into))
+}
+
+// decodeInto reads the body of a merge, which has the id of what.
+func decodeInto(call *call, what string) (string, error) {
+	var body struct {
+		Into json.RawMessage `json:"into"`
+	}
+	if err := call.decode(&body); err != nil {
+		return "", err
+	}
+	return requireID(body.Into, "into", what)
+}
+
 // put makes the last step of a route whose body is read by decode.
 func (t targetRoutes) put(decode func(*call) (model.Patch, error)) stepFunc {
 	return func(c *gin.Context, call *call) error {
@@ -87,69 +115,4 @@ func (t targetRoutes) put(decode func(*call) (model.Patch, error)) stepFunc {
 		}
 		return err
 	}
-}
-
-func decodePatch(call *call) (patch model.Patch, err error) {
-	var body struct {
-		Owner  json.RawMessage `json:"owner"`
-		Tags   json.RawMessage `json:"tags"`
-		Parent json.RawMessage `json:"parent"`
-		State  *string         `json:"state"`
-	}
-	if err := call.decode(&body); err != nil {
-		return patch, err
-	}
-	if patch.Owner, err = decodeID(body.Owner, "owner", "owner"); err != nil {
-		return patch, err
-	}
-	if patch.Parent, err = decodeParent(body.Parent); err != nil {
-		return patch, err
-	}
-	if body.State != nil {
-		patch.State = new(model.State)
-		if *patch.State, err = model.ParseState(*body.State); err != nil {
-			return patch, err
-		}
-	}
-	patch.Tags, err = decodeTags(body.Tags)
-	return patch, err
-}
-
-// decodeParent gives nil if the field is absent, and the zero Target if it is null.
-func decodeParent(raw json.RawMessage) (*model.Target, error) {
-	var text *string
-	switch {
-	case raw == nil:
-		return nil, nil
-	case json.Unmarshal(raw, &text) != nil:
-		return nil, model.Invalidf(`parent must be a target such as "question:1", or null, not %.40s`, raw)
-	case text == nil:
-		return &model.Target{}, nil
-	}
-	parent, err := model.ParseTarget(*text)
-	if err != nil {
-		return nil, model.Invalidf("parent: %v", err)
-	}
-	return &parent, nil
-}
-
-// decodeTags gives nil if the field is absent.
-func decodeTags(list json.RawMessage) (*[]string, error) {
-	if list == nil {
-		return nil, nil
-	}
-	var raw []json.RawMessage
-	if json.Unmarshal(list, &raw) != nil {
-		return nil, model.Invalidf("tags must be a list, not %.40s", list)
-	}
-	tags := make([]string, len(raw))
-	for i := range raw {
-		tag, err := decodeID(raw[i], "a tag", "tag")
-		if err != nil {
-			return nil, err
-		}
-		tags[i] = *tag
-	}
-	tags, err := model.CleanTags(tags)
-	return &tags, err
 }

@@ -42,7 +42,8 @@ func replyReaction(c *gin.Context) {
 	call := callOf(c)
 	result := &call.write.Result
 	body := append(make([]byte, 0, 128), `{"changed":`...)
-	body = append(strconv.AppendBool(body, result.Changed), `,"reactions":{`...)
+	body = append(strconv.AppendBool(body, result.Changed), `,"score":`...)
+	body = append(strconv.AppendInt(body, result.Score(), 10), `,"reactions":{`...)
 	for name, count := range result.Visible(call.caller) {
 		body = append(append(append(body, '"'), name...), `":`...)
 		body = append(strconv.AppendInt(body, count, 10), ',')

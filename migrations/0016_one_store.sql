@@ -25,10 +25,12 @@ LANGUAGE sql AS $$ SELECT nextval('likelock.target_keys') << 15 | likelock.shard
 -- key is never used again, so a target that is deleted and created again has none of the earlier one's rows.
 -- counts maps a reaction's name to its number, and may lack those that are 0. state is the strictest own_state
 -- on the target or above it. version ties the row to its copy in Redis in buffered mode; 0 is "never loaded".
+-- created_at is -infinity if it is not known.
 CREATE TABLE likelock.stored_targets (
     key         bigint NOT NULL,
     view_count  bigint NOT NULL DEFAULT 0,
     version     bigint NOT NULL DEFAULT 0,
+    created_at  timestamptz NOT NULL DEFAULT '-infinity',
     shard       smallint NOT NULL,
     kind        text COLLATE "C" NOT NULL,
     id          text COLLATE "C" NOT NULL,
@@ -74,6 +76,7 @@ CREATE TABLE likelock.deleted_targets (
 --
 -- A row of the queue is the changes of one statement, column by column. A change without a time is made at
 -- -infinity. A row without deltas asks for its targets to be worked out afresh, as after a delete or a repair.
+-- One whose deltas are empty asks only for their places in the orders.
 CREATE TABLE likelock.ranking_queue (
     serial  bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     at      timestamptz NOT NULL DEFAULT clock_timestamp(),
@@ -124,6 +127,108 @@ CREATE TABLE likelock.ranking_turn (
     rebuilt_to bigint
 );
 
+-- The settings of the kinds. reordered_to is NULL unless the orders are following a new weight or hot_hours, and is
+-- then the last id that has been placed anew.
+ALTER TABLE likelock.kinds
+    ADD emoji boolean NOT NULL DEFAULT false,
+    ADD hot_hours float8 NOT NULL DEFAULT 12.5 CHECK (hot_hours BETWEEN 1 AND 8760),
+    ADD reordered_to text COLLATE "C";
+
+ALTER TABLE likelock.kind_reactions
+    ADD weight int NOT NULL DEFAULT 0,
+    ADD self boolean NOT NULL DEFAULT true,
+    ADD guests boolean NOT NULL DEFAULT false,
+    ADD retired boolean NOT NULL DEFAULT false,
+    ADD CONSTRAINT weight_in_range CHECK (weight BETWEEN -100 AND 100 AND (weight = 0 OR NOT private));
+
+-- The weight of a reaction that comes from a release without weights.
+CREATE FUNCTION likelock.default_weight(name text, private boolean) RETURNS int
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN private THEN 0 WHEN name IN ('like', 'up') THEN 1 WHEN name IN ('dislike', 'down') THEN -1 ELSE 0 END
+$$;
+
+UPDATE likelock.kind_reactions SET weight = likelock.default_weight(name, private);
+
+-- The values of these two are stored, so they can change only with a migration. Neither depends on the present time.
+-- A target without created_at is hot by its score alone, below all others.
+CREATE FUNCTION likelock.hot(score bigint, created_at timestamptz, hot_hours float8) RETURNS float8
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN isfinite(created_at)
+        THEN sign(score::float8) * log(greatest(abs(score), 1)::float8) + date_part('epoch', created_at) / 3600 / hot_hours
+        ELSE score - 2::float8 ^ 52 END
+$$;
+
+-- The lower bound of Wilson's interval for the share of ups, with z = 1.281552.
+CREATE FUNCTION likelock.best(ups float8, downs float8) RETURNS float8
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN ups = 0 THEN 0 ELSE
+        (ups + 1.281552 ^ 2 / 2 - 1.281552 * sqrt(ups * downs / (ups + downs) + 1.281552 ^ 2 / 4)) / (ups + downs + 1.281552 ^ 2) END
+$$;
+
+-- Each target's place in the orders of its kind. Indexes on the target's own row would slow every reaction, so this
+-- table follows the queue, as the rankings do.
+CREATE TABLE likelock.orders (
+    target bigint NOT NULL,
+    score  bigint NOT NULL,
+    hot    float8 NOT NULL,
+    best   float8 NOT NULL,
+    shard  smallint NOT NULL,
+    kind   text COLLATE "C" NOT NULL,
+    id     text COLLATE "C" NOT NULL
+);
+
+-- A void takes a member's reactions that were made by created_at, and keeps them in voided_reactions.
+CREATE TABLE likelock.voids (
+    key        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    created_at timestamptz NOT NULL,
+    since      timestamptz,
+    id         text COLLATE "C" NOT NULL UNIQUE,
+    member_id  text COLLATE "C" NOT NULL,
+    owner      text COLLATE "C",
+    state      text NOT NULL DEFAULT 'taking' CHECK (state IN ('taking', 'held', 'restoring')),
+    reason     text NOT NULL DEFAULT ''
+);
+CREATE INDEX voids_by_time ON likelock.voids (created_at, id);
+CREATE INDEX voids_by_member ON likelock.voids (member_id, created_at, id);
+
+CREATE TABLE likelock.voided_reactions (
+    target     bigint NOT NULL,
+    void       bigint NOT NULL,
+    reacted_at timestamptz NOT NULL,
+    shard      smallint NOT NULL,
+    timed      boolean NOT NULL,
+    reaction   text COLLATE "C" NOT NULL,
+    PRIMARY KEY (target, void, reaction, shard)
+);
+CREATE INDEX voided_reactions_by_void ON likelock.voided_reactions (void, target);
+
+-- The key that signs guests' tokens. The first guest makes it.
+CREATE TABLE likelock.guest_key (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    secret   text NOT NULL
+);
+
+-- Each of these has positions in the row's arrays. dated is the additions that came with a time of their own, and
+-- notify those that the owner should hear of, which is worked out when the row is numbered.
+ALTER TABLE likelock.changes ADD dated int[], ADD notify int[];
+
+-- Each member, target and reaction that the feed has told of, as a digest, with the position of the last row that did.
+-- It lacks those that were only added, on a target without an owner.
+CREATE TABLE likelock.change_digests (
+    digest   bigint PRIMARY KEY,
+    position bigint NOT NULL
+);
+
+-- The items of a row of the feed that have a digest. A row of format 2 has no names if all are likes.
+CREATE FUNCTION likelock.digests(change likelock.changes)
+RETURNS TABLE (n int, id text, member text, name text, delta int, digest bigint)
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT n::int, id, member, coalesce(name, 'like'), delta, hashtextextended(
+        change.kind || ' ' || coalesce(name, 'like') || ' ' || id || E'\t' || member COLLATE "C", 0)
+    FROM unnest(change.ids, change.members, change.names, change.deltas) WITH ORDINALITY AS item(id, member, name, delta, n)
+    WHERE (change.owners IS NOT NULL OR -1 = ANY (change.deltas)) AND member IS NOT NULL AND (delta < 0 OR change.owners ? id)
+$$;
+
 -- Servers learn of a lifted ban from this table, which keeps it for a few minutes. ban_count lets them see
 -- that they have missed nothing.
 CREATE TABLE likelock.lifted_bans (
@@ -164,6 +269,8 @@ ALTER TABLE likelock.stored_targets ADD PRIMARY KEY (kind, id, shard);
 CREATE UNIQUE INDEX stored_targets_by_key ON likelock.stored_targets (key, shard);
 CREATE INDEX stored_targets_by_parent ON likelock.stored_targets (parent_kind, parent_id, kind, id) WHERE parent_id IS NOT NULL;
 CREATE INDEX stored_targets_by_owner ON likelock.stored_targets (owner, kind, id) WHERE owner IS NOT NULL;
+CREATE INDEX stored_targets_by_time ON likelock.stored_targets (kind, created_at DESC, id);
+CREATE INDEX stored_targets_by_state ON likelock.stored_targets (kind, state) WHERE state <> 'open';
 CREATE INDEX stored_targets_by_tag ON likelock.stored_targets USING gin (tags) WHERE tags <> '{}';
 
 -- This one serves a site's queries for the board_id of the view comments.
@@ -271,6 +378,27 @@ CREATE INDEX rankings_by_last_week  ON likelock.rankings (kind, name, last_week 
 CREATE INDEX rankings_by_last_month ON likelock.rankings (kind, name, last_month DESC, id) WHERE last_month > 0;
 CREATE INDEX rankings_by_total      ON likelock.rankings (kind, name, total DESC, id)      WHERE total > 0;
 
+-- Step: order the targets
+
+INSERT INTO likelock.orders (target, shard, kind, id, score, hot, best)
+SELECT key, shard, kind, id, score, likelock.hot(score, created_at, 12.5), likelock.best(ups, downs)
+FROM likelock.stored_targets AS target, LATERAL (
+    SELECT coalesce(sum(weight * n), 0)::bigint AS score,
+        coalesce(sum(n) FILTER (WHERE weight > 0), 0) AS ups, coalesce(sum(n) FILTER (WHERE weight < 0), 0) AS downs
+    FROM likelock.kind_reactions, LATERAL (SELECT (counts ->> name)::bigint AS n) AS counted WHERE kind = target.kind) AS votes;
+
+ALTER TABLE likelock.orders ADD PRIMARY KEY (target, shard);
+CREATE INDEX orders_by_score ON likelock.orders (kind, score DESC, id);
+CREATE INDEX orders_by_hot   ON likelock.orders (kind, hot DESC, id);
+CREATE INDEX orders_by_best  ON likelock.orders (kind, best DESC, id);
+
+-- Step: note what the change feed has told of
+
+-- An addition can only be repeated after a removal, so those are enough, and are few.
+INSERT INTO likelock.change_digests
+SELECT digest, max(position) FROM likelock.changes, likelock.digests(changes)
+WHERE position > 0 AND -1 = ANY (deltas) AND delta < 0 GROUP BY digest;
+
 -- Step: index the searches
 
 -- Format 2 built this index in the background. It may be there, unfinished, or under another name.
@@ -294,6 +422,6 @@ CREATE INDEX searches_by_count ON likelock.searches (count DESC, keyword);
 -- Step: analyze the new tables
 
 CALL likelock.analyze_filled('likelock.stored_targets', 'likelock.stored_reactions', 'likelock.deleted_targets',
-    'likelock.ranking_buckets', 'likelock.rankings', 'likelock.searches');
+    'likelock.ranking_buckets', 'likelock.rankings', 'likelock.orders', 'likelock.searches');
 
 DROP ROUTINE likelock.analyze_filled, likelock.adopt;

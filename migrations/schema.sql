@@ -5,6 +5,23 @@ CREATE SCHEMA likelock;
 
 CREATE SEQUENCE likelock.target_keys;
 
+CREATE OR REPLACE FUNCTION likelock.best(ups double precision, downs double precision)
+ RETURNS double precision
+ LANGUAGE sql
+ IMMUTABLE
+AS $function$
+    SELECT CASE WHEN ups = 0 THEN 0 ELSE
+        (ups + 1.281552 ^ 2 / 2 - 1.281552 * sqrt(ups * downs / (ups + downs) + 1.281552 ^ 2 / 4)) / (ups + downs + 1.281552 ^ 2) END
+$function$;
+
+CREATE OR REPLACE FUNCTION likelock.default_weight(name text, private boolean)
+ RETURNS integer
+ LANGUAGE sql
+ IMMUTABLE
+AS $function$
+    SELECT CASE WHEN private THEN 0 WHEN name IN ('like', 'up') THEN 1 WHEN name IN ('dislike', 'down') THEN -1 ELSE 0 END
+$function$;
+
 CREATE OR REPLACE FUNCTION likelock.shard(key bigint)
  RETURNS smallint
  LANGUAGE sql
@@ -17,13 +34,27 @@ CREATE OR REPLACE FUNCTION likelock.shard(kind text, id text)
  IMMUTABLE PARALLEL SAFE
 AS $function$ SELECT (hashtextextended(kind || ':' || id COLLATE "C", 0) & 32767)::smallint $function$;
 
+CREATE OR REPLACE FUNCTION likelock.hot(score bigint, created_at timestamp with time zone, hot_hours double precision)
+ RETURNS double precision
+ LANGUAGE sql
+ STABLE
+AS $function$
+    SELECT CASE WHEN isfinite(created_at)
+        THEN sign(score::float8) * log(greatest(abs(score), 1)::float8) + date_part('epoch', created_at) / 3600 / hot_hours
+        ELSE score - 2::float8 ^ 52 END
+$function$;
+
 CREATE OR REPLACE FUNCTION likelock.new_key(kind text, id text)
  RETURNS bigint
  LANGUAGE sql
 AS $function$ SELECT nextval('likelock.target_keys') << 15 | likelock.shard(kind, id) $function$;
 
 CREATE TABLE likelock.kinds (
-    name text COLLATE "C" NOT NULL,
+    name         text COLLATE "C" NOT NULL,
+    emoji        boolean NOT NULL DEFAULT false,
+    hot_hours    double precision NOT NULL DEFAULT 12.5,
+    reordered_to text COLLATE "C",
+    CONSTRAINT kinds_hot_hours_check CHECK (hot_hours >= 1::double precision AND hot_hours <= 8760::double precision),
     CONSTRAINT kinds_pkey PRIMARY KEY (name)
 );
 
@@ -33,6 +64,12 @@ CREATE TABLE likelock.bans (
     CONSTRAINT bans_pkey PRIMARY KEY (member_id)
 );
 CREATE INDEX bans_by_time ON likelock.bans (banned_at, member_id);
+
+CREATE TABLE likelock.change_digests (
+    digest     bigint NOT NULL,
+    "position" bigint NOT NULL,
+    CONSTRAINT change_digests_pkey PRIMARY KEY (digest)
+);
 
 CREATE TABLE likelock.changes (
     "position" bigint NOT NULL DEFAULT 0,
@@ -50,6 +87,8 @@ CREATE TABLE likelock.changes (
     deltas     integer[],
     times      timestamptz[],
     counts     bigint[],
+    dated      integer[],
+    notify     integer[],
     CONSTRAINT changes_pkey PRIMARY KEY ("position", serial)
 ) WITH (toast_tuple_target=8160);
 ALTER TABLE likelock.changes ALTER ids SET STORAGE EXTERNAL;
@@ -96,13 +135,25 @@ CREATE TABLE likelock.format (
     CONSTRAINT format_pkey PRIMARY KEY (format)
 );
 
+CREATE TABLE likelock.guest_key (
+    only_row boolean NOT NULL DEFAULT true,
+    secret   text NOT NULL,
+    CONSTRAINT guest_key_only_row_check CHECK (only_row),
+    CONSTRAINT guest_key_pkey PRIMARY KEY (only_row)
+);
+
 CREATE TABLE likelock.kind_reactions (
     kind       text COLLATE "C" NOT NULL,
     name       text COLLATE "C" NOT NULL,
     group_name text COLLATE "C" NOT NULL DEFAULT ''::text,
     private    boolean NOT NULL DEFAULT false,
+    weight     integer NOT NULL DEFAULT 0,
+    self       boolean NOT NULL DEFAULT true,
+    guests     boolean NOT NULL DEFAULT false,
+    retired    boolean NOT NULL DEFAULT false,
     CONSTRAINT kind_reactions_kind_fkey FOREIGN KEY (kind) REFERENCES likelock.kinds(name) ON DELETE CASCADE,
-    CONSTRAINT kind_reactions_pkey PRIMARY KEY (kind, name)
+    CONSTRAINT kind_reactions_pkey PRIMARY KEY (kind, name),
+    CONSTRAINT weight_in_range CHECK (weight >= '-100'::integer AND weight <= 100 AND (weight = 0 OR NOT private))
 );
 
 CREATE TABLE likelock.lifted_bans (
@@ -128,6 +179,20 @@ CREATE TABLE likelock.mode (
     CONSTRAINT mode_only_row_check CHECK (only_row),
     CONSTRAINT mode_pkey PRIMARY KEY (only_row)
 );
+
+CREATE TABLE likelock.orders (
+    target bigint NOT NULL,
+    score  bigint NOT NULL,
+    hot    double precision NOT NULL,
+    best   double precision NOT NULL,
+    shard  smallint NOT NULL,
+    kind   text COLLATE "C" NOT NULL,
+    id     text COLLATE "C" NOT NULL,
+    CONSTRAINT orders_pkey PRIMARY KEY (target, shard)
+);
+CREATE INDEX orders_by_best ON likelock.orders (kind, best DESC, id);
+CREATE INDEX orders_by_hot ON likelock.orders (kind, hot DESC, id);
+CREATE INDEX orders_by_score ON likelock.orders (kind, score DESC, id);
 
 CREATE TABLE likelock.ranking_buckets (
     target    bigint NOT NULL,
@@ -282,6 +347,7 @@ CREATE TABLE likelock.stored_targets (
     key         bigint NOT NULL,
     view_count  bigint NOT NULL DEFAULT 0,
     version     bigint NOT NULL DEFAULT 0,
+    created_at  timestamptz NOT NULL DEFAULT '-infinity'::timestamp with time zone,
     shard       smallint NOT NULL,
     kind        text COLLATE "C" NOT NULL,
     id          text COLLATE "C" NOT NULL,
@@ -303,7 +369,36 @@ END)) WHERE kind = 'comment'::text;
 CREATE UNIQUE INDEX stored_targets_by_key ON likelock.stored_targets (key, shard);
 CREATE INDEX stored_targets_by_owner ON likelock.stored_targets (owner, kind, id) WHERE owner IS NOT NULL;
 CREATE INDEX stored_targets_by_parent ON likelock.stored_targets (parent_kind, parent_id, kind, id) WHERE parent_id IS NOT NULL;
+CREATE INDEX stored_targets_by_state ON likelock.stored_targets (kind, state) WHERE state <> 'open'::text;
 CREATE INDEX stored_targets_by_tag ON likelock.stored_targets USING gin (tags) WHERE tags <> '{}'::text[];
+CREATE INDEX stored_targets_by_time ON likelock.stored_targets (kind, created_at DESC, id);
+
+CREATE TABLE likelock.voided_reactions (
+    target     bigint NOT NULL,
+    void       bigint NOT NULL,
+    reacted_at timestamptz NOT NULL,
+    shard      smallint NOT NULL,
+    timed      boolean NOT NULL,
+    reaction   text COLLATE "C" NOT NULL,
+    CONSTRAINT voided_reactions_pkey PRIMARY KEY (target, void, reaction, shard)
+);
+CREATE INDEX voided_reactions_by_void ON likelock.voided_reactions (void, target);
+
+CREATE TABLE likelock.voids (
+    key        bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
+    created_at timestamptz NOT NULL,
+    since      timestamptz,
+    id         text COLLATE "C" NOT NULL,
+    member_id  text COLLATE "C" NOT NULL,
+    owner      text COLLATE "C",
+    state      text NOT NULL DEFAULT 'taking'::text,
+    reason     text NOT NULL DEFAULT ''::text,
+    CONSTRAINT voids_id_key UNIQUE (id),
+    CONSTRAINT voids_pkey PRIMARY KEY (key),
+    CONSTRAINT voids_state_check CHECK (state = ANY (ARRAY['taking'::text, 'held'::text, 'restoring'::text]))
+);
+CREATE INDEX voids_by_member ON likelock.voids (member_id, created_at, id);
+CREATE INDEX voids_by_time ON likelock.voids (created_at, id);
 
 CREATE TABLE likelock.webhook_senders (
     name        text NOT NULL,
@@ -319,3 +414,14 @@ CREATE TABLE likelock.webhooks (
     paused_until timestamptz NOT NULL DEFAULT '-infinity'::timestamp with time zone,
     CONSTRAINT webhooks_pkey PRIMARY KEY (id)
 );
+
+CREATE OR REPLACE FUNCTION likelock.digests(change likelock.changes)
+ RETURNS TABLE(n integer, id text, member text, name text, delta integer, digest bigint)
+ LANGUAGE sql
+ IMMUTABLE
+AS $function$
+    SELECT n::int, id, member, coalesce(name, 'like'), delta, hashtextextended(
+        change.kind || ' ' || coalesce(name, 'like') || ' ' || id || E'\t' || member COLLATE "C", 0)
+    FROM unnest(change.ids, change.members, change.names, change.deltas) WITH ORDINALITY AS item(id, member, name, delta, n)
+    WHERE (change.owners IS NOT NULL OR -1 = ANY (change.deltas)) AND member IS NOT NULL AND (delta < 0 OR change.owners ? id)
+$function$;

@@ -1,4 +1,4 @@
-// Package token verifies the JSON Web Tokens of members.
+// Package token verifies the JSON Web Tokens of members, and makes those of guests.
 //
 // It is not for other programs to import.
 package token
@@ -39,6 +39,8 @@ type Config struct {
 type Identity struct {
 	Member  string
 	Expires time.Time
+	// Guest says that the member has no account.
+	Guest bool
 }
 
 // Verifier checks tokens. It is safe for concurrent use.
@@ -104,7 +106,7 @@ func (v *Verifier) Verify(ctx context.Context, text string) (Identity, error) {
 		return Identity{}, err
 	}
 	member, err := v.member(claims[v.config.MemberClaim])
-	return Identity{member, expires.Time}, err
+	return Identity{Member: member, Expires: expires.Time, Guest: claims["is_anonymous"] == true}, err
 }
 
 // checkAudience takes the claim's value, which is one text or a list.

@@ -21,6 +21,20 @@ BEGIN
 END
 $$;
 
+-- Whether a stored reaction is an emoji. No reaction that a kind defines ends in such a character.
+CREATE OR REPLACE FUNCTION likelock.is_emoji(name text) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$ SELECT right(name, 1) = ':' OR right(name, 1) > 'z' COLLATE "C" $$;
+
+-- Whether a target with counts has the least count that needs gives for each emoji, and room for those that are new.
+CREATE OR REPLACE FUNCTION likelock.has_room(counts jsonb, needs jsonb) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN NOT EXISTS (SELECT FROM jsonb_each_text(needs) WHERE coalesce((counts ->> key)::bigint, 0) < value::bigint)
+        AND (counts ?& ARRAY(SELECT jsonb_object_keys(needs))
+            OR (SELECT count(*) FROM jsonb_object_keys(counts || needs) AS name WHERE likelock.is_emoji(name)) <= 50);
+END
+$$;
+
 -- The advisory lock of a reaction. Whoever adds such reactions holds it shared, so that the reaction cannot be
 -- deleted from its kind at the same moment.
 CREATE OR REPLACE FUNCTION likelock.reaction_lock(kind text, name text) RETURNS bigint

@@ -7,7 +7,8 @@ CREATE OR REPLACE FUNCTION likelock.line(target anyelement) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT concat_ws(E'\t', target.kind, target.id, target.key, target.version, target.state, target.own_state,
         target.view_count, target.counts, coalesce(target.parent_kind, ''), coalesce(target.parent_id, ''),
-        coalesce(target.owner, ''), array_to_string(target.tags, E'\t'))
+        coalesce(target.owner, ''), (greatest(date_part('epoch', target.created_at), 0) * 1e6)::bigint,
+        array_to_string(target.tags, E'\t'))
 $$;
 
 -- The row of a target, if it exists. The planner puts this query in the place of the call.

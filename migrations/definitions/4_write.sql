@@ -1,5 +1,5 @@
 -- Applies one batch, and says how things stood before it. Every reaction and every view is written here, whether
--- it comes from a member, a flush, an import, an erasure or a repair. It never waits for a target's row.
+-- it comes from a member, a flush, an import, a moderator or a repair. It never waits for a target's row.
 --
 -- The batch:
 --   server_epoch            the mode that the server runs in
@@ -10,6 +10,8 @@
 -- An element for each target:
 --   kinds, ids
 --   expected_states         the state that its change was worked out for, or '' for any
+--   expected_owners         the owner that it was worked out for, or '' for none; NULL or missing for any
+--   emoji_needs             the second argument of likelock.has_room, or NULL or missing
 --   new_views
 -- An element for each member of each target:
 --   slots                   the target, as a position in ids
@@ -18,23 +20,25 @@
 -- An element for each reaction to add if the member lacks it:
 --   adders                  the member, as a position in members
 --   additions               the reaction
---   addition_times          NULL or missing for the present, and -infinity if the time is not known
--- and in added_reactions, once each, every kind and reaction among those, with a space between them.
+--   addition_times          NULL or missing for the present
+--   addition_timings        'given' if the caller named the time, 'unknown' if it is not known, and else NULL or missing
+-- and in added_reactions, once each, every kind and defined reaction among those, with a space between them.
 --
 -- If refusal is not NULL, nothing was written: 'stale' means that the server must read the kinds and the bans again,
--- and 'late' that begin_by has passed. Otherwise outcomes has a line for each target, which starts with 'written',
--- 'other_state', 'busy' or 'missing'. The first two are followed by a tab and the target's line. mine has a line for
--- each member: the reactions that the member had, between commas.
+-- and 'late' that begin_by has passed. Otherwise outcomes has a line for each target, which is 'busy',
+-- 'missing', or 'locked' with a tab and the target's line. Those that were locked were also written, unless they were
+-- not as expected, and then unexpected has their positions in ids. mine has a line for each member: the reactions
+-- that the member had, between commas.
 --
 -- A function keeps its plans between calls, and those may date from when the tables were tiny. So the planner is
 -- left no choice: rows are found by index, one at a time, and then changed by their ctid. A ctid is unique only
 -- within a partition, so the row's key is checked too, in a form that no index can serve.
 CREATE OR REPLACE FUNCTION likelock.write(
     server_epoch bigint, kinds_seen bigint, bans_seen timestamptz, begin_by timestamptz, cause text, new_version bigint,
-    kinds text[], ids text[], expected_states text[], new_views bigint[],
+    kinds text[], ids text[], expected_states text[], expected_owners text[], emoji_needs jsonb[], new_views bigint[],
     slots int[], members text[], removals text[],
-    adders int[], additions text[], addition_times timestamptz[], added_reactions text[],
-    OUT refusal text, OUT outcomes text, OUT mine text)
+    adders int[], additions text[], addition_times timestamptz[], addition_timings text[], added_reactions text[],
+    OUT refusal text, OUT outcomes text, OUT unexpected int[], OUT mine text)
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET jit = off
 SET enable_seqscan = off SET enable_sort = off SET enable_hashjoin = off SET enable_mergejoin = off
@@ -43,6 +47,7 @@ DECLARE
     -- For each target. keys has NULL for one that is not to be written.
     keys        bigint[];
     target_rows tid[];
+    states      text[];
     owners      text[];
     new_counts  jsonb[];
     recounted   boolean[];
@@ -58,6 +63,7 @@ DECLARE
     made_deltas  bigint[];
     made_times   timestamptz[];
     made_counts  bigint[];
+    made_timings text[];
     ranked_times timestamptz[];
     removed_rows tid[] := '{}';
 
@@ -72,14 +78,11 @@ DECLARE
     written       bigint;
 BEGIN
     -- Lock the targets. They are found as in likelock.find, and the nested loop keeps the order of ids.
-    SELECT array_agg(CASE WHEN asked.state IN ('', locked.state) THEN locked.key END),
-        array_agg(locked.ctid), array_agg(locked.owner), array_agg(locked.counts),
-        string_agg(CASE
-            WHEN asked.state IN ('', locked.state) AND locked.key IS NOT NULL THEN E'written\t' || locked.line
-            WHEN locked.key IS NOT NULL THEN E'other_state\t' || locked.line
-            ELSE coalesce((SELECT 'busy' FROM likelock.find(asked.kind, asked.id)), 'missing') END, E'\n')
-    INTO keys, target_rows, owners, new_counts, outcomes
-    FROM (SELECT unnest(kinds), unnest(ids), unnest(expected_states)) AS asked(kind, id, state)
+    SELECT array_agg(locked.key), array_agg(locked.ctid), array_agg(locked.state), array_agg(locked.owner), array_agg(locked.counts),
+        string_agg(coalesce(
+            E'locked\t' || locked.line, (SELECT 'busy' FROM likelock.find(asked.kind, asked.id)), 'missing'), E'\n')
+    INTO keys, target_rows, states, owners, new_counts, outcomes
+    FROM (SELECT unnest(kinds), unnest(ids)) AS asked(kind, id)
     LEFT JOIN LATERAL (
         SELECT ctid, key, state, owner, counts, likelock.line(target) AS line FROM likelock.stored_targets AS target
         WHERE kind = asked.kind AND id BETWEEN asked.id AND asked.id AND shard = likelock.shard(asked.kind, asked.id)
@@ -106,6 +109,25 @@ BEGIN
         RETURN;
     END IF;
 
+    -- Leave out the targets that are not as expected.
+    IF states <> expected_states OR emoji_needs <> '{}' THEN
+        FOR i IN 1 .. cardinality(ids) LOOP
+            IF expected_states[i] NOT IN ('', states[i])
+                OR (emoji_needs[i] IS NOT NULL AND NOT likelock.has_room(new_counts[i], emoji_needs[i])) THEN
+                keys[i] := NULL;
+                unexpected := unexpected || i;
+            END IF;
+        END LOOP;
+    END IF;
+    IF expected_owners <> '{}' THEN
+        FOR i IN 1 .. cardinality(members) LOOP
+            IF (members[i] = coalesce(owners[slots[i]], '')) <> (members[i] = expected_owners[slots[i]]) THEN
+                keys[slots[i]] := NULL;
+                unexpected := unexpected || slots[i];
+            END IF;
+        END LOOP;
+    END IF;
+
     -- Check what the members have, and pick the reactions to remove.
     FOR stored IN
         SELECT asked.member, keys[slots[asked.member]] AS key, reaction.*
@@ -123,6 +145,7 @@ BEGIN
         made_names := made_names || stored.name;
         made_deltas := made_deltas || -1::bigint;
         made_times := made_times || stored.reacted_at;
+        made_timings := made_timings || NULL::text;
         ranked_times := ranked_times || CASE WHEN stored.timed THEN stored.reacted_at ELSE '-infinity' END;
     END LOOP;
     mine := array_to_string(held, E'\n');
@@ -138,19 +161,21 @@ BEGIN
     -- Insert the reactions that they lack.
     IF cardinality(additions) > 0 THEN
         WITH lacking AS MATERIALIZED (
-            SELECT member, keys[slots[member]] AS key, name, coalesce(given_time, clock_timestamp()) AS ranked_time
-            FROM (SELECT unnest(adders), unnest(additions), unnest(addition_times)) AS asked(member, name, given_time)
+            SELECT member, keys[slots[member]] AS key, name, timing, coalesce(given_time, clock_timestamp()) AS made_time
+            FROM (
+                SELECT unnest(adders), unnest(additions), unnest(addition_times), unnest(addition_timings)
+            ) AS asked(member, name, given_time, timing)
             WHERE keys[slots[member]] IS NOT NULL AND (held[member] = '' OR name <> ALL (string_to_array(held[member], ',')))
         ), added AS (
             INSERT INTO likelock.stored_reactions (target, shard, kind, reaction, member_id, reacted_at, timed)
-            SELECT key, likelock.shard(key), kinds[slots[member]], name, members[member],
-                coalesce(nullif(ranked_time, '-infinity'), now()), isfinite(ranked_time)
+            SELECT key, likelock.shard(key), kinds[slots[member]], name, members[member], made_time, timing IS DISTINCT FROM 'unknown'
             FROM lacking RETURNING true
         )
         SELECT made_by || array_agg(member), made_keys || array_agg(key), made_names || array_agg(name),
-            made_deltas || array_agg(1::bigint), made_times || array_agg(coalesce(nullif(ranked_time, '-infinity'), now())),
-            ranked_times || array_agg(ranked_time), count(*), (SELECT count(*) FROM added)
-        INTO made_by, made_keys, made_names, made_deltas, made_times, ranked_times, total, written FROM lacking;
+            made_deltas || array_agg(1::bigint), made_times || array_agg(made_time), made_timings || array_agg(timing),
+            ranked_times || array_agg(CASE timing WHEN 'unknown' THEN '-infinity' ELSE made_time END),
+            count(*), (SELECT count(*) FROM added)
+        INTO made_by, made_keys, made_names, made_deltas, made_times, made_timings, ranked_times, total, written FROM lacking;
         ignored := likelock.check_written(written, total);
     END IF;
 
@@ -170,20 +195,21 @@ BEGIN
 
     -- The change feed has a row for each kind.
     IF current.feed_is_on AND made_by IS NOT NULL THEN
-        INSERT INTO likelock.changes (kind, cause, private, size, owners, ids, members, names, deltas, times, counts)
+        INSERT INTO likelock.changes (kind, cause, private, size, owners, ids, members, names, deltas, times, counts, dated)
         SELECT of_kind, cause, ARRAY(SELECT name FROM likelock.kind_reactions WHERE kind = of_kind AND private), part.*
         FROM (SELECT DISTINCT unnest(kinds)) AS batch(of_kind), LATERAL (
             SELECT count(*),
                 jsonb_object_agg(ids[slots[member]], owners[slots[member]]) FILTER (WHERE owners[slots[member]] IS NOT NULL),
                 array_agg(ids[slots[member]]), array_agg(members[member]), array_agg(name), array_agg(delta),
-                array_agg(made_time), array_agg(made_count)
+                array_agg(made_time), array_agg(made_count), nullif(array_positions(array_agg(timing), 'given'), '{}')
             FROM (
-                SELECT unnest(made_by), unnest(made_names), unnest(made_deltas), unnest(made_times), unnest(made_counts)
-            ) AS made(member, name, delta, made_time, made_count)
+                SELECT unnest(made_by), unnest(made_names), unnest(made_deltas), unnest(made_times), unnest(made_counts),
+                    unnest(made_timings)
+            ) AS made(member, name, delta, made_time, made_count, timing)
             WHERE kinds[slots[member]] = of_kind HAVING count(*) > 0) AS part;
     END IF;
 
-    -- Views are not in the feed, but they join the reactions in the rankings' queue. Imported ones have no time.
+    -- Views are not in the feed, but they join the reactions in the rankings' queue. Only members' own have a time.
     FOR i IN 1 .. cardinality(ids) LOOP
         CONTINUE WHEN keys[i] IS NULL OR (recounted[i] IS NULL AND new_views[i] = 0 AND new_version IS NULL);
         updated_slots := updated_slots || i;
@@ -191,7 +217,7 @@ BEGIN
         made_keys := made_keys || keys[i];
         made_names := made_names || 'views'::text;
         made_deltas := made_deltas || new_views[i];
-        ranked_times := ranked_times || CASE cause WHEN 'import' THEN '-infinity' ELSE clock_timestamp() END;
+        ranked_times := ranked_times || CASE cause WHEN 'member' THEN clock_timestamp() ELSE '-infinity' END;
     END LOOP;
     IF made_keys IS NOT NULL THEN
         INSERT INTO likelock.ranking_queue (size, targets, names, deltas, times)

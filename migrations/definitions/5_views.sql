@@ -5,11 +5,18 @@
 -- The empty subquery read_only prevents that, and costs nothing.
 
 CREATE OR REPLACE VIEW likelock.targets AS
-    SELECT kind, id, state, owner, view_count FROM likelock.stored_targets, (SELECT) AS read_only;
+    SELECT kind, id, state, owner, view_count,
+        (SELECT coalesce(sum(weight * (counts ->> name)::bigint), 0)::bigint FROM likelock.kind_reactions
+            WHERE kind = target.kind) AS score,
+        nullif(created_at, '-infinity') AS created_at, parent_kind, parent_id
+    FROM likelock.stored_targets AS target, (SELECT) AS read_only;
 
 CREATE OR REPLACE VIEW likelock.reaction_counts AS
-    SELECT target.kind, target.id AS target_id, defined.name AS reaction, coalesce((counts ->> defined.name)::bigint, 0) AS count
-    FROM likelock.stored_targets AS target JOIN likelock.kind_reactions AS defined USING (kind);
+    SELECT target.kind, target.id AS target_id, name AS reaction, coalesce((counts ->> name)::bigint, 0) AS count
+    FROM likelock.stored_targets AS target, LATERAL (
+        SELECT name FROM likelock.kind_reactions WHERE kind = target.kind
+        UNION ALL
+        SELECT name FROM jsonb_object_keys(counts) AS name WHERE likelock.is_emoji(name)) AS shown;
 
 -- The join leaves out the reactions of deleted targets that are not yet swept. The WHERE is true of every row, and
 -- lets the planner use the indexes by time and by member.

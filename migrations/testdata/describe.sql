@@ -20,7 +20,9 @@ WITH tables AS (
     WHERE relnamespace = 'likelock'::regnamespace AND relkind = 'S'
         AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = pg_class.oid AND deptype = 'i')
     UNION ALL
-    SELECT CASE provolatile WHEN 'i' THEN 2 ELSE 3 END, proname, rtrim(pg_get_functiondef(oid), E'\n') || ';' FROM pg_proc
+    -- A function that takes a table's row comes after the tables.
+    SELECT CASE WHEN proargtypes[0] IN (SELECT reltype FROM tables) THEN 6 WHEN provolatile = 'i' THEN 2 ELSE 3 END,
+        proname, rtrim(pg_get_functiondef(oid), E'\n') || ';' FROM pg_proc
     WHERE pronamespace = 'likelock'::regnamespace AND strpos($1, 'FUNCTION likelock.' || proname || '(') = 0
     UNION ALL
     -- A table that a foreign key refers to comes before the others.

@@ -14,7 +14,7 @@ import (
 const dumpPage = 5000
 
 // Dump calls visit with every record of RecordTypes, from one snapshot. A value is a
-// string, an int64, a bool, a time.Time, a list of strings or nil. visit must be
+// string, an int64, a float64, a bool, a time.Time, a list of strings or nil. visit must be
 // quick: while the snapshot lasts, PostgreSQL keeps every old version of a hot row.
 func Dump(ctx context.Context, db *pg.DB, visit func(t RecordType, values []any) error) error {
 	return db.TransactLong(ctx, "ISOLATION LEVEL REPEATABLE READ READ ONLY;"+pg.ByIndex, func(ctx context.Context, conn *sqlx.Conn) error {

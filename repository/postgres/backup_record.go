@@ -30,6 +30,12 @@ const (
 	StateField
 	BoolField
 	TagsField
+	OptionalTimeField
+	NumberField
+	// TextField is any text. It is kept as JSON until it is stored, since it may hold a tab or a line break.
+	TextField
+	// DefinedField is a reaction that a kind defines, while a ReactionField may also be an emoji.
+	DefinedField
 )
 
 // Field is a field of a backup's record.
@@ -57,8 +63,8 @@ type RecordType struct {
 	target string
 	// fault, unless empty, is a query that describes the rows of record which belong to another type.
 	fault string
-	// history says that the records only tell when things happened. A store that has nothing else is empty.
-	history bool
+	// incidental says that a store which has only such records is still empty.
+	incidental bool
 }
 
 // RecordTypes lists all that a backup holds, each type before those that refer to it.
@@ -70,11 +76,13 @@ func RecordTypes() []RecordType {
 		keyword, count   = of(KeywordField, "keyword"), of(CountField, "count")
 		state            = Field{"state", StateField, 2, string(model.Open)}
 		timed            = Field{"timed", BoolField, 3, "true"}
+		created          = Field{"created_at", OptionalTimeField, 3, ""}
 	)
 	const (
 		builtIn     = `kind IN ('board', 'comment')`
 		builtInLike = `(` + builtIn + ` AND reaction = 'like')`
 		likeCount   = `coalesce((counts ->> 'like')::bigint, 0)`
+		createdAt   = `nullif(created_at, '-infinity')`
 		onBoard     = `(kind = 'comment' AND parent_kind = 'board')`
 		reactions   = ` FROM (SELECT kind, id, key, shard FROM likelock.stored_targets WHERE %s ORDER BY kind, id OFFSET 0) AS own, LATERAL (
 			SELECT reaction, member_id, reacted_at, timed FROM likelock.stored_reactions
@@ -83,9 +91,10 @@ func RecordTypes() []RecordType {
 	// The like count is stored as the backup has it, and corrected at the end.
 	addTargets := func(kind, likes, parent string) string {
 		return fmt.Sprintf(`
-			INSERT INTO likelock.stored_targets (key, shard, kind, id, view_count, state, own_state, counts, parent_kind, parent_id)
+			INSERT INTO likelock.stored_targets (key, shard, kind, id, view_count, state, own_state, counts, parent_kind, parent_id, created_at)
 			SELECT likelock.new_key(%[1]s, id), likelock.shard(%[1]s, id), %[1]s, id, view_count, state, state,
-				jsonb_strip_nulls(jsonb_build_object('like', nullif(%[2]s, 0))), CASE WHEN %[3]s IS NOT NULL THEN 'board' END, %[3]s
+				jsonb_strip_nulls(jsonb_build_object('like', nullif(%[2]s, 0))), CASE WHEN %[3]s IS NOT NULL THEN 'board' END, %[3]s,
+				coalesce(created_at, '-infinity')
 			FROM record`, kind, likes, parent)
 	}
 	addReactions := func(kind, id, reaction, at string) string {
@@ -109,25 +118,40 @@ func RecordTypes() []RecordType {
 		return t
 	}
 
-	// Every store has the built-in kinds and their likes, so a backup leaves them out.
+	// Every store has the built-in kinds and their likes, so a backup has them only if their settings were changed.
 	return []RecordType{
-		plain("kind", 2, "kinds", "WHERE name NOT IN ('board', 'comment') ORDER BY name", of(KindField, "name")),
-		plain("kind_reaction", 2, "kind_reactions", "WHERE NOT ("+builtIn+" AND name = 'like') ORDER BY kind, name",
-			kind, of(ReactionField, "name"), of(GroupField, "group_name"), of(BoolField, "private")),
 		{
-			Name: "board", Since: 1, Fields: []Field{id, likes, views, state},
-			dump:    `SELECT id, ` + likeCount + `, view_count, own_state FROM likelock.stored_targets WHERE kind = 'board' ORDER BY id`,
+			Name: "kind", Since: 2, Fields: []Field{of(KindField, "name"), {"emoji", BoolField, 3, "false"}, {"hot_hours", NumberField, 3, "12.5"}},
+			dump: `SELECT name, emoji, hot_hours FROM likelock.kinds WHERE name NOT IN ('board', 'comment') OR emoji OR hot_hours <> 12.5 ORDER BY name`,
+			restore: `INSERT INTO likelock.kinds (name, emoji, hot_hours) TABLE record
+				ON CONFLICT (name) DO UPDATE SET emoji = excluded.emoji, hot_hours = excluded.hot_hours`,
+		},
+		{
+			Name: "kind_reaction", Since: 2,
+			Fields: []Field{
+				kind, of(DefinedField, "name"), of(GroupField, "group_name"), of(BoolField, "private"), {"weight", NumberField, 3, ""},
+				{"self", BoolField, 3, "true"}, {"guests", BoolField, 3, "false"}, {"retired", BoolField, 3, "false"},
+			},
+			dump: `SELECT kind, name, group_name, private, weight, self, guests, retired FROM likelock.kind_reactions
+				WHERE NOT (` + builtIn + ` AND name = 'like' AND weight = 1 AND self AND NOT guests AND NOT retired) ORDER BY kind, name`,
+			restore: `INSERT INTO likelock.kind_reactions (kind, name, group_name, private, weight, self, guests, retired)
+				SELECT kind, name, group_name, private, coalesce(weight::text::int, likelock.default_weight(name, private)), self, guests, retired
+				FROM record ` + updateReactionSettings,
+		},
+		{
+			Name: "board", Since: 1, Fields: []Field{id, likes, views, state, created},
+			dump:    `SELECT id, ` + likeCount + `, view_count, own_state, ` + createdAt + ` FROM likelock.stored_targets WHERE kind = 'board' ORDER BY id`,
 			restore: addTargets("'board'", "like_count", "NULL"),
 		},
 		{
-			Name: "comment", Since: 1, Fields: []Field{id, of(OptionalIDField, "board_id"), likes, {"view_count", CountField, 2, "0"}, state},
-			dump: `SELECT id, CASE WHEN ` + onBoard + ` THEN parent_id END, ` + likeCount + `, view_count, own_state
+			Name: "comment", Since: 1, Fields: []Field{id, of(OptionalIDField, "board_id"), likes, {"view_count", CountField, 2, "0"}, state, created},
+			dump: `SELECT id, CASE WHEN ` + onBoard + ` THEN parent_id END, ` + likeCount + `, view_count, own_state, ` + createdAt + `
 				FROM likelock.stored_targets WHERE kind = 'comment' ORDER BY id`,
 			restore: addTargets("'comment'", "like_count", "board_id"),
 		},
 		{
-			Name: "target", Since: 2, Fields: []Field{kind, id, views, state},
-			dump:    `SELECT kind, id, view_count, own_state FROM likelock.stored_targets WHERE NOT ` + builtIn + ` ORDER BY kind, id`,
+			Name: "target", Since: 2, Fields: []Field{kind, id, views, state, created},
+			dump:    `SELECT kind, id, view_count, own_state, ` + createdAt + ` FROM likelock.stored_targets WHERE NOT ` + builtIn + ` ORDER BY kind, id`,
 			fault:   `SELECT format('%s "%s" is a record of type target, and must be of type %1$s', kind, id) FROM record WHERE ` + builtIn,
 			restore: addTargets("kind", "0", "NULL"),
 		},
@@ -155,7 +179,7 @@ func RecordTypes() []RecordType {
 		},
 		{
 			// Nothing else says when a view was made. The rebuild that follows a restore puts each bucket in its tier.
-			Name: "view_bucket", Since: 2, history: true, Fields: []Field{kind, id, of(TimeField, "starts_at"), count},
+			Name: "view_bucket", Since: 2, incidental: true, Fields: []Field{kind, id, of(TimeField, "starts_at"), count},
 			dump: `
 				SELECT kind, id, starts_at, sum(count)::bigint FROM likelock.stored_targets JOIN (
 					SELECT target, name, starts_at, count FROM likelock.ranking_buckets
@@ -168,11 +192,37 @@ func RecordTypes() []RecordType {
 				SELECT key, shard, 'views', 1, starts_at, count FROM record, likelock.find(kind, id)`,
 		},
 		{
-			Name: "deletion", Since: 3, history: true, Fields: []Field{kind, id, of(TimeField, "deleted_at")},
+			Name: "deletion", Since: 3, incidental: true, Fields: []Field{kind, id, of(TimeField, "deleted_at")},
 			dump: `SELECT kind, id, max(deleted_at) FROM likelock.deleted_targets GROUP BY kind, id ORDER BY kind, id`,
 			restore: `
 				INSERT INTO likelock.deleted_targets (key, shard, kind, id, deleted_at, version, swept_to)
 				SELECT likelock.new_key(kind, id), likelock.shard(kind, id), *, 0, NULL FROM record`,
+		},
+		{
+			Name: "void", Since: 3,
+			Fields: []Field{
+				id, member, of(OptionalIDField, "owner"), of(OptionalTimeField, "since"), of(TextField, "reason"),
+				of(IDField, "state"), of(TimeField, "created_at"),
+			},
+			dump:    `SELECT id, member_id, owner, since, reason, state, created_at FROM likelock.voids ORDER BY id`,
+			restore: `INSERT INTO likelock.voids (id, member_id, owner, since, reason, state, created_at) TABLE record`,
+		},
+		{
+			Name: "voided_reaction", Since: 3,
+			Fields: []Field{of(IDField, "void_id"), kind, of(IDField, "target_id"), of(ReactionField, "reaction"), of(TimeField, "reacted_at"), timed},
+			dump: `
+				SELECT voids.id, kind, own.id, reaction, reacted_at, timed FROM likelock.voided_reactions
+				JOIN likelock.voids ON voids.key = void JOIN likelock.stored_targets AS own ON own.key = target ORDER BY 1, 2, 3, 4`,
+			target: "kind, target_id",
+			restore: `
+				INSERT INTO likelock.voided_reactions (void, target, shard, reaction, reacted_at, timed)
+				SELECT (SELECT key FROM likelock.voids WHERE id = void_id), key, shard, reaction, reacted_at, timed
+				FROM record, likelock.find(kind, target_id)`,
+		},
+		{
+			Name: "guest_key", Since: 3, incidental: true, Fields: []Field{of(IDField, "secret")},
+			dump:    `SELECT secret FROM likelock.guest_key`,
+			restore: `INSERT INTO likelock.guest_key (secret) TABLE record ON CONFLICT (only_row) DO UPDATE SET secret = excluded.secret`,
 		},
 		plain("ban", 2, "bans", "ORDER BY member_id", member, of(TimeField, "banned_at")),
 		plain("search", 1, "searches", "ORDER BY keyword", keyword, count),
@@ -197,6 +247,7 @@ func (t RecordType) withRecord() string {
 	casts := map[FieldType]string{
 		OptionalIDField: "nullif(%s, '')", OptionalTargetField: "nullif(%s, '')",
 		CountField: "%s::bigint", TimeField: "%s::timestamptz", BoolField: "%s::boolean", TagsField: "%s::text[]",
+		OptionalTimeField: "nullif(%s, '')::timestamptz", NumberField: "nullif(%s, '')::float8", TextField: "%s::jsonb #>> '{}'",
 	}
 	values := make([]string, len(t.Fields))
 	for i, field := range t.Fields {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
@@ -42,7 +43,7 @@ func Restore(ctx context.Context, db *pg.DB, site string, records func(RecordTyp
 		corrected = r.corrected
 		return nil
 	})
-	if refusal := pq.As(err); refusal != nil && (refusal.Code.Class() == "22" || refusal.Code.Class() == "23") { // data, integrity
+	if refusal := pq.As(err); refusal != nil && slices.Contains([]string{"21", "22", "23"}, string(refusal.Code.Class())) { // a repeat, data, integrity
 		return 0, fmt.Errorf("the backup is damaged: %s. %s", refusal.Message, refusal.Detail)
 	}
 	return corrected, err
@@ -50,6 +51,7 @@ func Restore(ctx context.Context, db *pg.DB, site string, records func(RecordTyp
 
 // restoredTables is the tables that a store must have to itself while it is restored.
 const restoredTables = `likelock.kinds, likelock.kind_reactions, likelock.stored_targets, likelock.stored_reactions, likelock.bans,
+	likelock.voids, likelock.voided_reactions,
 	likelock.searches, likelock.search_buckets, likelock.search_blocklist, likelock.search_blocked_words, likelock.search_member_counts`
 
 type restore struct {
@@ -66,7 +68,7 @@ func (r *restore) lock(ctx context.Context) error {
 func (r *restore) checkEmpty(ctx context.Context) error {
 	for _, t := range RecordTypes() {
 		var used bool
-		if err := r.conn.GetContext(ctx, &used, fmt.Sprintf(`SELECT %t AND EXISTS (%s)`, !t.history, t.dump)); err != nil {
+		if err := r.conn.GetContext(ctx, &used, fmt.Sprintf(`SELECT %t AND EXISTS (%s)`, !t.incidental, t.dump)); err != nil {
 			return err
 		}
 		if used {
@@ -153,12 +155,14 @@ func (r *restore) checkRules(ctx context.Context) error {
 		args  []any
 	}{
 		{`SELECT format('it has over %s kinds', $1::int) FROM likelock.kinds HAVING count(*) > $1`, []any{model.MaxKinds}},
-		{`SELECT format('the kind %s has over %s reactions', kind, $1::int) FROM likelock.kind_reactions GROUP BY kind HAVING count(*) > $1`,
-			[]any{model.MaxReactions}},
+		{`SELECT format('the kind %s has over %s reactions', kind, $1::int) FROM likelock.kind_reactions GROUP BY kind
+			HAVING count(*) FILTER (WHERE NOT retired) > $1 OR count(*) > $2`, []any{model.MaxReactions, model.MaxWithRetired}},
 		{chains + `SELECT format('%s "%s" has a parent that is missing, or is in a chain of over %s targets', kind, id, $1::int)
 			FROM chains WHERE own_state IS NULL OR depth > $1`, []any{model.MaxChain}},
-		{`SELECT format('%s "%s" has the reaction %s, which its kind lacks', kind, target_id, reaction) FROM likelock.reactions AS given
-			WHERE NOT EXISTS (SELECT FROM likelock.kind_reactions WHERE kind = given.kind AND name = given.reaction)`, nil},
+		{`SELECT format('%s "%s" has the reaction %s, which its kind lacks', kind, target_id, reaction) FROM (
+				SELECT kind, target_id, reaction FROM likelock.reactions
+				UNION ALL SELECT kind, id, reaction FROM likelock.voided_reactions JOIN likelock.stored_targets ON key = target) AS given
+			WHERE NOT likelock.is_emoji(reaction) AND NOT EXISTS (SELECT FROM likelock.kind_reactions WHERE kind = given.kind AND name = given.reaction)`, nil},
 		{`SELECT format('member "%s" has more than one reaction of the group %s on %s "%s"', member_id, group_name, kind, target_id)
 			FROM likelock.reactions JOIN likelock.kind_reactions USING (kind) WHERE name = reaction AND group_name <> ''
 			GROUP BY member_id, kind, target_id, group_name HAVING count(*) > 1`, nil},

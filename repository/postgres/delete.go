@@ -9,7 +9,7 @@ import (
 
 // Delete takes sealed rows away, and leaves their reactions to Sweep. announced is those of them that the
 // change feed is to tell of.
-func (tx *Tx) Delete(ctx context.Context, rows, announced []*model.Snapshot) error {
+func (tx *Tx) Delete(ctx context.Context, rows, announced []*model.Snapshot, cause model.Cause) error {
 	if err := tx.exec(ctx, `SELECT pg_advisory_xact_lock_shared(likelock.feed_lock())`); err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func (tx *Tx) Delete(ctx context.Context, rows, announced []*model.Snapshot) err
 		INSERT INTO likelock.changes (size, kind, cause, owners, ids)
 		SELECT count(*), kind, $3, jsonb_object_agg(id, owner) FILTER (WHERE owner IS NOT NULL), array_agg(id ORDER BY id) FROM deleted
 		WHERE key = ANY ($2) AND (SELECT retention IS NOT NULL FROM likelock.feed) GROUP BY kind`,
-		keysOf(rows), keysOf(announced), string(model.ByDelete))
+		keysOf(rows), keysOf(announced), string(cause))
 }
 
 // DeletedVersions gives the last version of each recorded delete of target that had one.
@@ -67,6 +67,8 @@ func (s *Targets) Sweep(ctx context.Context) (more bool, err error) {
 				LIMIT $2
 			), removed AS (
 				DELETE FROM likelock.stored_reactions USING picked WHERE ctid = picked.place AND (target = picked.key) IS TRUE
+			), unvoided AS (
+				DELETE FROM likelock.voided_reactions WHERE target = ANY (ARRAY(SELECT key FROM next))
 			), reached AS (
 				SELECT key, shard, CASE WHEN (SELECT count(*) FROM picked) = $2 THEN max(member_id) END AS member_id
 				FROM next LEFT JOIN picked USING (key) GROUP BY key, shard

@@ -91,7 +91,7 @@ func restartFeed(ctx context.Context, conn *sqlx.Conn) error {
 	}
 	for more := true; more; {
 		var err error
-		if _, more, err = numberChanges(ctx, conn); err != nil {
+		if _, more, err = numberSome(ctx, conn); err != nil {
 			return err
 		}
 	}

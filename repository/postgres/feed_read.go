@@ -34,6 +34,8 @@ type feedRow struct {
 	Owners                              []byte
 	Private, IDs, Members, Names, Times pq.StringArray
 	Deltas, Counts                      pq.Int64Array
+	// Notify has positions in those arrays, from 0 and in order.
+	Notify pq.Int64Array
 }
 
 // Read gives up to limit of the numbered changes after a cursor, or from the oldest if that is nil.
@@ -46,7 +48,8 @@ func (s *Feed) Read(ctx context.Context, after *Cursor, limit int) (model.FeedPa
 	rows, err := pg.Select[feedRow](ctx, s.db.Reads, pg.ByIndex+fmt.Sprintf(`;
 		SELECT retention IS NOT NULL AS is_on, start AS "start.position", start_checksum AS "start.checksum", head,
 			coalesce(position, 0) AS position, coalesce(checksum, 0) AS checksum, at, kind, cause, owners, private,
-			ids[first:last], members[first:last], names[first:last], deltas[first:last], times[first:last], counts[first:last]
+			ids[first:last], members[first:last], names[first:last], deltas[first:last], times[first:last], counts[first:last],
+			ARRAY(SELECT n - first FROM unnest(notify) AS n WHERE n BETWEEN first AND last) AS notify
 		FROM likelock.feed, likelock.feed_bounds LEFT JOIN LATERAL (
 			SELECT *, greatest(%[1]s - position + size, 0) + 1 AS first, least(%[1]s + %[2]d - position, 0) + size AS last
 			FROM likelock.changes
@@ -106,8 +109,10 @@ func (r *feedRow) appendTo(items []model.FeedItem, after int64) ([]model.FeedIte
 			reactions[i] = model.FeedReaction{
 				Reaction: name, Private: slices.Contains(r.Private, name), Member: r.Members[i], ReactedAt: at.UTC(), Count: r.Counts[i],
 			}
-			if item.Type, item.FeedReaction = model.ReactionAdded, &reactions[i]; r.Deltas[i] < 0 {
-				item.Type = model.ReactionRemoved
+			item.Type, item.FeedReaction = model.ReactionRemoved, &reactions[i]
+			if r.Deltas[i] > 0 {
+				_, notify := slices.BinarySearch(r.Notify, int64(i))
+				item.Type, item.Notify = model.ReactionAdded, &notify
 			}
 		}
 		items = append(items, item)

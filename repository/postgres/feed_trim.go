@@ -4,12 +4,10 @@ import (
 	"context"
 
 	"github.com/jmoiron/sqlx"
-
-	"github.com/likelock/likelock/repository/postgres/pg"
 )
 
 // trimRows is the most rows that one call of Trim deletes.
-const trimRows = 500
+const trimRows = 200
 
 // Trim deletes some of the changes that are older than the retention, or from
 // before the feed was turned off. more says that there may be others.
@@ -30,13 +28,21 @@ func (s *Feed) Trim(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	err = s.db.Jobs.Transact(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
-		deleted, err := pg.Exec(ctx, conn, `
-			DELETE FROM likelock.changes WHERE position = ANY (ARRAY(
-				SELECT position FROM likelock.changes WHERE position BETWEEN 1 AND (SELECT start FROM likelock.feed_bounds)
-				ORDER BY position LIMIT $1 FOR UPDATE SKIP LOCKED))`, trimRows)
-		more = deleted == trimRows
-		return err
+	err = s.db.Jobs.TransactByIndex(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
+		// A digest that is being renewed is skipped, and the lock on the others is brief.
+		return conn.GetContext(ctx, &more, `
+			WITH deleted AS (
+				DELETE FROM likelock.changes WHERE position = ANY (ARRAY(
+					SELECT position FROM likelock.changes WHERE position BETWEEN 1 AND (SELECT start FROM likelock.feed_bounds)
+					ORDER BY position LIMIT $1 FOR UPDATE SKIP LOCKED))
+				RETURNING position, ARRAY(SELECT digest FROM likelock.digests(changes)) AS digests
+			), forgotten AS (
+				DELETE FROM likelock.change_digests WHERE digest = ANY (ARRAY(
+					SELECT digest FROM likelock.change_digests
+					WHERE digest = ANY (ARRAY(SELECT unnest(digests) FROM deleted)) AND position <= (SELECT max(position) FROM deleted)
+					FOR UPDATE SKIP LOCKED))
+			)
+			SELECT count(*) = $1 FROM deleted`, trimRows)
 	})
 	return more, err
 }

@@ -31,11 +31,14 @@ func readKinds(ctx context.Context, conn *sqlx.Conn, known int64) (*model.Kinds,
 	var rows []struct {
 		Revision int64
 		Kind     model.Kind
+		Emoji    bool
+		HotHours float64 `db:"hot_hours"`
 		model.Reaction
 	}
 	query, args := pg.WithTimeLimit(conn, `
-		SELECT revisions.kinds AS revision, k.name AS kind,
-			coalesce(r.name, '') AS name, coalesce(r.group_name, '') AS "group", r.private IS TRUE AS private
+		SELECT revisions.kinds AS revision, k.name AS kind, emoji, hot_hours,
+			coalesce(r.name, '') AS name, coalesce(group_name, '') AS "group", private IS TRUE AS private,
+			coalesce(weight, 0) AS weight, self IS FALSE AS others_only, guests IS TRUE AS guests, retired IS TRUE AS retired
 		FROM likelock.revisions, likelock.kinds AS k LEFT JOIN likelock.kind_reactions AS r ON r.kind = k.name
 		WHERE revisions.kinds <> $1 ORDER BY k.name, r.name`, known)
 	if err := conn.SelectContext(ctx, &rows, query, args...); err != nil || len(rows) == 0 {
@@ -44,7 +47,7 @@ func readKinds(ctx context.Context, conn *sqlx.Conn, known int64) (*model.Kinds,
 	all := &model.Kinds{Revision: rows[0].Revision, Specs: map[model.Kind]*model.KindSpec{}}
 	for _, row := range rows {
 		if all.Specs[row.Kind] == nil {
-			all.Specs[row.Kind] = &model.KindSpec{Kind: row.Kind, Revision: row.Revision}
+			all.Specs[row.Kind] = &model.KindSpec{Kind: row.Kind, Emoji: row.Emoji, HotHours: row.HotHours, Revision: row.Revision}
 		}
 		if spec := all.Specs[row.Kind]; row.Name != "" {
 			spec.Reactions = append(spec.Reactions, row.Reaction)
@@ -84,20 +87,33 @@ func (tx *KindsTx) change(ctx context.Context, statement string, args ...any) er
 	return err
 }
 
-// Add creates a kind unless it exists, and gives it reactions, which it must lack.
-func (tx *KindsTx) Add(ctx context.Context, kind model.Kind, reactions []model.Reaction) error {
+// Save creates a kind unless it exists, and stores its settings and reactions. With reorder, the places of all
+// its targets are then worked out anew.
+func (tx *KindsTx) Save(ctx context.Context, spec *model.KindSpec, reorder bool) error {
 	var (
-		names, groups pq.StringArray
-		private       pq.BoolArray
+		names, groups                  pq.StringArray
+		weights                        pq.Int64Array
+		private, self, guests, retired pq.BoolArray
 	)
-	for _, r := range reactions {
-		names, groups, private = append(names, r.Name), append(groups, r.Group), append(private, r.Private)
+	for _, r := range spec.Reactions {
+		names, groups, weights = append(names, r.Name), append(groups, r.Group), append(weights, r.Weight)
+		private, self = append(private, r.Private), append(self, !r.OthersOnly)
+		guests, retired = append(guests, r.Guests), append(retired, r.Retired)
 	}
 	return tx.change(ctx, `
-		WITH kind AS (INSERT INTO likelock.kinds VALUES ($1) ON CONFLICT DO NOTHING)
-		INSERT INTO likelock.kind_reactions SELECT $1, * FROM unnest($2::text[], $3::text[], $4::boolean[])`,
-		string(kind), names, groups, private)
+		WITH kind AS (
+			INSERT INTO likelock.kinds AS stored (name, emoji, hot_hours) VALUES ($1, $2, $3)
+			ON CONFLICT (name) DO UPDATE
+			SET emoji = $2, hot_hours = $3, reordered_to = CASE WHEN $4 THEN '' ELSE stored.reordered_to END)
+		INSERT INTO likelock.kind_reactions (kind, name, group_name, private, weight, self, guests, retired)
+		SELECT $1, * FROM unnest($5::text[], $6::text[], $7::boolean[], $8::int[], $9::boolean[], $10::boolean[], $11::boolean[])
+		`+updateReactionSettings,
+		string(spec.Kind), spec.Emoji, spec.HotHours, reorder, names, groups, private, weights, self, guests, retired)
 }
+
+// updateReactionSettings ends an INSERT into kind_reactions.
+const updateReactionSettings = `ON CONFLICT (kind, name) DO UPDATE
+	SET weight = excluded.weight, self = excluded.self, guests = excluded.guests, retired = excluded.retired`
 
 // DeleteKind deletes a kind, unless it has a target, and says whether it had one.
 func (tx *KindsTx) DeleteKind(ctx context.Context, kind model.Kind) (used bool, err error) {
@@ -108,11 +124,12 @@ func (tx *KindsTx) DeleteKind(ctx context.Context, kind model.Kind) (used bool, 
 		`DELETE FROM likelock.kinds WHERE name = $1`, string(kind))
 }
 
-// DeleteReaction deletes a reaction of a kind, unless a member has given it, and says whether one had.
+// DeleteReaction deletes a reaction of a kind, unless a target or a void has one, and says whether one had.
 func (tx *KindsTx) DeleteReaction(ctx context.Context, kind model.Kind, name string) (used bool, err error) {
 	return tx.deleteUnused(ctx,
 		`SELECT pg_advisory_xact_lock(likelock.reaction_lock($1, $2))`,
-		`SELECT FROM likelock.stored_targets WHERE kind = $1 AND counts ->> $2::text <> '0'`,
+		`SELECT FROM likelock.stored_targets WHERE kind = $1 AND counts ->> $2::text <> '0'
+		UNION ALL SELECT FROM likelock.voided_reactions JOIN likelock.stored_targets ON key = target WHERE kind = $1 AND reaction = $2`,
 		`DELETE FROM likelock.kind_reactions WHERE kind = $1 AND name = $2`, string(kind), name)
 }
 

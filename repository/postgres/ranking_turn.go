@@ -26,8 +26,8 @@ type RankingBacklog struct {
 	Now time.Time
 	// Due says that the pause after the last turn is over.
 	Due bool
-	// Queued says that there is work for Fold, and Rebuilding that there is for Rebuild.
-	Queued, Rebuilding bool
+	// These say that there is work for Fold, for Rebuild and for Reorder.
+	Queued, Rebuilding, Reordering bool
 	// Since is when the oldest change in the queue was made, or else Now.
 	Since time.Time
 	// Oldest has the start of the oldest bucket of each tier.
@@ -49,6 +49,7 @@ func (s *Rankings) Backlog(ctx context.Context) (RankingBacklog, error) {
 	// A turn that is due far ahead was set before the clock was put back.
 	return pg.Get[RankingBacklog](ctx, s.db.Reads, `
 		SELECT now(), due_at <= now() OR due_at > now() + '1 minute' AS due, rebuilt_to IS NOT NULL AS rebuilding,
+			EXISTS (SELECT FROM likelock.kinds WHERE reordered_to IS NOT NULL) AS reordering,
 			oldest.at IS NOT NULL AS queued, least(oldest.at, now()) AS since,
 			ARRAY(
 				SELECT coalesce((SELECT date_part('epoch', min(starts_at)) FROM likelock.ranking_buckets WHERE tier = n), 'infinity')
@@ -56,7 +57,7 @@ func (s *Rankings) Backlog(ctx context.Context) (RankingBacklog, error) {
 		FROM likelock.ranking_turn LEFT JOIN (SELECT at FROM likelock.ranking_queue ORDER BY serial LIMIT 1) AS oldest ON true`, len(tiers))
 }
 
-// RankingTurn is a transaction that holds the lock on likelock.ranking_turn, which every write of buckets and rankings needs.
+// RankingTurn is a transaction that holds the lock on likelock.ranking_turn, which every write of buckets, rankings and orders needs.
 type RankingTurn struct {
 	// now is the time by which the windows are placed. It is PostgreSQL's.
 	now  time.Time
@@ -85,7 +86,7 @@ func (s *Rankings) TakeTurn(ctx context.Context, work func(context.Context, *Ran
 	})
 }
 
-// Fold moves the oldest part of the queue into the buckets and the rankings. more says that it left some.
+// Fold moves the oldest part of the queue into the buckets, the rankings and the orders. more says that it left some.
 func (t *RankingTurn) Fold(ctx context.Context) (more bool, err error) {
 	var serials, afresh pq.Int64Array
 	err = t.conn.QueryRowContext(ctx, `
@@ -98,11 +99,14 @@ func (t *RankingTurn) Fold(ctx context.Context) (more bool, err error) {
 	if err != nil || len(serials) == 0 {
 		return false, err
 	}
-	_, err = t.add(ctx, `
+	added, err := t.add(ctx, `
 		taken AS (
 			DELETE FROM likelock.ranking_queue WHERE serial = ANY ($3) RETURNING *
 		), entries(target, name, at, delta, left_tier) AS (
 			SELECT unnest(targets), unnest(names), unnest(times), unnest(deltas), NULL::int FROM taken WHERE deltas IS NOT NULL)`, serials)
+	if err == nil {
+		err = t.place(ctx, added.Targets)
+	}
 	if err != nil || len(afresh) == 0 {
 		return more, err
 	}
@@ -112,7 +116,7 @@ func (t *RankingTurn) Fold(ctx context.Context) (more bool, err error) {
 // Age moves some of the buckets that have left their tier, those of the shortest window first. more says that there may be others.
 func (t *RankingTurn) Age(ctx context.Context) (more bool, err error) {
 	// A ctid is unique only within a partition, so the target is checked too, in a form that no index can serve.
-	entries, err := t.add(ctx, `
+	added, err := t.add(ctx, `
 		picked AS MATERIALIZED (
 			SELECT old.* FROM generate_series(cardinality($1::float8[]), 1, -1) AS n, LATERAL (
 				SELECT ctid AS place, target AS key FROM likelock.ranking_buckets
@@ -124,7 +128,7 @@ func (t *RankingTurn) Age(ctx context.Context) (more bool, err error) {
 			SELECT target, name, starts_at AS at, -count AS delta, tier::int AS left_tier FROM aged
 			UNION ALL
 			SELECT target, name, starts_at, count, NULL FROM aged)`, ageBuckets)
-	return entries == 2*ageBuckets, err
+	return added.Entries == 2*ageBuckets, err
 }
 
 // Rebuild works out the next targets afresh, while all of them need that. It locks no target.
@@ -148,7 +152,7 @@ func (t *RankingTurn) Rebuild(ctx context.Context) error {
 	return err
 }
 
-// workOut replaces the buckets and rankings of targets with what follows from their stored reactions
+// workOut replaces the buckets, rankings and places of targets with what follows from their stored reactions
 // and view counts. A target that has been deleted is left with none.
 //
 // One statement sees the reactions and the queue at one moment. What is still in the queue is subtracted,
@@ -180,22 +184,31 @@ func (t *RankingTurn) workOut(ctx context.Context, keys pq.Int64Array) error {
 				WHERE target IN (SELECT key FROM alive)
 		), entries AS (
 			SELECT *, NULL::int AS left_tier FROM parts)`, keys)
-	return err
+	if err != nil {
+		return err
+	}
+	return t.place(ctx, keys)
 }
 
-// add runs a statement that adds to the buckets and the rankings, and gives the number of its entries.
+// addition is how many entries were added, and the keys of the targets that had others than views.
+type addition struct {
+	Entries int64
+	Targets pq.Int64Array
+}
+
+// add runs a statement that adds to the buckets and the rankings.
 //
 // with is a list of CTEs, whose own parameters start at $3. It must define entries(target, name, at, delta,
 // left_tier). An entry is added to the bucket for its time, and to the windows of that bucket's tier. One that
 // has a left_tier stands for a bucket that those CTEs have deleted from that tier, so it changes only the windows.
 // The entries of a target that has been deleted are left out.
-func (t *RankingTurn) add(ctx context.Context, with string, args ...any) (entries int64, err error) {
+func (t *RankingTurn) add(ctx context.Context, with string, args ...any) (added addition, err error) {
 	var lengths []int64
 	for _, tier := range tiers {
 		lengths = append(lengths, int64(tier.length.Seconds()))
 	}
 	// Entries are first summed by the minute, so that the rest has one row for all of a hot post's likes.
-	err = t.conn.GetContext(ctx, &entries, `
+	err = t.conn.GetContext(ctx, &added, `
 		WITH `+with+`, minutes AS (
 			SELECT target, name, floor(date_part('epoch', at) / 60) * 60 AS start, left_tier, sum(delta)::bigint AS delta, count(*) AS n
 			FROM entries GROUP BY 1, 2, 3, 4
@@ -223,6 +236,7 @@ func (t *RankingTurn) add(ctx context.Context, with string, args ...any) (entrie
 				last_week = stored.last_week + excluded.last_week, last_month = stored.last_month + excluded.last_month,
 				total = stored.total + excluded.total
 		)
-		SELECT coalesce(sum(n), 0) FROM minutes`, append([]any{edges(t.now), lengths}, args...)...)
-	return entries, err
+		SELECT coalesce(sum(n), 0) AS entries, array_agg(DISTINCT target) FILTER (WHERE name IS DISTINCT FROM 'views') AS targets
+		FROM minutes`, append([]any{edges(t.now), lengths}, args...)...)
+	return added, err
 }

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/lib/pq"
@@ -44,18 +43,29 @@ func selectReactions(ctx context.Context, pool pg.Querier, targets []model.Targe
 		kinds, ids, reaction, timeOf(after.At, after.ID), after.ID, limit)
 }
 
-// Recent lists up to limit of the newest reactions of each of targets that are not private. Each target's are
-// together, newest first.
+// PublicReactions lists a target's reactions that are not private, newest first. It starts after the given one, or
+// with the newest if that has no member.
+func (s *Targets) PublicReactions(ctx context.Context, target model.Target, after model.Given, limit int) ([]model.Given, error) {
+	return selectPublic(ctx, s.lists, []model.Target{target}, after, limit)
+}
+
+// Recent is the first page of PublicReactions for each of targets. Each target's are together.
 func (s *Targets) Recent(ctx context.Context, targets []model.Target, limit int) ([]model.Given, error) {
+	return selectPublic(ctx, s.db.Reads, targets, model.Given{}, limit)
+}
+
+func selectPublic(ctx context.Context, pool pg.Querier, targets []model.Target, after model.Given, limit int) ([]model.Given, error) {
 	kinds, ids := columns(targets)
-	return pg.SelectByIndex[model.Given](ctx, s.db.Reads, `
+	return pg.SelectByIndex[model.Given](ctx, pool, `
 		SELECT asked.*, recent.* FROM unnest($1::text[], $2::text[]) AS asked(kind, id), likelock.find(asked.kind, asked.id) AS found, LATERAL (
 			SELECT newest.* FROM jsonb_object_keys(found.counts) AS given(name), LATERAL (
 				SELECT reaction, member_id, reacted_at FROM likelock.stored_reactions
 				WHERE target = found.key AND shard = found.shard AND reaction = given.name AND reaction <> ''
+					AND (reacted_at, member_id) <= ($4::timestamptz, $5) AND (reacted_at <> $4 OR member_id <> $5 OR reaction > $6)
 				ORDER BY reacted_at DESC, member_id DESC LIMIT $3) AS newest
-			WHERE (SELECT NOT private FROM likelock.kind_reactions WHERE kind = asked.kind AND name = given.name)
-			ORDER BY reacted_at DESC, member_id DESC, reaction LIMIT $3) AS recent`, kinds, ids, limit)
+			WHERE (SELECT private FROM likelock.kind_reactions WHERE kind = asked.kind AND name = given.name) IS NOT TRUE
+			ORDER BY reacted_at DESC, member_id DESC, reaction LIMIT $3) AS recent`,
+		kinds, ids, limit, timeOf(after.At, after.Member), after.Member, after.Reaction)
 }
 
 // ReactionFilter picks some of a member's reactions. An empty field picks all.
@@ -76,47 +86,38 @@ func (s *Targets) MemberReactions(ctx context.Context, member string, filter Rea
 		timeOf(after.At, after.ID), string(after.Kind), after.Reaction, after.Key, after.ID, limit)
 }
 
-// SomeOfMember lists up to limit of a member's reactions. It deletes those among them whose targets have
-// been deleted, and leaves them out. more says that it has reached the limit.
-func (s *Targets) SomeOfMember(ctx context.Context, member string, limit int) (given []model.Given, more bool, err error) {
-	err = s.Job(ctx, func(ctx context.Context, tx *Tx) error {
-		given = nil
-		return tx.conn.SelectContext(ctx, &given, `
-			WITH some_given AS MATERIALIZED (
-				SELECT ctid AS place, target, kind, reaction,
-					(SELECT id FROM likelock.stored_targets WHERE key = given.target AND shard = given.shard)
-				FROM likelock.stored_reactions AS given WHERE member_id = $1 AND kind <> '' ORDER BY kind, reaction LIMIT $2
-			), swept AS (
-				DELETE FROM likelock.stored_reactions AS given USING some_given
-				WHERE id IS NULL AND ctid = place AND (given.target = some_given.target) IS TRUE
-			)
-			SELECT kind, coalesce(id, '') AS id, reaction FROM some_given`, member, limit)
-	})
-	more = len(given) == limit
-	return slices.DeleteFunc(given, func(g model.Given) bool { return g.IsZero() }), more, err
-}
-
 // Holder is a member of the target with a key.
 type Holder struct {
 	Key    int64
 	Member string
 }
 
-// Held gives the stored reactions of each of members to the target at the same position in keys.
-func (tx *Tx) Held(ctx context.Context, keys []int64, members []string) (map[Holder][]model.Given, error) {
+// HolderOf is the member and the target of g.
+func HolderOf(g model.Given) Holder { return Holder{g.Key, g.Member} }
+
+// Held gives, for each of given, all that its member has on the target with its key.
+func (tx *Tx) Held(ctx context.Context, given []model.Given) (map[Holder][]model.Given, error) {
+	var (
+		held    = make(map[Holder][]model.Given, len(given))
+		keys    pq.Int64Array
+		members pq.StringArray
+	)
+	for _, g := range given {
+		if _, asked := held[HolderOf(g)]; !asked {
+			held[HolderOf(g)], keys, members = nil, append(keys, g.Key), append(members, g.Member)
+		}
+	}
 	if len(keys) == 0 {
-		return nil, nil
+		return held, nil
 	}
 	var rows []model.Given
 	err := tx.conn.SelectContext(ctx, &rows, `
 		SELECT key, held.* FROM unnest($1::bigint[], $2::text[]) AS asked(key, member), LATERAL (
 			SELECT reaction, member_id, reacted_at, NOT timed AS untimed FROM likelock.stored_reactions
 			WHERE target = asked.key AND shard = likelock.shard(asked.key) AND member_id = asked.member OFFSET 0) AS held`,
-		pq.Int64Array(keys), pq.StringArray(members))
-	held := map[Holder][]model.Given{}
+		keys, members)
 	for _, row := range rows {
-		holder := Holder{row.Key, row.Member}
-		held[holder] = append(held[holder], row)
+		held[HolderOf(row)] = append(held[HolderOf(row)], row)
 	}
 	return held, err
 }

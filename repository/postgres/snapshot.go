@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/lib/pq"
 
@@ -13,7 +14,7 @@ import (
 )
 
 // lineFields is how many fields a line has. The last is the tags, which have tabs between them too.
-const lineFields = 12
+const lineFields = 13
 
 // parseLine reads what the SQL function likelock.line has made of a target's row.
 func parseLine(line string) (s model.Snapshot, err error) {
@@ -25,12 +26,15 @@ func parseLine(line string) (s model.Snapshot, err error) {
 		Target: model.Target{Kind: model.Kind(f[0]), ID: f[1]}, State: model.State(f[4]), OwnState: model.State(f[5]),
 		Parent: model.Target{Kind: model.Kind(f[8]), ID: f[9]}, Owner: f[10],
 	}
-	// These three are bigint columns, so they are numbers.
+	// These come from bigints, so they are numbers.
 	s.Key, _ = strconv.ParseInt(f[2], 10, 64)
 	s.Version, _ = strconv.ParseInt(f[3], 10, 64)
 	s.Views, _ = strconv.ParseInt(f[6], 10, 64)
-	if f[11] != "" {
-		s.Tags = strings.Split(f[11], "\t")
+	if created, _ := strconv.ParseInt(f[11], 10, 64); created != 0 {
+		s.CreatedAt = time.UnixMicro(created).UTC()
+	}
+	if f[12] != "" {
+		s.Tags = strings.Split(f[12], "\t")
 	}
 	if f[7] != "{}" {
 		if err := json.Unmarshal([]byte(f[7]), &s.Counts); err != nil {
@@ -85,4 +89,12 @@ func keysOf(rows []*model.Snapshot) pq.Int64Array {
 		keys[i] = row.Key
 	}
 	return keys
+}
+
+// storedTime spells a time for PostgreSQL. The zero time is -infinity.
+func storedTime(at time.Time) string {
+	if at.IsZero() {
+		return "-infinity"
+	}
+	return at.UTC().Format(time.RFC3339Nano)
 }

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
@@ -121,93 +120,34 @@ func (tx *Tx) Children(ctx context.Context, parents []model.Target) iter.Seq2[[]
 	}
 }
 
-// deletedLately is true if the target named asked was deleted within the last $3 seconds, and otherwise NULL.
-const deletedLately = `(
-	SELECT true FROM likelock.deleted_targets
-	WHERE kind = asked.kind AND id = asked.id AND shard = likelock.shard(asked.kind, asked.id)
-		AND deleted_at > now() - make_interval(secs => $3) LIMIT 1)`
-
-// Create adds those of targets that do not exist, and returns them.
-func (tx *Tx) Create(ctx context.Context, targets []model.Target) (created []model.Target, err error) {
-	return tx.create(ctx, targets, 0)
-}
-
-// create also leaves out the targets that were deleted within the given time, unless that is 0.
-func (tx *Tx) create(ctx context.Context, targets []model.Target, deletedWithin time.Duration) (created []model.Target, err error) {
-	if len(targets) == 0 {
-		return nil, nil
-	}
-	// An insert that meets a row being updated waits for it, so rows that are plainly there are left out first.
-	// The lock on the kind keeps it from being deleted, and leaves out the targets of one that has been.
-	kinds, ids := columns(slices.SortedFunc(slices.Values(targets), model.Target.Compare))
-	err = tx.conn.SelectContext(ctx, &created, `
-		INSERT INTO likelock.stored_targets (key, shard, kind, id)
-		SELECT likelock.new_key(kind, id), likelock.shard(kind, id), kind, id FROM unnest($1::text[], $2::text[]) AS asked(kind, id)
-		WHERE (SELECT true FROM likelock.find(kind, id)) IS NULL AND (SELECT true FROM likelock.kinds WHERE name = kind FOR KEY SHARE)
-			AND ($3::float8 IS NULL OR `+deletedLately+` IS NULL)
-		ON CONFLICT DO NOTHING RETURNING kind, id`, kinds, ids, unlessZero(deletedWithin.Seconds()))
-	return created, err
-}
-
-// CreateUnlessDeleted is Create for --auto-create. It leaves out, and returns, the targets that were deleted lately.
-func (tx *Tx) CreateUnlessDeleted(ctx context.Context, targets []model.Target) (deleted []model.Target, err error) {
-	if len(targets) == 0 {
-		return nil, nil
-	}
-	created, err := tx.create(ctx, targets, model.DeletesKept)
-	if err != nil {
-		return nil, err
-	}
-	kinds, ids := columns(targets)
-	err = tx.conn.SelectContext(ctx, &deleted, `
-		SELECT kind, id FROM unnest($1::text[], $2::text[]) AS asked(kind, id) WHERE `+deletedLately,
-		kinds, ids, model.DeletesKept.Seconds())
-	// The insert may have waited for a delete, whose record only this second statement sees.
-	revived := slices.DeleteFunc(created, func(target model.Target) bool { return !slices.Contains(deleted, target) })
-	if err != nil || len(revived) == 0 {
-		return deleted, err
-	}
-	rows, err := tx.Lock(ctx, revived, Seal)
-	if err != nil {
-		return nil, err
-	}
-	return deleted, tx.Uncreate(ctx, rows)
-}
-
-// Uncreate takes back the Create of rows, and leaves no record of them.
-func (tx *Tx) Uncreate(ctx context.Context, rows []*model.Snapshot) error {
-	return tx.exec(ctx, `DELETE FROM likelock.stored_targets WHERE key = ANY ($1)`, keysOf(rows))
-}
-
-// Update stores the states, parent, owner and tags of locked rows.
+// Update stores the states, parent, owner, tags and time of creation of locked rows.
 func (tx *Tx) Update(ctx context.Context, rows []*model.Snapshot) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	var states, ownStates, parentKinds, parentIDs, owners, tags pq.StringArray
+	var states, ownStates, parentKinds, parentIDs, owners, tags, times pq.StringArray
 	for _, row := range rows {
 		states, ownStates = append(states, string(row.State)), append(ownStates, string(row.OwnState))
 		parentKinds, parentIDs = append(parentKinds, string(row.Parent.Kind)), append(parentIDs, row.Parent.ID)
 		owners, tags = append(owners, row.Owner), append(tags, strings.Join(row.Tags, "\t"))
+		times = append(times, storedTime(row.CreatedAt))
 	}
 	return tx.exec(ctx, `
+		WITH new(key, state, own_state, parent_kind, parent_id, owner, tags, created_at) AS (
+			SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::timestamptz[])
+		), redated AS (
+			SELECT key FROM new
+			WHERE created_at <> (SELECT created_at FROM likelock.stored_targets WHERE key = new.key AND shard = likelock.shard(new.key))
+		), queued AS (`+queueForOrders("redated")+`)
 		UPDATE likelock.stored_targets AS target
 		SET state = new.state, own_state = new.own_state, parent_kind = nullif(new.parent_kind, ''),
-			parent_id = nullif(new.parent_id, ''), owner = nullif(new.owner, ''), tags = string_to_array(new.tags, E'\t')
-		FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[])
-			AS new(key, state, own_state, parent_kind, parent_id, owner, tags)
-		WHERE target.key = new.key AND target.shard = likelock.shard(new.key)`,
-		keysOf(rows), states, ownStates, parentKinds, parentIDs, owners, tags)
+			parent_id = nullif(new.parent_id, ''), owner = nullif(new.owner, ''), tags = string_to_array(new.tags, E'\t'),
+			created_at = new.created_at
+		FROM new WHERE target.key = new.key AND target.shard = likelock.shard(new.key)`,
+		keysOf(rows), states, ownStates, parentKinds, parentIDs, owners, tags, times)
 }
 
 // SetVersion gives version to locked rows.
 func (tx *Tx) SetVersion(ctx context.Context, rows []*model.Snapshot, version int64) error {
 	return tx.exec(ctx, `UPDATE likelock.stored_targets SET version = $2 WHERE key = ANY ($1)`, keysOf(rows), version)
-}
-
-// Disown clears member as the owner of up to limit targets, and returns of how many.
-func (tx *Tx) Disown(ctx context.Context, member string, limit int) (int64, error) {
-	return pg.Exec(ctx, tx.conn, `
-		UPDATE likelock.stored_targets SET owner = NULL
-		WHERE key = ANY (ARRAY(SELECT key FROM likelock.stored_targets WHERE owner = $1 LIMIT $2 FOR NO KEY UPDATE))`, member, limit)
 }

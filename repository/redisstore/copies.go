@@ -26,6 +26,7 @@ var errBacklog = errors.New("too many unflushed changes")
 // state, and a log of its unflushed changes, one to a line:
 //
 //	+<microseconds> <member>   a like
+//	*<microseconds> <member>   a like whose time the caller has named
 //	-<member>                  an unlike
 //	=<n>                       n views
 //
@@ -34,6 +35,7 @@ var errBacklog = errors.New("too many unflushed changes")
 //	likes, views           the target's present counts
 //	parent, parent_kind    its parent's id and kind; the kind is board if that is missing
 //	moderation             the target's state; it is open if this is missing
+//	owner                  its owner, or empty; it is not known if this is missing
 //	epoch                  the epoch of the mode in which the copy was loaded
 //	version                the version of the row that the log applies to
 //	next, sealed           while a flush is under way, the version that it gives

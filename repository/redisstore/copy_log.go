@@ -30,11 +30,15 @@ func (l Log) Changes(target model.Target) (removed, added *model.Change, err err
 		switch {
 		case line[0] == '=' && numberErr == nil:
 			added.Views += n
-		case line[0] == '+' && numberErr == nil && member != "":
+		case (line[0] == '+' || line[0] == '*') && numberErr == nil && member != "":
 			if position != nil {
 				position[member] = len(added.Members)
 			}
-			added.Members = append(added.Members, likeOf(member, model.React, time.UnixMicro(n)))
+			like := likeOf(member, model.React, time.UnixMicro(n))
+			if line[0] == '*' {
+				like.Reactions[0].Timing = model.TimeGiven
+			}
+			added.Members = append(added.Members, like)
 		case line[0] == '-' && text != "":
 			if at, ok := position[text]; ok {
 				added.Members[at].Reactions = nil

@@ -58,8 +58,8 @@ end
 
 -- Returns the fields of the hash that fields, which snapshotFields has written, stands for.
 local function snapshot(fields)
-	local likes, views, moderation, parent_kind, parent = string.match(fields, '^(.-)\t(.-)\t(.-)\t(.-)\t(.*)')
-	return 'likes', likes, 'views', views, 'moderation', moderation, 'parent_kind', parent_kind, 'parent', parent
+	local likes, views, moderation, owner, parent_kind, parent = string.match(fields, '^(.-)\t(.-)\t(.-)\t(.-)\t(.-)\t(.*)')
+	return 'likes', likes, 'views', views, 'moderation', moderation, 'owner', owner, 'parent_kind', parent_kind, 'parent', parent
 end
 
 -- How many more bytes of logs this call may return.
@@ -136,7 +136,7 @@ func (c *Copies) each(ctx context.Context, s redisx.Script, common string, items
 
 // snapshotFields is what a copy has of a target's row, between tabs.
 func snapshotFields(row *model.Snapshot) string {
-	return fmt.Sprintf("%d\t%d\t%s\t%s\t%s", row.Counts[model.Like], row.Views, row.State, row.Parent.Kind, row.Parent.ID)
+	return fmt.Sprintf("%d\t%d\t%s\t%s\t%s\t%s", row.Counts[model.Like], row.Views, row.State, row.Owner, row.Parent.Kind, row.Parent.ID)
 }
 
 // parent takes the next two fields as a parent's id and kind.

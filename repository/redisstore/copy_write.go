@@ -9,15 +9,27 @@ import (
 )
 
 // common  the most bytes that may be pending in the shard
-// arg     the new views, a space and the expected state; then a line for each member:
-// its Effect's digit, a like's time in microseconds unless that is now, a space and its id
+// arg     the new views, a space, the expected state and, if one is expected, a tab and the owner;
+// then a line for each member: its Effect's digit, a like's time in microseconds unless that is now,
+// a space and its id
 // reply   likes, views and state as they were; then a digit for each member, 1 if
-// it liked. Or "other" and the state, if that is not the expected one.
+// it liked. Or "other", the state and the owner, if those are not as expected.
 var writeScript = newTargetScript("", `
-	local h = redis.call('HMGET', state, 'stamp', 'likes', 'views', 'until', 'moderation')
+	local h = redis.call('HMGET', state, 'stamp', 'likes', 'views', 'until', 'moderation', 'owner')
 	if h[1] ~= stamp then return why_not_open(h[4]) end
 	local moderation, views, expected = h[5] or 'open', string.match(arg, '^(%d+) (%a*)')
-	if expected ~= '' and expected ~= moderation then return 'other\n' .. moderation end
+	if expected ~= '' and expected ~= moderation then return 'other\n' .. moderation .. '\n' .. (h[6] or '') end
+	local owner = string.match(arg, '^%d+ %a*\t([^\n]*)')
+	if owner and not h[6] then
+		-- Format 2 kept no owner, so its copy must be loaded again.
+		redis.call('HSET', state, 'stamp', 'closed')
+		redis.call('SADD', dirty, id)
+		return 'unloaded'
+	elseif owner and owner ~= h[6] then
+		for member in string.gmatch(arg, '\n%S+ ([^\n]+)') do
+			if (member == owner) ~= (member == h[6]) then return 'other\n' .. moderation .. '\n' .. h[6] end
+		end
+	end
 	if pending > common / 2 and (pending > common + 0 or redis.call('STRLEN', log) > common / 2) then
 		return 'full'
 	end
@@ -37,7 +49,7 @@ var writeScript = newTargetScript("", `
 			if was == 0 then
 				likes = likes + 1
 				added = added or '+' .. clock[1] .. string.sub('00000' .. clock[2], -6) .. ' '
-				lines[#lines+1] = (at == '' and added or '+' .. at .. ' ') .. member .. '\n'
+				lines[#lines+1] = (at == '' and added or '*' .. at .. ' ') .. member .. '\n'
 			end
 		end
 		liked[#liked+1] = was == 1 and '1' or '0'
@@ -62,7 +74,10 @@ func (c *Copies) Write(ctx context.Context, changes []*model.Change) {
 	items := make([]item, len(changes))
 	var arg []byte
 	for i, change := range changes {
-		arg = append(append(strconv.AppendInt(arg[:0], change.Views, 10), ' '), change.Expected...)
+		arg = append(append(strconv.AppendInt(arg[:0], change.Views, 10), ' '), change.Expected.State...)
+		if owner := change.Expected.Owner; owner != nil {
+			arg = append(append(arg, '\t'), *owner...)
+		}
 		for _, member := range change.Members {
 			like := likeChange(member)
 			arg = append(arg, '\n', '0'+byte(like.Effect))
@@ -85,7 +100,7 @@ func (c *Copies) Write(ctx context.Context, changes []*model.Change) {
 			continue
 		}
 		if it.word == "other" {
-			change.Before.State, change.Err = model.State(it.next()), model.ErrOtherState
+			change.Before.State, change.Before.Owner, change.Err = model.State(it.next()), it.next(), model.ErrUnexpected
 			continue
 		}
 		change.Before = it.snapshot()

@@ -33,8 +33,9 @@ if tonumber(ARGV[4]) > epoch then redis.call('SET', KEYS[2], ARGV[4]) end
 local holder, mine = redis.call('GET', KEYS[1]), ARGV[1] .. ' ' .. ARGV[2]
 if holder and holder ~= mine and holder ~= ARGV[1] .. ' ' then return {} end
 redis.call('SET', KEYS[1], mine, 'PX', ARGV[3])
-redis.call('SET', KEYS[3], ARGV[1], 'NX')
-return {epoch, redis.call('GET', KEYS[3])}`)
+local owner = redis.call('GET', KEYS[3])
+if not owner then redis.call('SET', KEYS[3], ARGV[1]) end
+return {epoch, owner or ARGV[1]}`)
 
 // Renewal is what a holder of the lease finds.
 type Renewal struct {

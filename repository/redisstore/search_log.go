@@ -208,3 +208,9 @@ func wholeNumber(text string) int64 {
 	n, _ := strconv.ParseInt(text, 10, 64)
 	return n
 }
+
+// HasUnflushed says whether any search waits for a flush.
+func (r *Searches) HasUnflushed(ctx context.Context) (bool, error) {
+	found, err := r.client.Exists(ctx, r.client.Keys.Search("open"), r.client.Keys.Search("queue")).Result()
+	return found > 0, redisx.Unavailable(err)
+}

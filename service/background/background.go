@@ -56,6 +56,24 @@ func Sleep(ctx context.Context, pause time.Duration) bool {
 	}
 }
 
+// Idle keeps a loop that ticks often from asking a store while nothing happens. One goroutine uses it.
+type Idle struct {
+	// Pause is the longest time without a look, which finds what other processes have done.
+	Pause time.Duration
+
+	looked time.Time
+	seen   uint64
+}
+
+// Due says whether to look now. events counts what calls for a look at once, and busy says that the last one left work.
+func (i *Idle) Due(events uint64, busy bool) bool {
+	if !busy && events == i.seen && time.Since(i.looked) < i.Pause {
+		return false
+	}
+	i.looked, i.seen = time.Now(), events
+	return true
+}
+
 // FailureLog logs when repeated work begins to fail, and when it works again.
 // It is safe for concurrent use.
 type FailureLog struct {

@@ -152,6 +152,7 @@ func (c *claims) Keep(ctx context.Context, tx *postgres.Tx, changes []*model.Cha
 	if err != nil {
 		return err
 	}
+	rows = slices.DeleteFunc(rows, func(row *model.Snapshot) bool { return row == nil }) // The edit has deleted those.
 	if !c.buffer.config.Mode.LikesBuffered {
 		changes = nil // The copies have no members.
 	}
@@ -165,10 +166,10 @@ func (c *claims) Keep(ctx context.Context, tx *postgres.Tx, changes []*model.Cha
 }
 
 // Release leaves the claims that it cannot end now to be tried again in the background.
-func (c *claims) Release(ctx context.Context, committed bool) {
+func (c *claims) Release(ctx context.Context, committed bool) (pause time.Duration) {
 	if committed && c.reopen != nil {
 		c.reopen()
-		defer time.Sleep(writersTurn)
+		pause = writersTurn
 	}
 	var err error
 	for some := range slices.Chunk(slices.Collect(maps.Keys(c.claimed)), targets.EditChunk) {
@@ -185,6 +186,7 @@ func (c *claims) Release(ctx context.Context, committed bool) {
 	}
 	clear(c.claimed)
 	c.current, c.reopen = nil, nil
+	return pause
 }
 
 // evict is the step that saves what copies still have pending, and drops them.

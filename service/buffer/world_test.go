@@ -113,7 +113,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	if wanted == durable {
 		buffer = targets.NoBuffer{}
 	}
-	kinds, err := targets.LoadKinds(w.Context(), postgres.NewKinds(w.DB), patience)
+	kinds, err := targets.LoadKinds(w.Context(), postgres.NewKinds(w.DB), patience, buffer)
 	require.NoError(w, err)
 	bans, err := moderation.StartBans(w.Context(), postgres.NewBans(w.DB), moderation.BanConfig{}, log)
 	require.NoError(w, err)

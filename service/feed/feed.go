@@ -26,10 +26,11 @@ const (
 )
 
 const (
-	// tick is how often a server looks for changes while a reader waits, and
-	// idleTick how often otherwise. Changes gather in between, so a busy feed gives full pages.
-	tick     = 100 * time.Millisecond
-	idleTick = time.Second
+	// tick is how often a server looks for changes while a reader waits, slowTick how often while the feed is on,
+	// and idlePause how often otherwise. Changes gather in between, so a busy feed gives full pages.
+	tick      = 100 * time.Millisecond
+	slowTick  = time.Second
+	idlePause = 5 * time.Second
 	// dropLimit bounds how long Disable deletes. The background goes on with the rest.
 	dropLimit = 10 * time.Second
 )
@@ -69,16 +70,15 @@ func Start(store *postgres.Feed, config Config, log *slog.Logger) *Feed {
 	f.latest.Store(&state{outdated: make(chan struct{})})
 	f.numbering = background.NewRefresher(f.number)
 
-	var looked time.Time
+	slow, idle := background.Idle{Pause: slowTick}, background.Idle{Pause: idlePause}
 	numberLog := &background.FailureLog{Log: log, Level: slog.LevelWarn, Failed: "the change feed cannot advance", Recovered: "the change feed advances again"}
 	f.loops.Every(tick, func(ctx context.Context) {
-		if f.readers.Load() > 0 || time.Since(looked) >= idleTick {
-			looked = time.Now()
+		if f.readers.Load() > 0 || (slow.Due(0, false) && idle.Due(0, f.latest.Load().On)) {
 			numberLog.Report(ctx, unlessBusy(f.numbering.Refresh(ctx)))
 		}
 	})
 	trimLog := &background.FailureLog{Log: log, Level: slog.LevelWarn, Failed: "old changes cannot be removed", Recovered: "old changes are removed again"}
-	f.loops.Every(idleTick, func(ctx context.Context) {
+	f.loops.Every(slowTick, func(ctx context.Context) {
 		if f.latest.Load().Expired {
 			trimLog.Report(ctx, unlessBusy(f.trim(ctx)))
 		}

@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	// ProbeInterval is the pause between two checks of Redis.
+	// ProbeInterval is the pause between two checks of Redis while it fails, and healthyPause otherwise.
 	ProbeInterval = 250 * time.Millisecond
+	healthyPause  = 900 * time.Millisecond
 	// probeLimit is long enough that a busy machine is not mistaken for an outage.
 	probeLimit = time.Second
 )
@@ -79,7 +80,13 @@ func StartBreaker(ctx context.Context, redis *redisx.Client, need Need, log *slo
 	}
 	b.record(ctx, err)
 	b.probing = background.NewGroup()
-	b.probing.Every(ProbeInterval, func(ctx context.Context) { b.record(ctx, b.probe(ctx)) })
+	idle := background.Idle{Pause: healthyPause}
+	b.probing.Every(ProbeInterval, func(ctx context.Context) {
+		// A Cluster's breaker is never tripped, so only these checks find that a master has failed.
+		if idle.Due(0, !b.Healthy() || redis.IsCluster()) {
+			b.record(ctx, b.probe(ctx))
+		}
+	})
 	return b, nil
 }
 

@@ -13,8 +13,8 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// surveyInterval is how soon a change of permissions is noticed.
-const surveyInterval = time.Second
+// surveyInterval is the least time between two surveys, and so about how soon a change of permissions is noticed.
+const surveyInterval = 1500 * time.Millisecond
 
 // LackError is an ErrUnavailable that lasts until an operator acts: Redis is too
 // old, or its user lacks a permission. Its text is fit for the caller to read.

@@ -64,12 +64,12 @@ func (u *Update) shows(other *model.Snapshot) bool {
 		return a.Counts[model.Like] == b.Counts[model.Like] && a.Parent == b.Parent
 	case !u.Detailed:
 		return a.Counts[model.Like] == b.Counts[model.Like] && a.Views == b.Views
-	case a.Views != b.Views || a.State != b.State || a.Parent != b.Parent:
+	case a.Views != b.Views || a.State != b.State || a.Parent != b.Parent || !a.CreatedAt.Equal(b.CreatedAt):
 		return false
 	case u.Audience.Backend && (a.OwnState != b.OwnState || a.Owner != b.Owner || !slices.Equal(a.Tags, b.Tags)):
 		return false
 	case a.Spec == b.Spec && maps.Equal(a.Counts, b.Counts):
 		return true // This is the common case, and needs no allocation.
 	}
-	return maps.Equal(maps.Collect(a.Visible(u.Audience)), maps.Collect(b.Visible(u.Audience)))
+	return a.Score() == b.Score() && maps.Equal(maps.Collect(a.Visible(u.Audience)), maps.Collect(b.Visible(u.Audience)))
 }

@@ -23,13 +23,22 @@ type Change struct {
 	Members []MemberChange
 	// Create asks for the target to be made if it does not exist, unless it was deleted lately.
 	Create bool
-	// Expected, unless empty, is the state that the change was worked out for. A
-	// target in another gets ErrOtherState, and Before.State says which.
-	Expected State
+	// Expected is what the change was worked out for. A target that differs gets ErrUnexpected.
+	Expected Expected
 
-	// The store fills in Before and Err. Before is valid if Err is nil.
+	// The store fills in Before and Err. Before is valid if Err is nil or ErrUnexpected.
 	Before Snapshot
 	Err    error
+}
+
+// Expected is what a change assumes of its target, and what the store checks under the target's lock.
+// The zero value assumes nothing.
+type Expected struct {
+	State State
+	// Owner, unless nil, is the owner, or empty for none. It need only be right about each member in the change.
+	Owner *string
+	// Emoji is those that the change may add.
+	Emoji EmojiNeeds
 }
 
 // MemberChange is one member's part in a Change.
@@ -45,10 +54,23 @@ type MemberChange struct {
 type ReactionChange struct {
 	Name   string
 	Effect Effect
-	// At is the time of a new reaction. Zero is the present, unless Untimed says that the time is not known.
-	At      time.Time
-	Untimed bool
+	// At is the time of a new reaction, and Timing where that comes from. Zero is the present.
+	At     time.Time
+	Timing Timing
 }
+
+// Timing is where the time of a new reaction comes from.
+type Timing string
+
+// The timings.
+const (
+	// TimeLive is when the member's request was served.
+	TimeLive Timing = ""
+	// TimeGiven is one that the caller has named. Such a reaction is no news to its target's owner.
+	TimeGiven Timing = "given"
+	// TimeUnknown is that of an import which named none. Such a reaction counts in no window and no day.
+	TimeUnknown Timing = "unknown"
+)
 
 // Add makes r part of the change for member. It joins the last of Members if that is the same member.
 func (c *Change) Add(member string, r ReactionChange) {

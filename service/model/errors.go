@@ -26,8 +26,8 @@ var (
 	ErrBusy = errors.New("target held by another")
 	// ErrMissing means that the target does not exist.
 	ErrMissing = errors.New("no such target")
-	// ErrOtherState means that the target is not in the state that a change expected.
-	ErrOtherState = errors.New("target in another state")
+	// ErrUnexpected means that the target is not as a change expected.
+	ErrUnexpected = errors.New("target not as expected")
 	// ErrStale means that the server must read the kinds and the bans again.
 	ErrStale = errors.New("the kinds or the bans have changed")
 	// ErrLate means that a batch reached its store after one of its callers had stopped waiting.
@@ -71,6 +71,12 @@ type Reason string
 const (
 	KindNotFound     Reason = "kind_not_found"
 	ReactionNotFound Reason = "reaction_not_found"
+	ReactionRetired  Reason = "reaction_retired"
+	OwnTarget        Reason = "own_target"
+	TooManyEmoji     Reason = "too_many_emoji"
+	SignInRequired   Reason = "sign_in_required"
+	VoidNotFound     Reason = "void_not_found"
+	VoidConflict     Reason = "void_conflict"
 	KindConflict     Reason = "kind_conflict"
 	ParentConflict   Reason = "parent_conflict"
 	TargetLocked     Reason = "target_locked"

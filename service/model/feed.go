@@ -11,6 +11,9 @@ const (
 	ByImport  Cause = "import"
 	ByErasure Cause = "erasure"
 	ByDelete  Cause = "delete"
+	ByVoid    Cause = "void"
+	ByRestore Cause = "restore"
+	ByMerge   Cause = "merge"
 )
 
 // The types of item in the change feed.
@@ -42,6 +45,8 @@ type FeedReaction struct {
 	ReactedAt time.Time `json:"reacted_at"`
 	// Count is that of the reaction on the target, right after the change.
 	Count int64 `json:"count"`
+	// Notify says whether the target's owner should hear of an addition. It is nil for a removal.
+	Notify *bool `json:"notify,omitempty"`
 }
 
 // FeedPage is some changes, oldest first. Neither Items nor Next is ever null.

@@ -20,10 +20,20 @@ const Like = "like"
 // Views stands for a target's views where a reaction may be named, as in a ranking.
 const Views = "views"
 
-// The most kinds, and the most reactions of one kind.
+// The limits of the kinds.
 const (
-	MaxKinds     = 100
-	MaxReactions = 32
+	MaxKinds = 100
+	// MaxReactions is the most reactions of one kind that are in use, and MaxWithRetired the most in all.
+	MaxReactions   = 32
+	MaxWithRetired = 256
+	MaxWeight      = 100
+)
+
+// The values of KindSpec.HotHours.
+const (
+	MinHotHours     = 1
+	DefaultHotHours = 12.5
+	MaxHotHours     = 8760
 )
 
 // BuiltInKinds lists the kinds that cannot be deleted. Clients' cursors hold positions in this list.
@@ -51,14 +61,16 @@ func CheckKind(name string) error {
 	return nil
 }
 
-// CheckReaction fails unless name could be that of a reaction or a group, which what says.
+// CheckReaction fails unless name could be that of a defined reaction or a group, which what says.
 // The stores rely on such a name holding no comma or space.
 func CheckReaction(what, name string) error {
-	if !spelledWith(name, "_+-") || name == Views {
+	if !isReactionName(name) {
 		return Invalidf("a %s's name is 1 to 32 lower-case letters, digits, _, + or -, and not views; %.40q is not", what, name)
 	}
 	return nil
 }
+
+func isReactionName(name string) bool { return spelledWith(name, "_+-") && name != Views }
 
 // spelledWith says whether name is 1 to 32 lower-case letters, digits and characters of extra.
 func spelledWith(name, extra string) bool {
@@ -74,6 +86,25 @@ type Reaction struct {
 	Group string
 	// Private keeps the count from callers without the API key.
 	Private bool
+	// Weight is its part in a target's score.
+	Weight int64
+	// OthersOnly keeps it from a target's owner. The API calls that "self":false.
+	OthersOnly bool `db:"others_only"`
+	// Guests lets guests make it.
+	Guests bool
+	// Retired refuses new ones.
+	Retired bool
+}
+
+// DefaultWeight is the weight of a public reaction for which none is given.
+func DefaultWeight(name string) int64 {
+	switch name {
+	case Like, "up":
+		return 1
+	case "dislike", "down":
+		return -1
+	}
+	return 0
 }
 
 // KindSpec is a kind and its reactions. It is shared, and never changed.
@@ -81,6 +112,10 @@ type KindSpec struct {
 	Kind Kind
 	// Reactions is sorted by name.
 	Reactions []Reaction
+	// Emoji makes each emoji a reaction too.
+	Emoji bool
+	// HotHours is how much older a target is that needs ten times the score to be as hot.
+	HotHours float64
 	// Revision is that of the Kinds that it is part of.
 	Revision int64
 }
@@ -92,7 +127,34 @@ func (k *KindSpec) Reaction(name string) (Reaction, error) {
 			return reaction, nil
 		}
 	}
+	if k.Emoji && IsEmoji(name) {
+		return Reaction{Name: name}, nil
+	}
 	return Reaction{}, Refusef(ReactionNotFound, "the kind %s has no reaction %.40q", k.Kind, name)
+}
+
+// Score is the sum of each reaction's weight times its count.
+func (k *KindSpec) Score(counts map[string]int64) (score int64) {
+	for _, r := range k.Reactions {
+		score += r.Weight * counts[r.Name]
+	}
+	return score
+}
+
+// Visible yields those of counts that caller may see: each defined reaction by name, and then the emoji that are in use.
+func (k *KindSpec) Visible(counts map[string]int64, caller Caller) iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		for _, r := range k.Reactions {
+			if (caller.Backend || !r.Private) && !yield(r.Name, counts[r.Name]) {
+				return
+			}
+		}
+		for name, count := range counts {
+			if count > 0 && IsEmoji(name) && !yield(name, count) {
+				return
+			}
+		}
+	}
 }
 
 // Rivals yields the other reactions of the named one's group, which adding it takes away.

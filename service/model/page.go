@@ -28,8 +28,10 @@ type Page[T any] struct {
 // Position is the last item of the page before. Each list sorts by some of
 // these fields. The zero value is the start of every list.
 type Position struct {
-	Rank int64     `json:"r,omitzero"`
-	At   time.Time `json:"t,omitzero"`
+	// Count is a count, a score, or the key of a target. Rank is a value that need not be whole.
+	Count int64     `json:"r,omitzero"`
+	Rank  float64   `json:"f,omitzero"`
+	At    time.Time `json:"t,omitzero"`
 	// Kind is the index of the item's kind in BuiltInKinds.
 	Kind uint8  `json:"k,omitzero"`
 	ID   string `json:"i"`

@@ -14,10 +14,28 @@ type Given struct {
 	Key int64
 }
 
+// Addition is the change that makes g, with its time.
+func (g Given) Addition() ReactionChange {
+	if g.Untimed {
+		return ReactionChange{Name: g.Reaction, Effect: React, At: g.At, Timing: TimeUnknown}
+	}
+	return ReactionChange{Name: g.Reaction, Effect: React, At: g.At, Timing: TimeGiven}
+}
+
 // Ban is one member's ban.
 type Ban struct {
 	Member string    `db:"member_id"`
 	At     time.Time `db:"banned_at"`
+}
+
+// MemberSummary is how much is stored about a member.
+type MemberSummary struct {
+	Member string `json:"member_id" db:"-"`
+	Banned bool   `json:"banned"`
+	// Reactions counts those that they have made, Targets those that they own, and Voids those of their reactions.
+	Reactions int64 `json:"reactions"`
+	Targets   int64 `json:"targets"`
+	Voids     int64 `json:"voids"`
 }
 
 // Tally is a target's stored counts beside the numbers of its reactions.

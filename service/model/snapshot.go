@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"time"
 )
 
 // MaxLookup is the most targets that one request may ask about.
@@ -21,6 +22,8 @@ type Snapshot struct {
 	// Owner is a member, or empty. Tags is sorted.
 	Owner string
 	Tags  []string
+	// CreatedAt is zero if it is not known.
+	CreatedAt time.Time
 
 	Views int64
 	// Counts has each reaction's count by its name. It may lack those that are 0.
@@ -39,16 +42,13 @@ type Snapshot struct {
 // Has says whether the member who was asked about has the reaction.
 func (s *Snapshot) Has(reaction string) bool { return slices.Contains(s.Mine, reaction) }
 
-// Visible yields, by name, the count of each reaction that caller may see. s needs its Spec.
+// Visible yields the count of each reaction that caller may see. s needs its Spec.
 func (s *Snapshot) Visible(caller Caller) iter.Seq2[string, int64] {
-	return func(yield func(string, int64) bool) {
-		for _, r := range s.Spec.Reactions {
-			if (caller.Backend || !r.Private) && !yield(r.Name, s.Counts[r.Name]) {
-				return
-			}
-		}
-	}
+	return s.Spec.Visible(s.Counts, caller)
 }
+
+// Score is the sum of each reaction's weight times its count. s needs its Spec.
+func (s *Snapshot) Score() int64 { return s.Spec.Score(s.Counts) }
 
 // Parts is a set of a target's parts. Buffered mode counts some of them in Redis, so a caller
 // says which it needs, and does not depend on a store that has none of those. The state and the
@@ -60,7 +60,7 @@ const (
 	// LikesPart is the count of the reaction named like, and whether the member has it.
 	LikesPart Parts = 1 << iota
 	ViewsPart
-	// OtherParts is the other reactions, the owner, the tags and the own state.
+	// OtherParts is the other reactions, the owner, the tags, the time of creation and the own state.
 	OtherParts
 	AllParts = LikesPart | ViewsPart | OtherParts
 )

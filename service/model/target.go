@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Target names one thing of a kind.
@@ -99,6 +100,8 @@ type Patch struct {
 	// Tags is as CleanTags gives them.
 	Tags  *[]string
 	State *State
+	// CreatedAt is zero for none.
+	CreatedAt *time.Time
 }
 
 // Apply sets the patch's fields in s, and says whether that changed any.
@@ -108,5 +111,7 @@ func (p Patch) Apply(s *Snapshot) (changed bool) {
 	s.Owner = *cmp.Or(p.Owner, &s.Owner)
 	s.Tags = *cmp.Or(p.Tags, &s.Tags)
 	s.OwnState = *cmp.Or(p.State, &s.OwnState)
-	return s.Parent != before.Parent || s.Owner != before.Owner || s.OwnState != before.OwnState || !slices.Equal(s.Tags, before.Tags)
+	s.CreatedAt = cmp.Or(p.CreatedAt, &s.CreatedAt).Truncate(time.Microsecond) // PostgreSQL stores no more.
+	return s.Parent != before.Parent || s.Owner != before.Owner || s.OwnState != before.OwnState ||
+		!slices.Equal(s.Tags, before.Tags) || !s.CreatedAt.Equal(before.CreatedAt)
 }

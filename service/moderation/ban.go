@@ -16,9 +16,7 @@ const (
 	// MaxBans is the most members that can be banned.
 	MaxBans = 1_000_000
 	// pollInterval is the pause between two looks for changes.
-	pollInterval = 500 * time.Millisecond
-	// spreadLimit is how long a ban may take to hold on every server.
-	spreadLimit = 2 * time.Second
+	pollInterval = time.Second
 )
 
 // BanConfig is the settings that bans depend on.
@@ -28,6 +26,8 @@ type BanConfig struct {
 	LockWait, LockLease time.Duration
 	// Rewinds, unless nil, counts the times that PostgreSQL has gone back in time. All bans are read again after each.
 	Rewinds func() int64
+	// AlsoRead, unless nil, is part of each read of the bans, so that what it reads is as fresh as they are.
+	AlsoRead func(context.Context) error
 }
 
 // Bans keeps banned members from reacting, viewing and searching.
@@ -89,9 +89,12 @@ func (b *Bans) read(ctx context.Context) error {
 			b.replace(update)
 		}
 	}
+	if err == nil && b.config.AlsoRead != nil {
+		err = b.config.AlsoRead(ctx)
+	}
 	if err == nil {
 		b.rewinds = rewinds
-		b.freshUntil.Store(new(start.Add(spreadLimit)))
+		b.freshUntil.Store(new(start.Add(model.SpreadLimit)))
 	}
 	return err
 }
@@ -144,7 +147,7 @@ func (b *Bans) Banned(member string) error {
 // AwaitFresh gives the copy in memory a moment to catch up if it is too old, as
 // after the server has been paused. If that is in vain, nobody waits again until a read succeeds.
 func (b *Bans) AwaitFresh() {
-	for giveUp := time.Now().Add(2 * pollInterval); ; time.Sleep(10 * time.Millisecond) {
+	for giveUp := time.Now().Add(pollInterval + pollInterval/4); ; time.Sleep(10 * time.Millisecond) {
 		until, now := b.freshUntil.Load(), time.Now()
 		if until == nil || now.Before(*until) || (now.After(giveUp) && b.freshUntil.CompareAndSwap(until, nil)) {
 			return

@@ -48,7 +48,7 @@ func (b *Bans) AwaitSpread(ctx context.Context, member string) error {
 		return err
 	}
 	// A write that passed its check just before the ban commits within the lease, or never.
-	if !background.Sleep(ctx, max(spreadLimit+time.Second/2, b.config.LockLease)-age) {
+	if !background.Sleep(ctx, max(model.SpreadLimit+time.Second/2, b.config.LockLease)-age) {
 		return ctx.Err()
 	}
 	return nil

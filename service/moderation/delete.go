@@ -16,7 +16,7 @@ const (
 	// deleteStep is about how many targets one transaction of a delete removes.
 	deleteStep = 5000
 	// sweepPause is the time between two looks for what other servers' deletes have left.
-	sweepPause = 2 * time.Second
+	sweepPause = 10 * time.Second
 )
 
 // Delete removes a target and all below it. Their reactions are out of sight at once, and are swept afterwards.
@@ -25,15 +25,12 @@ func (m *Moderator) Delete(ctx context.Context, target model.Target) error {
 	if _, err := m.config.Kinds.Fresh(ctx, target.Kind, ""); err != nil {
 		return err
 	}
-	return inSteps(ctx, "delete", func(ctx context.Context) (more bool, err error) {
+	return m.inSteps(ctx, "delete", func(ctx context.Context) (more bool, err error) {
 		err = m.config.Editor.Do(ctx, m.config.Store.Job, func(ctx context.Context, e *targets.Edit) (err error) {
 			more, err = deleteSome(ctx, e, target)
 			return err
 		})
-		select {
-		case m.deleted <- struct{}{}:
-		default:
-		}
+		m.sweepSoon()
 		return more && err == nil, err
 	})
 }
@@ -57,7 +54,7 @@ func deleteSome(ctx context.Context, e *targets.Edit, target model.Target) (more
 	if len(absent) > 0 && len(rows[0].Counts) == 0 {
 		announced = nil // The change feed must not tell of a target that never was.
 	}
-	return false, e.Delete(ctx, rows, announced)
+	return false, e.Delete(ctx, rows, announced, model.ByDelete)
 }
 
 // deleteBelow deletes about room of the targets below parents, the lowest first. It returns the room
@@ -74,7 +71,7 @@ func deleteBelow(ctx context.Context, e *targets.Edit, parents []*model.Snapshot
 		if err := e.Claim(ctx, children); err != nil {
 			return 0, err
 		}
-		if err := e.Delete(ctx, children, children); err != nil {
+		if err := e.Delete(ctx, children, children, model.ByDelete); err != nil {
 			return 0, err
 		}
 		room -= len(children)
@@ -85,12 +82,19 @@ func deleteBelow(ctx context.Context, e *targets.Edit, parents []*model.Snapshot
 	return room, nil
 }
 
+func (m *Moderator) sweepSoon() {
+	select {
+	case m.deleted <- struct{}{}:
+	default:
+	}
+}
+
 func (m *Moderator) keepSweeping(ctx context.Context, log *slog.Logger) {
 	failures := background.FailureLog{
 		Log: log, Level: slog.LevelWarn,
 		Failed: "the reactions of deleted targets cannot be swept", Recovered: "the reactions of deleted targets are swept again",
 	}
-	for {
+	for m.sweepSoon(); ; { // A server that was killed may have left some.
 		select {
 		case <-ctx.Done():
 			return

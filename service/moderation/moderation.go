@@ -1,12 +1,15 @@
-// Package moderation bans members, and removes what they or their targets have left: all
-// that changes many reactions in steps.
+// Package moderation has the bans, and all that changes many reactions in steps: deletes and their sweep,
+// erasures, voids, restores and merges.
+//
+// Each of those is a list of steps for [Moderator.inSteps]. A step finds its work in the stores, does a bounded part of
+// it under its targets' row locks, and leaves counts equal to reactions. So a job needs no record of its own. It can be
+// cut short at any point, and the same call finishes it on any server.
 //
 // It is not for other programs to import.
 package moderation
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -23,15 +26,18 @@ const stepsLimit = 30 * time.Second
 // Config is the parts that a Moderator depends on.
 type Config struct {
 	Store  *postgres.Targets
+	Voids  *postgres.Voids
 	Editor *targets.Editor
 	Buffer targets.Buffer
 	Kinds  *targets.Kinds
 	Bans   *Bans
+	// LockWait is how long a step waits for rows that someone else holds.
+	LockWait time.Duration
 	// Erasers each erase what another feature keeps about a member.
 	Erasers []func(ctx context.Context, member string) error
 }
 
-// Moderator deletes targets and erases members.
+// Moderator runs those jobs.
 type Moderator struct {
 	config Config
 	// deleted receives after a delete on this server, so that its sweep need not wait for the next look.
@@ -49,27 +55,30 @@ func Start(config Config, log *slog.Logger) *Moderator {
 // Stop ends the sweeping, which any server goes on with.
 func (m *Moderator) Stop() { m.sweeping.Stop() }
 
-// step is a bounded part of a job, which leaves counts equal to reactions. more says that it
-// is to be run again. It finds its work in the stores, so a job can be cut short and repeated anywhere.
+// step is a bounded part of a job. more says that it is to be run again, and may have changed something.
 type step func(ctx context.Context) (more bool, err error)
+
+// once makes a step of work that is done in one go.
+func once(work func(context.Context) error) step {
+	return func(ctx context.Context) (bool, error) { return false, work(ctx) }
+}
 
 // inSteps runs each of steps until it has no more to do. If the job is cut short after it may have
 // changed something, the error is ErrOutcomeUnknown, and running it again finishes the work.
-func inSteps(ctx context.Context, job string, steps ...step) error {
+func (m *Moderator) inSteps(ctx context.Context, job string, steps ...step) error {
 	deadline, begun := time.Now().Add(stepsLimit), false
 	for _, step := range steps {
 		for more := true; more; {
 			if time.Now().After(deadline) {
 				return model.CutShort(job, fmt.Errorf("it has run for %s", stepsLimit))
 			}
-			var err error
-			more, err = step(ctx)
-			begun = begun || more
-			if errors.Is(err, model.ErrBusy) { // A step that is no edit has waited once, and is not tried again.
-				err = model.ErrWaitedTooLong
-			}
+			err := model.RetryBusy(m.config.LockWait, func() (err error) {
+				more, err = step(ctx)
+				begun = begun || more
+				return err
+			})
 			switch {
-			case err != nil && begun:
+			case err != nil && begun && !model.Refused(err):
 				return model.CutShort(job, err)
 			case err != nil:
 				return err

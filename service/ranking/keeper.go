@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// tick is how often each server looks for work.
-	tick = 250 * time.Millisecond
+	// tick is how often a server looks for work while there is some, or it writes. idlePause is how often otherwise.
+	tick      = 250 * time.Millisecond
+	idlePause = 2 * time.Second
 	// After a turn that has caught up, all servers pause for pauseFactor times as long as it took, within
 	// maxPause. That keeps a quiet site's rankings fresh, and a busy site's to a small share of one core.
 	pauseFactor = 50
@@ -26,6 +27,8 @@ type Keeper struct {
 	// completeTo is the time up to which the rankings are known to have every write.
 	completeTo atomic.Pointer[time.Time]
 	rebuilding atomic.Bool
+	// busy says that the last look found work.
+	busy bool
 }
 
 // StartKeeper works in the background until Stop.
@@ -35,7 +38,11 @@ func StartKeeper(store *postgres.Rankings, log *slog.Logger) *Keeper {
 	failures := &background.FailureLog{
 		Log: log, Level: slog.LevelWarn, Failed: "rankings and statistics cannot be kept up to date", Recovered: "rankings and statistics are kept up to date again",
 	}
+	idle := background.Idle{Pause: idlePause}
 	k.loop.Every(tick, func(ctx context.Context) {
+		if !idle.Due(store.Commits(), k.busy) {
+			return
+		}
 		more, err := true, error(nil)
 		for more && err == nil {
 			more, err = k.step(ctx)
@@ -64,9 +71,10 @@ func (k *Keeper) step(ctx context.Context) (more bool, err error) {
 	if backlog.Queued {
 		k.completeTo.Store(new(time.Now().Add(backlog.Since.Sub(backlog.Now))))
 	} else {
-		k.completeTo.Store(new(time.Now().Add(4 * tick))) // The next look is due well before that.
+		k.completeTo.Store(new(time.Now().Add(idlePause + 4*tick))) // The next look is due well before that.
 	}
-	if !backlog.Due || (!backlog.Queued && !backlog.Aged() && !backlog.Rebuilding) {
+	k.busy = backlog.Queued || backlog.Aged() || backlog.Rebuilding || backlog.Reordering
+	if !backlog.Due || !k.busy {
 		return false, nil
 	}
 	err = k.store.TakeTurn(ctx, func(ctx context.Context, turn *postgres.RankingTurn) (pause time.Duration, err error) {
@@ -84,12 +92,16 @@ func (k *Keeper) step(ctx context.Context) (more bool, err error) {
 		return max(0, min(pauseFactor*took, maxPause-2*took)), err
 	})
 	// A rebuild reads the whole queue, so it waits until that is short. It has a turn of its own, so that its failure undoes no fold.
-	if err != nil || more || !backlog.Rebuilding {
+	if err != nil || more || (!backlog.Rebuilding && !backlog.Reordering) {
 		return more, err
 	}
 	return false, k.store.TakeTurn(ctx, func(ctx context.Context, turn *postgres.RankingTurn) (time.Duration, error) {
 		began := time.Now()
-		err := turn.Rebuild(ctx)
+		work := turn.Reorder
+		if backlog.Rebuilding {
+			work = turn.Rebuild
+		}
+		err := work(ctx)
 		return min(time.Since(began), maxPause), err // A rebuild may go on for hours, so it pauses for as long as it works.
 	})
 }

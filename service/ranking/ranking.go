@@ -1,4 +1,4 @@
-// Package ranking serves the rankings of targets, each target's daily counts and the totals
+// Package ranking serves the rankings of targets and of members, each target's daily counts and the totals
 // that a member's targets have received, and keeps the buckets behind those up to date.
 //
 // It needs PostgreSQL alone.
@@ -28,34 +28,47 @@ const (
 type Reader struct {
 	store *postgres.Rankings
 	kinds *targets.Kinds
+	// members has the latest rankings of members.
+	members *memberRankings
 }
 
 // NewReader returns a reader of store.
 func NewReader(store *postgres.Rankings, kinds *targets.Kinds) *Reader {
-	return &Reader{store: store, kinds: kinds}
+	return &Reader{store: store, kinds: kinds, members: newMemberRankings()}
 }
 
-// Query asks for a ranking. By is a reaction or "views", and Tag may be empty.
+// score is the name by which a ranking goes by weights, unless its kind has a reaction of that name.
+const score = "score"
+
+// Query asks for a ranking. By is a reaction, "views" or "score", and Tag may be empty.
 type Query struct {
 	Kind            model.Kind
 	By, Window, Tag string
 	Limit           int
 }
 
-// Top ranks targets, highest first.
-func (r *Reader) Top(ctx context.Context, caller model.Caller, q Query) ([]model.Ranked, error) {
+// parse checks q's fields, and gives its window. It spells By as it is stored.
+func (r *Reader) parse(ctx context.Context, q *Query) (window postgres.RankingWindow, err error) {
 	windows := postgres.RankingWindows()
-	window := slices.IndexFunc(windows, func(w postgres.RankingWindow) bool { return w.Name == q.Window })
-	if window < 0 {
-		return nil, model.Invalidf("window must be 1h, 24h, 7d, 30d or all, not %.40q", q.Window)
+	i := slices.IndexFunc(windows, func(w postgres.RankingWindow) bool { return w.Name == q.Window })
+	if i < 0 {
+		return window, model.Invalidf("window must be 1h, 24h, 7d, 30d or all, not %.40q", q.Window)
 	}
-	err := model.CheckKind(string(q.Kind))
-	if q.By != model.Views {
-		err = cmp.Or(err, model.CheckReaction("reaction", q.By))
+	if q.Kind != "" {
+		err = model.CheckKind(string(q.Kind))
 	}
 	if q.Tag != "" {
 		err = cmp.Or(err, model.CheckID("tag", q.Tag))
 	}
+	if err == nil && q.By != model.Views {
+		q.By, err = r.kinds.ParseReaction(ctx, q.Kind, q.By)
+	}
+	return windows[i], err
+}
+
+// Top ranks targets, highest first.
+func (r *Reader) Top(ctx context.Context, caller model.Caller, q Query) ([]model.Ranked, error) {
+	window, err := r.parse(ctx, &q)
 	if err != nil {
 		return nil, err
 	}
@@ -64,16 +77,21 @@ func (r *Reader) Top(ctx context.Context, caller model.Caller, q Query) ([]model
 	if err != nil {
 		return nil, err
 	}
-	if q.By != model.Views {
-		reaction, err := spec.Reaction(q.By)
-		if err != nil {
-			return nil, err
+	weights := map[string]int64{q.By: 1}
+	switch reaction, err := spec.Reaction(q.By); {
+	case err != nil && q.By == score:
+		clear(weights)
+		for _, reaction := range spec.Reactions {
+			if reaction.Weight != 0 {
+				weights[reaction.Name] = reaction.Weight
+			}
 		}
-		if reaction.Private && !caller.Backend {
-			return nil, model.Refusef(model.Forbidden, "the reaction %s is private, so only the API key may rank by it", q.By)
-		}
+	case err != nil && q.By != model.Views:
+		return nil, err
+	case reaction.Private && !caller.Backend:
+		return nil, model.Refusef(model.Forbidden, "the reaction %s is private, so only the API key may rank by it", q.By)
 	}
-	return r.store.Top(ctx, postgres.RankingQuery{Kind: q.Kind, By: q.By, Window: windows[window], Tag: q.Tag, Limit: q.Limit})
+	return r.store.Top(ctx, postgres.RankingQuery{Kind: q.Kind, Weights: weights, Window: window, Tag: q.Tag, Limit: q.Limit})
 }
 
 // Days gives the last n days of a target, oldest first.
@@ -91,43 +109,11 @@ func (r *Reader) Days(ctx context.Context, target model.Snapshot, n int) ([]mode
 	}
 	for _, count := range counts {
 		day := &days[n-1-count.Ago]
-		if _, defined := day.Reactions[count.Name]; defined {
+		if _, defined := day.Reactions[count.Name]; defined || (model.IsEmoji(count.Name) && count.Count > 0) {
 			day.Reactions[count.Name] = count.Count
 		} else if count.Name == model.Views {
 			day.Views = count.Count
 		}
 	}
 	return days, nil
-}
-
-// Received sums the targets that the caller's member owns, of one kind unless that is empty.
-// Its reactions are those of that kind, or else of the kinds of those targets, as far as the caller may see them.
-func (r *Reader) Received(ctx context.Context, caller model.Caller, kind model.Kind) (model.Received, error) {
-	received := model.Received{Reactions: map[string]int64{}}
-	sums, err := r.store.Owned(ctx, caller.Member, kind, caller.Backend)
-	if err != nil {
-		return received, err
-	}
-	// The kinds are read after the counts, so that they know of every private reaction among those.
-	specs, err := r.kinds.List(ctx)
-	if err == nil && kind != "" {
-		_, err = r.kinds.Current().Find(kind, "")
-	}
-	counts := map[model.Kind]map[string]int64{kind: {}}
-	for _, sum := range sums {
-		if counts[sum.Kind] == nil {
-			counts[sum.Kind] = map[string]int64{}
-		}
-		counts[sum.Kind][sum.Name] = sum.Count
-	}
-	for _, spec := range specs {
-		own := counts[spec.Kind]
-		received.Targets, received.Views = received.Targets+own[""], received.Views+own[model.Views]
-		for _, reaction := range spec.Reactions {
-			if own != nil && (caller.Backend || !reaction.Private) {
-				received.Reactions[reaction.Name] += own[reaction.Name]
-			}
-		}
-	}
-	return received, err
 }

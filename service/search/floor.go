@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -21,6 +22,8 @@ const (
 	MaxFloor = 1000
 	// floorInterval is how often searchers move from Redis to PostgreSQL.
 	floorInterval = 250 * time.Millisecond
+	// floorIdlePause is how often a server that has had no search looks for those that another has left.
+	floorIdlePause = 2 * time.Second
 )
 
 // FloorConfig is the settings of a Floor.
@@ -43,6 +46,7 @@ type Floor struct {
 	warnings rate.Sometimes
 	failures background.FailureLog
 	saving   *background.Group
+	noted    atomic.Uint64
 }
 
 // StartFloor saves searchers to flusher's stores until Stop. With no floor, it keeps nothing.
@@ -56,7 +60,12 @@ func StartFloor(flusher *Flusher, breaker *limit.Breaker, config FloorConfig, lo
 		},
 	}
 	if config.Members > 1 {
-		f.saving.Every(floorInterval, f.saveAll)
+		idle, left := background.Idle{Pause: floorIdlePause}, false
+		f.saving.Every(floorInterval, func(ctx context.Context) {
+			if idle.Due(f.noted.Load(), left) {
+				left = f.saveAll(ctx)
+			}
+		})
 	}
 	return f
 }
@@ -76,6 +85,7 @@ func (f *Floor) note(ctx context.Context, caller model.Caller, keyword Keyword) 
 	if err := f.redis.AddSearcher(ctx, caller, string(keyword)); err != nil {
 		f.dropped(err)
 	}
+	f.noted.Add(1)
 }
 
 func (f *Floor) dropped(cause error) {
@@ -85,17 +95,19 @@ func (f *Floor) dropped(cause error) {
 	}
 }
 
-func (f *Floor) saveAll(ctx context.Context) {
+// saveAll says whether it may have left some.
+func (f *Floor) saveAll(ctx context.Context) (left bool) {
 	if f.breaker.ErrFor(redisx.Searches) != nil {
-		return // The breaker has logged that.
+		return true // The breaker has logged that.
 	}
 	round, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
-	var err error
-	for saved, end := model.SearchBatchSize, time.Now().Add(waitLimit/2); err == nil && saved == model.SearchBatchSize && time.Now().Before(end); {
+	saved, err := model.SearchBatchSize, error(nil)
+	for end := time.Now().Add(waitLimit / 2); err == nil && saved == model.SearchBatchSize && time.Now().Before(end); {
 		saved, err = f.saveOldest(round)
 	}
 	f.failures.Report(ctx, err)
+	return err != nil || saved == model.SearchBatchSize
 }
 
 func (f *Floor) saveOldest(ctx context.Context) (int, error) {

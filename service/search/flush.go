@@ -33,6 +33,9 @@ func NewFlusher(db *postgres.Searches, redis *redisstore.Searches, onRewind func
 
 // Flush saves the searches that were counted before it began.
 func (f *Flusher) Flush(ctx context.Context) error {
+	if waiting, err := f.redis.HasUnflushed(ctx); err == nil && !waiting {
+		return nil // This costs an idle server one command, and a seal a dozen.
+	}
 	log, err := f.redis.Seal(ctx)
 	for last := log.Newest; err == nil && log.Head != nil && log.Head.Number <= last; {
 		if err = f.flushBatch(ctx, log); err == nil {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -18,8 +19,12 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// updateInterval is how often a server looks for a window that has rolled.
-const updateInterval = time.Second
+// updateInterval is how often a server looks for a window that has rolled. While no search waits, and it has had
+// no reader of a ranking, idlePause is.
+const (
+	updateInterval = time.Second
+	idlePause      = 2500 * time.Millisecond
+)
 
 // Rankings reads the rankings in Redis, and keeps them up to date as their windows roll.
 type Rankings struct {
@@ -37,6 +42,9 @@ type Rankings struct {
 	// building admits one goroutine to build.
 	building *semaphore.Weighted
 	updating *background.Group
+	reads    atomic.Uint64
+	// backlog says that searches were waiting at the last update.
+	backlog bool
 }
 
 // StartRankings updates the rankings in flusher's stores until Stop. Servers take turns at that under lockKey.
@@ -54,7 +62,13 @@ func StartRankings(flusher *Flusher, breaker *limit.Breaker, locker *lock.Locker
 		Log: log, Level: slog.LevelWarn,
 		Failed: "cannot keep the search rankings up to date; it will be tried again", Recovered: "the search rankings are up to date again",
 	}
-	r.updating.Every(updateInterval, func(ctx context.Context) { failures.Report(ctx, r.update(ctx)) })
+	idle, err := background.Idle{Pause: idlePause}, error(nil)
+	r.updating.Every(updateInterval, func(ctx context.Context) {
+		if idle.Due(r.reads.Load(), r.backlog || err != nil) {
+			err = r.update(ctx)
+			failures.Report(ctx, err)
+		}
+	})
 	return r
 }
 
@@ -64,6 +78,7 @@ func (r *Rankings) Stop() { r.updating.Stop() }
 // update rolls the windows, and keeps the backlog short whatever the flush interval.
 func (r *Rankings) update(ctx context.Context) error {
 	now, err := r.look(ctx)
+	r.backlog = now.Backlog > 0
 	windows := model.SearchWindows()
 	if err == nil {
 		err = r.words.refresh(ctx, now.WordsVersion(), now.stamp(windows[0], now.Now))

@@ -42,6 +42,7 @@ func (r *Rankings) Top(ctx context.Context, q Query, shares *limit.ListShares) (
 	if err := r.breaker.ErrFor(redisx.Searches); err != nil {
 		return nil, err
 	}
+	r.reads.Add(1)
 	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	var (

@@ -106,7 +106,11 @@ func (l *Lease) keepRenewing() {
 	conflicts := background.FailureLog{
 		Log: l.log, Level: slog.LevelError, Failed: "two sites share one Redis prefix", Recovered: "this site has its Redis prefix to itself again",
 	}
-	var refusedSince time.Time
+	var (
+		refusedSince time.Time
+		// identified says that PostgreSQL has answered since the second loop last ran.
+		identified atomic.Bool
+	)
 	l.renewing = background.NewGroup()
 	l.renewing.Every(renewInterval, func(ctx context.Context) {
 		identity, err := l.store.Identity(ctx)
@@ -114,6 +118,7 @@ func (l *Lease) keepRenewing() {
 			return
 		}
 		l.identity.Store(&identity)
+		identified.Store(true)
 		switch _, err := l.renew(ctx, identity); {
 		case err == nil:
 			refusedSince = time.Time{}
@@ -127,8 +132,10 @@ func (l *Lease) keepRenewing() {
 	})
 	// While PostgreSQL is down or silent, hold the lease with no incarnation.
 	// That keeps other sites out, and lets in servers of a promoted standby.
-	l.renewing.Every(renewInterval, func(ctx context.Context) {
-		_, _ = l.renew(ctx, model.SiteIdentity{Site: l.identity.Load().Site})
+	l.renewing.Every(renewInterval*5/4, func(ctx context.Context) {
+		if !identified.Swap(false) {
+			_, _ = l.renew(ctx, model.SiteIdentity{Site: l.identity.Load().Site})
+		}
 	})
 }
 

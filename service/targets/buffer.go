@@ -3,6 +3,7 @@ package targets
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/model"
@@ -33,8 +34,9 @@ type Claims interface {
 	CheckUnclaimed(ctx context.Context, rows []*model.Snapshot) error
 	// Keep has Release update the claimed copies with the changes that the edit has written, instead of dropping them.
 	Keep(ctx context.Context, tx *postgres.Tx, changes []*model.Change) error
-	// Release ends the claims. After a commit it drops the copies, which are out of date.
-	Release(ctx context.Context, committed bool)
+	// Release ends the claims. After a commit it drops the copies that it does not keep, since they are out of
+	// date. It returns how long to leave the kept ones to their writers.
+	Release(ctx context.Context, committed bool) (pause time.Duration)
 }
 
 // NoBuffer is the Buffer, and the Claims, of durable mode. It holds nothing.
@@ -55,4 +57,4 @@ func (NoBuffer) NewClaims() Claims                                            { 
 func (NoBuffer) Claim(context.Context, *postgres.Tx, []*model.Snapshot) error { return nil }
 func (NoBuffer) CheckUnclaimed(context.Context, []*model.Snapshot) error      { return nil }
 func (NoBuffer) Keep(context.Context, *postgres.Tx, []*model.Change) error    { return nil }
-func (NoBuffer) Release(context.Context, bool)                                {}
+func (NoBuffer) Release(context.Context, bool) time.Duration                  { return 0 }

@@ -18,6 +18,8 @@ const EditChunk = 200
 type Edit struct {
 	*postgres.Tx
 	claims Claims
+	// written is all that was passed to Write, in order.
+	written []*model.Change
 }
 
 // EditFunc is the work of an edit, which commits if it returns nil. It may be called
@@ -47,10 +49,16 @@ func (ed *Editor) Do(ctx context.Context, transact Transactor, fn EditFunc) erro
 
 // Try runs fn as an edit, and fails with ErrBusy if a target that fn needs is held.
 func (ed *Editor) Try(ctx context.Context, transact Transactor, fn EditFunc) error {
-	claims := ed.newClaims()
-	err := RunEdit(ctx, transact, claims, fn)
-	claims.Release(ctx, err == nil)
+	pause, err := ed.try(ctx, transact, fn)
+	time.Sleep(pause)
 	return err
+}
+
+// try also returns how long the next edit of the same targets must wait.
+func (ed *Editor) try(ctx context.Context, transact Transactor, fn EditFunc) (pause time.Duration, err error) {
+	claims := ed.newClaims()
+	err = RunEdit(ctx, transact, claims, fn)
+	return claims.Release(ctx, err == nil), err
 }
 
 // RunEdit is the transaction of an edit. It leaves the release of claims to the caller.
@@ -82,19 +90,46 @@ func (e *Edit) Claim(ctx context.Context, rows []*model.Snapshot) error {
 	return e.claims.Claim(ctx, e.Tx, rows)
 }
 
+// TakeToKeep is Take for an edit that ends with Keep. It fails with ErrBusy instead of ending a load of a target.
+func (e *Edit) TakeToKeep(ctx context.Context, targets []model.Target, mode postgres.LockMode) ([]*model.Snapshot, error) {
+	rows, err := e.Lock(ctx, targets, mode)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	if err := e.claims.CheckUnclaimed(ctx, rows); err != nil {
+		return nil, err
+	}
+	return rows, e.Claim(ctx, rows)
+}
+
+// Keep has buffered mode update its copies of the taken targets after the commit, instead of dropping them. A hot post
+// that was dropped after each step of a job would never finish loading.
+func (e *Edit) Keep(ctx context.Context) error { return e.claims.Keep(ctx, e.Tx, e.written) }
+
+// Write applies a batch to targets that the edit has taken.
+func (e *Edit) Write(ctx context.Context, batch *model.Batch) error {
+	e.written = append(e.written, batch.Changes...)
+	return e.Tx.Write(ctx, batch)
+}
+
 // Step edits those of targets that it can lock in mode, and returns their rows.
 type Step func(ctx context.Context, e *Edit, targets []model.Target, mode postgres.LockMode) ([]*model.Snapshot, error)
 
 // Each edits many targets in short transactions. It runs step on chunks of them, skipping held
 // rows, and then on each skipped one alone. So it never waits for one row while it holds others.
 func (ed *Editor) Each(ctx context.Context, targets []model.Target, step Step) error {
-	var skipped []model.Target
+	var (
+		skipped []model.Target
+		longest time.Duration
+	)
+	defer func() { time.Sleep(longest) }() // The chunks have different targets, so one pause serves them all.
 	for chunk := range slices.Chunk(targets, EditChunk) {
 		var done []*model.Snapshot
-		err := ed.Try(ctx, ed.store.Job, func(ctx context.Context, e *Edit) (err error) {
+		pause, err := ed.try(ctx, ed.store.Job, func(ctx context.Context, e *Edit) (err error) {
 			done, err = step(ctx, e, chunk, postgres.Skip)
 			return err
 		})
+		longest = max(longest, pause)
 		if errors.Is(err, model.ErrBusy) {
 			done = nil
 		} else if err != nil {
@@ -118,34 +153,26 @@ func (ed *Editor) Each(ctx context.Context, targets []model.Target, step Step) e
 	return nil
 }
 
-// Change calls change, through Each, with the rows of targets that it has taken. Those that do not exist are
-// left out, unless create is set. change returns what it has passed to Write, in order.
-//
-// In buffered mode it updates the copies in Redis instead of dropping them. A hot post that was dropped
-// after each erasure, or each part of an import, would never finish loading.
-func (ed *Editor) Change(ctx context.Context, targets []model.Target, create bool,
-	change func(ctx context.Context, e *Edit, rows []*model.Snapshot) ([]*model.Change, error),
-) error {
+// ChangeFunc changes targets that an edit has taken.
+type ChangeFunc func(ctx context.Context, e *Edit, rows []*model.Snapshot) error
+
+// Change calls change, through Each, with the rows of targets that it has taken, and keeps their copies. Those that
+// do not exist are left out, unless create is set.
+func (ed *Editor) Change(ctx context.Context, targets []model.Target, create bool, change ChangeFunc) error {
+	targets = slices.Compact(slices.SortedFunc(slices.Values(targets), model.Target.Compare))
 	return ed.Each(ctx, targets, func(ctx context.Context, e *Edit, targets []model.Target, mode postgres.LockMode) ([]*model.Snapshot, error) {
 		if create {
 			if _, err := e.Create(ctx, targets); err != nil {
 				return nil, err
 			}
 		}
-		rows, err := e.Lock(ctx, targets, mode)
+		rows, err := e.TakeToKeep(ctx, targets, mode)
 		if err != nil || len(rows) == 0 {
 			return nil, err
 		}
-		if err := e.claims.CheckUnclaimed(ctx, rows); err != nil {
+		if err := change(ctx, e, rows); err != nil {
 			return nil, err
 		}
-		if err := e.Claim(ctx, rows); err != nil {
-			return nil, err
-		}
-		written, err := change(ctx, e, rows)
-		if err != nil {
-			return nil, err
-		}
-		return rows, e.claims.Keep(ctx, e.Tx, written)
+		return rows, e.Keep(ctx)
 	})
 }

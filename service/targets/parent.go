@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,7 +19,7 @@ type place struct {
 // Rearrange stores rows, which are taken and have been given other parents or own states. It then works out the
 // state of each of them, and of all below them. It fails if a parent is missing, or a chain is too long or a circle.
 func (e *Edit) Rearrange(ctx context.Context, rows []*model.Snapshot) error {
-	if err := e.Update(ctx, rows); err != nil {
+	if err := e.Update(ctx, rows); err != nil || len(rows) == 0 {
 		return err
 	}
 	places, err := e.placesOfParents(ctx, rows, 1)
@@ -103,5 +104,28 @@ func placesOf(rows []*model.Snapshot, above map[model.Target]place) map[model.Ta
 	return places
 }
 
+// CheckAdoption fails unless all children of from could be given the parent into.
+func (e *Edit) CheckAdoption(ctx context.Context, from model.Target, into *model.Snapshot) error {
+	depth := 1
+	for above := into.Parent; !above.IsZero(); depth++ {
+		found, err := e.Read(ctx, model.Lookups([]model.Target{above}, "", model.AllParts))
+		if err != nil || found[0] == nil {
+			return cmp.Or(err, model.ErrBusy) // It is being deleted.
+		}
+		if above == from || depth == model.MaxChain {
+			return errChain
+		}
+		above = found[0].Parent
+	}
+	if depth == 1 {
+		return nil // The children are no further down than before.
+	}
+	tooDeep, err := e.HasBelow(ctx, from, model.MaxChain-depth+1)
+	if err == nil && tooDeep {
+		return errChain
+	}
+	return err
+}
+
 var errChain = model.Refusef(model.ParentConflict,
-	"a chain of parents may have at most %d targets and no circle, and this parent would break that rule", model.MaxChain)
+	"a chain of parents may have at most %d targets and no circle, and this change would break that rule", model.MaxChain)

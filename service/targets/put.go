@@ -32,14 +32,14 @@ func (s *Service) Put(ctx context.Context, target model.Target, patch model.Patc
 	// write. This one gives a load half of its wait, and then goes ahead, since a moderator should not be refused.
 	yieldUntil := time.Now().Add(s.editor.wait / 2)
 	err = s.editor.Do(ctx, transact, func(ctx context.Context, e *Edit) error {
-		added, err := e.Create(ctx, []model.Target{target})
+		added, err := e.CreateNow(ctx, []model.Target{target})
 		if err != nil {
 			return err
 		}
 		if err := s.patch(ctx, e, target, patch, yieldUntil); err != nil {
 			return err
 		}
-		if err := e.claims.Keep(ctx, e.Tx, nil); err != nil {
+		if err := e.Keep(ctx); err != nil {
 			return err
 		}
 		created = len(added) > 0

@@ -18,14 +18,20 @@ type use struct {
 	reaction string
 }
 
+// anyEmoji stands for every emoji in a use, since a kind takes all of them or none.
+const anyEmoji = ":emoji:"
+
 // NamesKinds says whether the table's rows name their kinds, so that CheckKinds applies.
 func (t *Table) NamesKinds() bool { return t.kind.target == "" }
 
 // noteUse records what e needs of the store.
 func (t *Table) noteUse(e entry) error {
 	u := use{kind: e.kind}
-	if t.kind.reactions {
+	if t.kind.reactions || t.kind.guests {
 		u.reaction = e.name
+	}
+	if model.IsEmoji(u.reaction) {
+		u.reaction = anyEmoji
 	}
 	if _, known := t.uses[u]; known {
 		return nil
@@ -50,7 +56,7 @@ func (t *Table) CheckKinds(stored *model.Kinds, log *slog.Logger) error {
 			t.groups[u] = group
 		}
 	}
-	if len(faults) > 0 || len(t.groups) == 0 {
+	if len(faults) > 0 || len(t.groups) == 0 || t.kind.guests {
 		return errors.Join(faults...)
 	}
 	return t.eachStanding(func(entry) error { return nil }, func(loser, winner entry) {
@@ -70,6 +76,11 @@ func (u use) group(stored *model.Kinds) (string, error) {
 		}
 	}
 	advice := fmt.Sprintf(`define it with PUT /api/v1/kinds/%s and a body such as {"reactions":{%q:{}}}`, u.kind, cmp.Or(u.reaction, model.Like))
+	if u.reaction == anyEmoji && spec != nil {
+		return "", fmt.Errorf(`the kind %s takes no emoji; allow them with PUT /api/v1/kinds/%[1]s and the body {"emoji":true}`, u.kind)
+	} else if u.reaction == anyEmoji {
+		advice = fmt.Sprintf(`define it with PUT /api/v1/kinds/%s and the body {"emoji":true}`, u.kind)
+	}
 	if spec == nil {
 		return "", fmt.Errorf("there is no kind %s; %s", u.kind, advice)
 	}

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/transfer/table"
@@ -16,13 +17,16 @@ import (
 type entry struct {
 	kind model.Kind
 	id   string
-	// text is a reaction's member, a comment's board or a target's owner.
+	// text is a reaction's member or a target's owner.
 	text string
 	// name is the reaction, or a target's tags between tabs.
 	name string
 	// rank is a reaction's time, or a count negated. Of several rows, the least rank is kept, unless counts are summed.
 	rank int64
 	line int
+	// parent is the zero Target, and created is 0, unless the row gives a target one. created is in Unix microseconds.
+	parent  model.Target
+	created int64
 
 	// latest is the greatest rank among the rows of a reaction, and group the reaction's group.
 	latest int64
@@ -36,23 +40,30 @@ const lastRank = math.MaxInt64
 
 // appendTo encodes e so that bytes sort as entries do. None of its strings holds a NUL.
 func (e entry) appendTo(record []byte) []byte {
-	for _, field := range [...]string{string(e.kind), e.id, e.text, e.name} {
+	for _, field := range [...]string{string(e.kind), e.id, e.text, e.name, string(e.parent.Kind), e.parent.ID} {
 		record = append(append(record, field...), 0)
 	}
 	record = binary.BigEndian.AppendUint64(record, uint64(e.rank^math.MinInt64))
-	return binary.BigEndian.AppendUint32(record, uint32(e.line))
+	record = binary.BigEndian.AppendUint32(record, uint32(e.line))
+	return binary.BigEndian.AppendUint64(record, uint64(e.created))
 }
 
 func decodeEntry(record []byte) (e entry) {
-	const rankBytes, lineBytes = 8, 4
-	end := len(record) - rankBytes - lineBytes
+	const rankBytes, lineBytes, createdBytes = 8, 4, 8
+	end := len(record) - rankBytes - lineBytes - createdBytes
 	kind, rest, _ := strings.Cut(string(record[:end-1]), "\x00")
 	e.id, rest, _ = strings.Cut(rest, "\x00")
-	e.text, e.name, _ = strings.Cut(rest, "\x00")
+	e.text, rest, _ = strings.Cut(rest, "\x00")
+	e.name, rest, _ = strings.Cut(rest, "\x00")
+	parentKind, parentID, _ := strings.Cut(rest, "\x00")
+	e.parent = model.Target{Kind: model.Kind(parentKind), ID: parentID}
+	e.created = int64(binary.BigEndian.Uint64(record[end+rankBytes+lineBytes:]))
 	e.rank = int64(binary.BigEndian.Uint64(record[end:])) ^ math.MinInt64
 	e.kind, e.latest, e.line = model.Kind(kind), e.rank, int(binary.BigEndian.Uint32(record[end+rankBytes:]))
 	return e
 }
+
+func (e entry) target() model.Target { return model.Target{Kind: e.kind, ID: e.id} }
 
 func (e entry) sameTarget(other entry) bool { return e.id == other.id && e.kind == other.kind }
 
@@ -66,8 +77,8 @@ func (t *Table) entries() iter.Seq2[entry, error] {
 				return
 			}
 			switch e := decodeEntry(record); {
-			case e.sameTarget(last) && !t.kind.reactions:
-				if err := cmp.Or(last.mergeCount(e, t.sum), last.merge(e, t.kind.relation)); err != nil {
+			case e.sameTarget(last) && !t.kind.reactions && (!t.kind.guests || e.name == last.name):
+				if err := cmp.Or(last.mergeCount(e, t.sum), last.merge(e)); err != nil {
 					yield(e, table.LineError{Line: e.line, Err: err})
 					return
 				}
@@ -103,13 +114,28 @@ func (e *entry) mergeCount(next entry, sum bool) error {
 	return nil
 }
 
-// merge adds the rest of the next row of the same target to e. relation says what their text is to the target.
-func (e *entry) merge(next entry, relation string) error {
-	if e.text == "" { // An empty text sorts first.
-		e.text, e.line = next.text, next.line
-	} else if e.text != next.text {
-		return fmt.Errorf("%s %q is %s %q here, but %[3]s %[5]q in line %[6]d", e.kind, e.id, relation, next.text, e.text, e.line)
+// merge adds the rest of the next row of the same target to e.
+func (e *entry) merge(next entry) error {
+	differs := func(relation, here, before string) error {
+		return fmt.Errorf("%s %q is %s %q here, but %[3]s %[5]q in line %[6]d", e.kind, e.id, relation, here, before, e.line)
 	}
+	switch {
+	case e.text != "" && e.text != next.text: // An empty text sorts first.
+		return differs("owned by", next.text, e.text)
+	case e.parent.IsZero() || next.parent.IsZero() || e.parent == next.parent:
+	case e.parent.Kind == next.parent.Kind:
+		return differs("on "+string(e.parent.Kind), next.parent.ID, e.parent.ID)
+	default:
+		return differs("below", next.parent.String(), e.parent.String())
+	}
+	if e.created != 0 && next.created != 0 && e.created != next.created {
+		spell := func(micro int64) string { return time.UnixMicro(micro).UTC().Format(time.RFC3339Nano) }
+		return differs("created at", spell(next.created), spell(e.created))
+	}
+	if e.text != next.text || (e.parent.IsZero() && !next.parent.IsZero()) {
+		e.line = next.line
+	}
+	e.text, e.parent, e.created = next.text, cmp.Or(e.parent, next.parent), cmp.Or(e.created, next.created)
 	if e.name == next.name {
 		return nil
 	}

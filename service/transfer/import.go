@@ -34,6 +34,8 @@ type Table struct {
 	skipped, filtered    int64
 	sorter               *spool.Sorter
 	rows, items, targets int64
+	// writes is how many entries a whole import writes.
+	writes int64
 	// uses has the first line that names each kind and reaction.
 	uses map[use]int
 
@@ -56,6 +58,14 @@ func ReadTable(file io.Reader, kind Kind, options Options) (*Table, error) {
 	reader, err := table.Open(file, kind.Columns, options.Options)
 	if err != nil {
 		return nil, err
+	}
+	if last := len(kind.Columns) - 1; kind.orGuests != nil && reader.Has(last) {
+		columns := kind.Columns
+		kind = *kind.orGuests
+		kind.Columns = columns
+	}
+	if options.Sum && kind.reactions {
+		return nil, errors.New("--repeated sum: reactions with a member_id have no counts to add up")
 	}
 	t := &Table{kind: kind, sum: options.Sum, sorter: spool.NewSorter(sortMemory), uses: map[use]int{}}
 	screened := screen.New(reader, kind.describe(reader, options))
@@ -109,7 +119,7 @@ func (t *Table) noteUnused(reader *table.Reader, options Options) {
 		}
 	}
 	for i, column := range t.kind.Columns {
-		if unexplained && reader.Header(i) == "" && column.Value == "" && !slices.Contains(options.Ignore, column.Name) {
+		if unexplained && reader.Lacks(i) && !slices.Contains(options.Ignore, column.Name) {
 			t.warn("the file has no %[1]s column; if one of %[2]s holds it, give --column %[1]s=HEADER", column.Name, strings.Join(t.ignored, ", "))
 			return
 		}
@@ -187,6 +197,12 @@ func (t *Table) count(options Options) error {
 		}
 		if t.items++; !e.sameTarget(last) {
 			t.targets, last = t.targets+1, e
+		}
+		if t.writes++; t.kind.guests {
+			t.writes += max(-e.rank, 1) - 1
+		}
+		if t.kind.guests && -e.rank > maxGuests {
+			return table.LineError{Line: e.line, Err: fmt.Errorf("the counts of %s %q add up to more than the limit of %d", e.kind, e.id, maxGuests)}
 		}
 		if e.rank == lastRank {
 			untimed++

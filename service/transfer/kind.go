@@ -15,6 +15,9 @@ import (
 // second would need 250 years to take it past 2^53, where JavaScript loses count.
 const maxImported = 1_000_000_000_000_000
 
+// maxGuests is the most guests' reactions that one row may make. Each is stored, which takes half an hour for this many.
+const maxGuests = 50_000_000
+
 // Kind is a kind of table.
 type Kind struct {
 	Columns []table.Column
@@ -25,8 +28,9 @@ type Kind struct {
 	items string
 	// reactions says that an entry's text is a member, so a target has many.
 	reactions bool
-	// relation is what an entry's text is to its target, in any other table.
-	relation string
+	// guests says that an entry is a count of guests' reactions. orGuests, unless nil, is the kind of the table if its last column is read.
+	guests   bool
+	orGuests *Kind
 	// id is the position in Columns of the id that a column of types would qualify.
 	id int
 	// read fills in an entry from the present row.
@@ -40,10 +44,8 @@ type Kind struct {
 // outcome is what one write has done.
 type outcome struct {
 	changed, labelled int64
-	// conflicts describes the reactions that a stored one of their group kept out.
+	// conflicts describes the reactions that what is stored has kept out.
 	conflicts []error
-	// written is all that was passed to Write, in order.
-	written []*model.Change
 }
 
 // Kinds gives each kind of table by its name.
@@ -58,23 +60,35 @@ func Kinds() map[string]Kind {
 		},
 		"comments": {
 			Columns: []table.Column{{Name: "id"}, {Name: "board_id", Optional: true}},
-			target:  model.Comment, items: "comments", relation: "on board", id: 1,
-			read: readBoard, write: writeBoards, summary: changesAs("put on their board"),
+			target:  model.Comment, items: "comments", id: 1,
+			read: readBoard, write: writeTargets,
+			summary: func(w *tableWriter) string { return fmt.Sprintf("put on their board: %d", w.labelled) },
 		},
 		"reactions": {
 			Columns: []table.Column{
 				{Name: "kind"}, {Name: "target_id"}, {Name: "member_id"},
 				{Name: "reaction", Optional: true}, timeColumn("reacted_at"),
+				{Name: "count", Optional: true, Replaces: []string{"member_id", "reacted_at"}},
 			},
 			items: "reactions", reactions: true, id: 1,
 			read: readReaction, write: writeReactions,
 			summary: func(w *tableWriter) string {
 				return fmt.Sprintf("new: %d, superseded: %d, conflicts: %d", w.changed, w.superseded, w.conflicts)
 			},
+			orGuests: &Kind{
+				items: "counts", guests: true, id: 1, read: readGuests, write: writeReactions,
+				summary: func(w *tableWriter) string {
+					return fmt.Sprintf("new reactions: %d, conflicts: %d", w.changed, w.conflicts)
+				},
+			},
 		},
 		"targets": {
-			Columns: []table.Column{{Name: "kind"}, {Name: "id"}, {Name: "owner", Optional: true}, {Name: "tags", Optional: true}, {Name: "view_count", Optional: true}},
-			items:   "targets", relation: "owned by", id: 1,
+			Columns: []table.Column{
+				{Name: "kind"}, {Name: "id"}, {Name: "owner", Optional: true}, {Name: "tags", Optional: true},
+				{Name: "created_at", Optional: true, Seldom: true}, {Name: "parent", Optional: true, Seldom: true},
+				{Name: "parent_kind", Optional: true, Seldom: true}, {Name: "view_count", Optional: true},
+			},
+			items: "targets", id: 1,
 			read: readTarget, write: writeTargets,
 			summary: func(w *tableWriter) string {
 				return fmt.Sprintf("view counts raised: %d, labels changed: %d", w.changed, w.labelled)
@@ -116,19 +130,48 @@ func likesOf(kind model.Kind) Kind {
 func readViews(r *table.Reader, e *entry) error { return cmp.Or(e.readID(r, 0), e.readCount(r, 1)) }
 
 func readBoard(r *table.Reader, e *entry) error {
-	return cmp.Or(e.readID(r, 0), e.readText(r, 1, "board"))
+	board, err := r.Target(1, model.Board)
+	e.parent = board
+	return cmp.Or(e.readID(r, 0), err)
 }
 
 func readReaction(r *table.Reader, e *entry) error {
-	name, err := r.Name(3, func(name string) error { return model.CheckReaction("reaction", name) })
-	e.name = cmp.Or(name, model.Like)
-	return cmp.Or(e.readKind(r), e.readID(r, 1), e.readText(r, 2, "member"), err, e.readTime(r, 4))
+	return cmp.Or(e.readKind(r), e.readID(r, 1), e.readText(r, 2, "member"), e.readReaction(r, 3), e.readTime(r, 4))
+}
+
+func readGuests(r *table.Reader, e *entry) error {
+	guests, err := r.Count(5, maxGuests)
+	e.rank = -guests
+	return cmp.Or(e.readKind(r), e.readID(r, 1), e.readReaction(r, 3), err)
 }
 
 func readTarget(r *table.Reader, e *entry) error {
 	tags, err := r.Tags(3)
 	e.name = strings.Join(tags, "\t")
-	return cmp.Or(e.readKind(r), e.readID(r, 1), e.readText(r, 2, "member"), err, e.readCount(r, 4))
+	return cmp.Or(e.readKind(r), e.readID(r, 1), e.readText(r, 2, "member"), err, e.readCreated(r, 4), e.readParent(r, 5, 6), e.readCount(r, 7))
+}
+
+func (e *entry) readReaction(r *table.Reader, column int) error {
+	name, err := r.Reaction(column)
+	e.name = cmp.Or(name, model.Like)
+	return err
+}
+
+func (e *entry) readCreated(r *table.Reader, column int) error {
+	at, err := r.Time(column)
+	if !at.IsZero() {
+		e.created = at.UnixMicro()
+	}
+	return err
+}
+
+func (e *entry) readParent(r *table.Reader, column, kindColumn int) error {
+	kind, kindErr := r.Name(kindColumn, model.CheckKind)
+	parent, err := r.Target(column, model.Kind(kind))
+	if e.parent = parent; parent.IsZero() && err == nil {
+		return nil // Its kind is then missing too, in whatever spelling.
+	}
+	return cmp.Or(kindErr, err)
 }
 
 func (e *entry) readKind(r *table.Reader) error {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -64,13 +65,20 @@ func (r record) appendRow(row []byte, t postgres.RecordType, version int) ([]byt
 	return row, nil
 }
 
+var optionalFields = []postgres.FieldType{postgres.OptionalIDField, postgres.OptionalTargetField, postgres.OptionalTimeField}
+
 func (r record) cell(field postgres.Field, t postgres.RecordType) (string, error) {
 	raw, found := r[field.Name]
 	switch {
 	case !found:
 		return "", errors.New("the field is missing")
-	case (field.Type == postgres.OptionalIDField || field.Type == postgres.OptionalTargetField) && string(raw) == "null":
+	case slices.Contains(optionalFields, field.Type) && string(raw) == "null":
 		return "", nil
+	case field.Type == postgres.NumberField:
+		if _, err := strconv.ParseFloat(string(raw), 64); err != nil {
+			return "", fmt.Errorf("%.60s is not a number", raw)
+		}
+		return string(raw), nil
 	case field.Type == postgres.CountField:
 		// A like count is worked out again, so a damaged one need not stop a restore.
 		n, err := strconv.ParseInt(string(raw), 10, 64)
@@ -87,6 +95,8 @@ func (r record) cell(field postgres.Field, t postgres.RecordType) (string, error
 		return tagsCell(raw)
 	case raw[0] != '"':
 		return "", fmt.Errorf("%.60s is not a string", raw)
+	case field.Type == postgres.TextField:
+		return string(raw), model.CheckReason(r.text(field.Name))
 	}
 	return textCell(r.text(field.Name), field, t)
 }
@@ -123,6 +133,8 @@ func textCell(text string, field postgres.Field, t postgres.RecordType) (string,
 	case postgres.KindField:
 		return text, model.CheckKind(text)
 	case postgres.ReactionField:
+		return model.ParseReaction(text)
+	case postgres.DefinedField:
 		return text, model.CheckReaction("reaction", text)
 	case postgres.GroupField:
 		if text == "" {
@@ -135,7 +147,7 @@ func textCell(text string, field postgres.Field, t postgres.RecordType) (string,
 	case postgres.StateField:
 		_, err := model.ParseState(text)
 		return text, err
-	case postgres.TimeField:
+	case postgres.TimeField, postgres.OptionalTimeField:
 		return timeCell(text)
 	case postgres.KeywordField:
 		// Not the whole rule for keywords, which a release may tighten without orphaning older backups.

@@ -188,7 +188,7 @@ func (v *verifier) examine(tally model.Tally, where string) finding {
 		count, actual := cmp.Or(tally.Counts[name], "0"), tally.Actual[name]
 		_, undefined := v.kinds.Find(tally.Kind, name)
 		switch {
-		case actual > 0 && undefined != nil:
+		case actual > 0 && undefined != nil && !model.IsEmoji(name):
 			f.undefined = append(f.undefined, fmt.Sprintf("its %q reactions number %d, but its kind does not define them", name, actual))
 		case count == strconv.FormatInt(actual, 10):
 		case isBuiltInLike(tally.Kind, name):

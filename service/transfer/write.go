@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,7 +19,7 @@ const batchRows = 5000
 
 // Write stores the table beside live traffic.
 func (t *Table) Write(ctx context.Context, store Store, progress Progress) (string, error) {
-	if err := t.checkStore(ctx, store); err != nil {
+	if err := t.CheckStore(ctx, store); err != nil {
 		return "", fmt.Errorf("nothing was imported:\n%w", err)
 	}
 	w := &tableWriter{Table: t, store: store, progress: progress}
@@ -27,12 +28,13 @@ func (t *Table) Write(ctx context.Context, store Store, progress Progress) (stri
 		write = w.writeSearches
 	}
 	if err := write(ctx); err != nil {
-		return "", fmt.Errorf("stopped after %d of %d %s; run the same import again to finish it: %w", w.done, t.items, t.kind.items, err)
+		return "", fmt.Errorf("stopped after %d of %d %s; run the same import again to finish it: %w", w.done, t.writes, t.kind.items, err)
 	}
 	return t.kind.summary(w), nil
 }
 
-func (t *Table) checkStore(ctx context.Context, store Store) error {
+// CheckStore fails unless the store has the kinds, reactions and parents that the table needs. It writes nothing.
+func (t *Table) CheckStore(ctx context.Context, store Store) error {
 	if !t.NamesKinds() {
 		return nil
 	}
@@ -40,7 +42,10 @@ func (t *Table) checkStore(ctx context.Context, store Store) error {
 	if err != nil {
 		return err
 	}
-	return t.CheckKinds(kinds, store.Log)
+	if err := t.CheckKinds(kinds, store.Log); err != nil {
+		return err
+	}
+	return t.checkParents(ctx, store.Targets)
 }
 
 type tableWriter struct {
@@ -54,13 +59,17 @@ type tableWriter struct {
 }
 
 func (w *tableWriter) writeAll(ctx context.Context) error {
-	err := w.eachStanding(func(e entry) error {
+	each := w.eachGuest
+	if !w.kind.guests {
+		each = func(keep func(entry) error) error { return w.eachStanding(keep, func(_, _ entry) { w.done++ }) }
+	}
+	err := each(func(e entry) error {
 		w.batch = append(w.batch, e)
 		if len(w.batch) < batchRows {
 			return nil
 		}
 		return w.flush(ctx)
-	}, func(_, _ entry) { w.done++ })
+	})
 	if err == nil {
 		err = w.flush(ctx)
 	}
@@ -68,6 +77,25 @@ func (w *tableWriter) writeAll(ctx context.Context) error {
 		return err
 	}
 	return w.store.Targets.Analyze(ctx)
+}
+
+// eachGuest turns each count into that many reactions without a time. A count of 0 gives an entry without a member.
+// The guests' ids follow from the target and the reaction, so the same file makes the same guests again.
+func (t *Table) eachGuest(keep func(entry) error) error {
+	for e, err := range t.entries() {
+		count, digest := -e.rank, sha256.Sum256([]byte(e.target().String()+"\t"+e.name))
+		if err == nil && count == 0 {
+			err = keep(e)
+		}
+		for n := int64(1); err == nil && n <= count; n++ {
+			e.text, e.rank = fmt.Sprintf("%s%x-%d", model.GuestPrefix, digest[:8], n), lastRank
+			err = keep(e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // taken is a target that an edit has taken, and its entries.
@@ -80,13 +108,12 @@ type taken struct {
 func (w *tableWriter) flush(ctx context.Context) error {
 	byTarget := map[model.Target][]entry{}
 	for _, e := range w.batch {
-		target := model.Target{Kind: e.kind, ID: e.id}
-		byTarget[target] = append(byTarget[target], e)
+		byTarget[e.target()] = append(byTarget[e.target()], e)
 	}
 	// A transaction that is rolled back runs again, and must then not count twice.
 	outcomes := map[model.Target]outcome{}
-	err := w.store.Editor.Change(ctx, slices.SortedFunc(maps.Keys(byTarget), model.Target.Compare), true,
-		func(ctx context.Context, e *targets.Edit, rows []*model.Snapshot) ([]*model.Change, error) {
+	err := w.store.Editor.Change(ctx, slices.Collect(maps.Keys(byTarget)), true,
+		func(ctx context.Context, e *targets.Edit, rows []*model.Snapshot) error {
 			all := make([]taken, len(rows))
 			for i, row := range rows {
 				all[i] = taken{row, byTarget[row.Target]}
@@ -95,9 +122,9 @@ func (w *tableWriter) flush(ctx context.Context) error {
 			done, err := w.kind.write(ctx, e, all)
 			outcomes[rows[0].Target] = done
 			if err != nil {
-				return nil, err
+				return err
 			}
-			return done.written, w.checkKindsAgain(ctx, e)
+			return w.checkKindsAgain(ctx, e)
 		})
 	if err != nil {
 		return err
@@ -115,7 +142,7 @@ func (w *tableWriter) flush(ctx context.Context) error {
 		}
 	}
 	w.done, w.batch = w.done+int64(len(w.batch)), w.batch[:0]
-	w.progress("writing "+w.kind.items, w.done, w.items)
+	w.progress("writing "+w.kind.items, w.done, w.writes)
 	return nil
 }
 

@@ -197,7 +197,7 @@ func (c *committer) try(write writeFunc, queues []*queue) (rollback error) {
 		q.obstacle = nil
 		q.finishWhere(func(e *entry) error { return c.rules.check(e, now, kinds) })
 		if len(q.taken) > 0 {
-			live, batch.Changes = append(live, q), append(batch.Changes, fold(q.taken, q.expected))
+			live, batch.Changes = append(live, q), append(batch.Changes, q.fold())
 		}
 		for _, e := range q.taken {
 			if e.Relayed && (batch.BeginBy.IsZero() || e.Deadline.Before(batch.BeginBy)) {

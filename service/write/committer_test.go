@@ -39,7 +39,7 @@ func start(t *testing.T) (*servicetest.Database, node) {
 func startWith(t *testing.T, wrap func(Store) Store) (*servicetest.Database, node) {
 	t.Parallel()
 	db := servicetest.Open(t, stacktest.Database(t))
-	kinds, err := targets.LoadKinds(t.Context(), postgres.NewKinds(db.DB), patience)
+	kinds, err := targets.LoadKinds(t.Context(), postgres.NewKinds(db.DB), patience, targets.NoBuffer{})
 	require.NoError(t, err)
 	bans, err := moderation.StartBans(t.Context(), postgres.NewBans(db.DB), moderation.BanConfig{}, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)

@@ -17,8 +17,10 @@ type entry struct {
 	finished bool
 
 	// These are set anew for each batch that the write goes into.
-	spec   *model.KindSpec
-	create bool
+	spec *model.KindSpec
+	// defined is the zero value for a view, and for an emoji of a kind that takes none.
+	defined model.Reaction
+	create  bool
 	// mayNotAdd, unless nil, is the refusal if the write turns out to add its reaction.
 	mayNotAdd error
 	// member is the position of the write's member in its target's change.

@@ -9,15 +9,39 @@ import (
 	"github.com/likelock/likelock/service/model"
 )
 
-// fold merges one target's writes into their net change. What a write may do depends on whether the
-// target is open, locked or hidden. fold assumes the expected one of those, and the store
-// refuses the change with ErrOtherState if that is wrong.
-func fold(entries []*entry, expected model.State) *model.Change {
-	change := &model.Change{Target: entries[0].Target, Expected: expected, Members: make([]model.MemberChange, 0, len(entries))}
-	positions := make(map[string]int, len(entries))
-	for _, e := range entries {
-		if !e.Caller.Sees(expected) {
+// assumptions is what a target is thought to be like. A queue starts with the usual case, and learns better from the store.
+type assumptions struct {
+	state model.State
+	owner string
+	// counts is nil unless the target had no room for the emoji of the last change.
+	counts map[string]int64
+}
+
+// fold merges one target's writes into their net change. What a write may do depends on the target's state, its owner
+// and its emoji. fold goes by what is assumed of those, and the store refuses the change with ErrUnexpected if that is wrong.
+//
+// The change has the first n of entries. That is all of them, unless the assumed counts have no room for their emoji.
+func fold(entries []*entry, assumed *assumptions) (change *model.Change, n int) {
+	change = &model.Change{
+		Target: entries[0].Target, Expected: model.Expected{State: assumed.state}, Members: make([]model.MemberChange, 0, len(entries)),
+	}
+	var (
+		positions = make(map[string]int, len(entries))
+		emoji     emojiTally
+	)
+	for i, e := range entries {
+		if !e.Caller.Sees(assumed.state) {
 			continue
+		}
+		if e.mayNotAdd == nil {
+			e.mayNotAdd = e.refusalByTarget(assumed)
+		}
+		if !emoji.take(e, assumed.counts) {
+			entries = entries[:i]
+			break
+		}
+		if e.defined.OthersOnly && change.Expected.Owner == nil {
+			change.Expected.Owner = new(assumed.owner)
 		}
 		change.Create = change.Create || e.create
 		if e.IsView() {
@@ -33,14 +57,12 @@ func fold(entries []*entry, expected model.State) *model.Change {
 			change.Members = append(change.Members, model.MemberChange{ID: e.Caller.Member})
 		}
 		e.member = position
-		if expected == model.Locked && e.mayNotAdd == nil {
-			e.mayNotAdd = model.Refusef(model.TargetLocked, "%s %q is locked, and takes no new reaction", e.Target.Kind, e.Target.ID)
-		}
 		for name, effect := range e.effects() {
 			extend(&change.Members[position], name, effect, e.At)
 		}
 	}
-	return change
+	change.Expected.Emoji = emoji.needs
+	return change, len(entries)
 }
 
 // effects yields what the write may do to each reaction of its member: to its own, and to the rivals that it replaces.
@@ -66,12 +88,14 @@ func (e *entry) effects() iter.Seq2[string, model.Effect] {
 func extend(member *model.MemberChange, name string, effect model.Effect, at time.Time) {
 	i := slices.IndexFunc(member.Reactions, func(r model.ReactionChange) bool { return r.Name == name })
 	if i < 0 {
-		member.Reactions = append(member.Reactions, model.ReactionChange{Name: name, Effect: effect, At: at})
-		return
+		i, member.Reactions = len(member.Reactions), append(member.Reactions, model.ReactionChange{Name: name})
 	}
 	soFar := &member.Reactions[i]
 	if !soFar.Effect.Apply(false) {
-		soFar.At = at
+		soFar.At, soFar.Timing = at, model.TimeLive
+		if !at.IsZero() {
+			soFar.Timing = model.TimeGiven
+		}
 	}
 	soFar.Effect = soFar.Effect.Then(effect)
 }
@@ -81,7 +105,7 @@ func extend(member *model.MemberChange, name string, effect model.Effect, at tim
 func replay(entries []*entry, change *model.Change) {
 	target := change.Before
 	for _, e := range entries {
-		if !e.Caller.Sees(change.Expected) {
+		if !e.Caller.Sees(change.Expected.State) {
 			e.finish(model.NotFoundError{Target: e.Target})
 			continue
 		}
@@ -107,7 +131,7 @@ func (e *entry) applyTo(target *model.Snapshot) error {
 	}
 	had := target.Has(e.Reaction)
 	e.Result.Changed = e.Effect.Apply(had) != had
-	if e.Result.Changed && !had && e.mayNotAdd != nil {
+	if !had && e.mayNotAdd != nil && (e.Result.Changed || e.defined.Name == "") {
 		return e.mayNotAdd
 	}
 	for name, effect := range e.effects() {

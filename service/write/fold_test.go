@@ -20,6 +20,7 @@ func entriesOf(writes []*model.Write) (pointers []*entry) {
 	entries, _ := newEntries(context.Background(), writes)
 	for i := range entries {
 		entries[i].Caller.Member, entries[i].spec = "ann", spec
+		entries[i].defined, _ = spec.Reaction(entries[i].Reaction)
 		pointers = append(pointers, &entries[i])
 	}
 	return pointers
@@ -57,7 +58,7 @@ func TestEveryRunOfLikesAndViewsFoldsToWhatTheyDoOneByOne(t *testing.T) {
 			writes[i] = servicetest.Write{Effect: model.Effect(run >> (1 + 2*i) & 3)}.Build()
 		}
 		entries, before := entriesOf(writes), model.WithName(nil, model.Like, liked)
-		change := fold(entries, model.Open)
+		change, _ := fold(entries, &assumptions{state: model.Open})
 		after := stored(change, before)
 		change.Before.Counts, change.Members[0].Mine = map[string]int64{model.Like: 10}, before
 		replay(entries, change)
@@ -99,7 +100,7 @@ func TestEveryRunOfVotesFoldsToWhatTheyDoOneByOne(t *testing.T) {
 // checkVotes folds and replays the writes of a member whose vote was before, and compares that with one write at a time.
 func checkVotes(t *testing.T, state model.State, before string, writes []*model.Write) {
 	entries := entriesOf(writes)
-	change := fold(entries, state)
+	change, _ := fold(entries, &assumptions{state: state})
 	after := stored(change, strings.Fields(before))
 	change.Before.Counts, change.Members[0].Mine = map[string]int64{before: 1}, strings.Fields(before)
 	replay(entries, change)

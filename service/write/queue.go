@@ -2,6 +2,7 @@ package write
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/likelock/likelock/service/model"
@@ -14,8 +15,9 @@ type queue struct {
 
 	// The other fields belong to the goroutine that has the target in flight.
 	taken []*entry
-	// expected is the state that the target is thought to be in.
-	expected model.State
+	// folded is how many of those are in the change that is being written.
+	folded  int
+	assumed assumptions
 	// obstacle is why the last try left the writes to the slow path, or nil.
 	obstacle error
 	// diverted is true if the slow path has tried the target and left writes unanswered. stuck is
@@ -23,18 +25,37 @@ type queue struct {
 	diverted, stuck bool
 }
 
-func newQueue(target model.Target) *queue { return &queue{target: target, expected: model.Open} }
+func newQueue(target model.Target) *queue {
+	return &queue{target: target, assumed: assumptions{state: model.Open}}
+}
+
+// fold gives the next change.
+func (q *queue) fold() (change *model.Change) {
+	if change, q.folded = fold(q.taken, &q.assumed); q.folded == 0 {
+		// The write that fitted has left meanwhile. The store will say what has become of the counts.
+		q.assumed.counts = nil
+		return q.fold()
+	}
+	return change
+}
 
 // settle answers the writes that the store's result for their change decides. It leaves the others in flight.
 func (q *queue) settle(change *model.Change, err error) {
 	switch {
 	case err == nil:
-		replay(q.taken, change)
-		q.taken, q.diverted, q.stuck = nil, false, false
+		replay(q.taken[:q.folded], change)
+		q.taken, q.assumed.counts, q.diverted, q.stuck = q.taken[q.folded:], nil, false, false
 	case errors.Is(err, model.ErrStale), errors.Is(err, model.ErrLate):
 		// The next batch judges the writes again.
-	case errors.Is(err, model.ErrOtherState):
-		q.expected = change.Before.State // The next batch folds the writes for that state.
+	case errors.Is(err, model.ErrUnexpected):
+		// The next batch folds the writes for the target as it is.
+		before := &change.Before
+		q.assumed = assumptions{state: before.State, owner: before.Owner}
+		if before.State == change.Expected.State && !change.Expected.Emoji.MetBy(before.Counts) {
+			q.assumed.counts = map[string]int64{}
+			maps.Copy(q.assumed.counts, before.Counts)
+			q.refuseEmoji(before.Counts)
+		}
 	case errors.Is(err, model.ErrBusy), errors.Is(err, model.ErrNotLoaded):
 		q.obstacle = err
 	case errors.Is(err, model.ErrMissing):

@@ -22,6 +22,7 @@ type Change struct {
 	Member    string    `json:"member_id"`
 	ReactedAt time.Time `json:"reacted_at"`
 	Count     int       `json:"count"`
+	Notify    bool      `json:"notify"`
 }
 
 // Changes reads the change feed from a cursor to its present end, and gives the cursor there.

@@ -53,7 +53,9 @@ func AwaitRankings(tb testing.TB, db *sqlx.DB, patience time.Duration) {
 	require.Eventually(tb, func() (done bool) {
 		err := db.Get(&done, `
 			WITH hurry AS (UPDATE likelock.ranking_turn SET due_at = now())
-			SELECT rebuilt_to IS NULL AND NOT EXISTS (SELECT FROM likelock.ranking_queue) FROM likelock.ranking_turn`)
+			SELECT rebuilt_to IS NULL AND NOT EXISTS (SELECT FROM likelock.ranking_queue)
+				AND NOT EXISTS (SELECT FROM likelock.kinds WHERE reordered_to IS NOT NULL)
+			FROM likelock.ranking_turn`)
 		return err == nil && done
 	}, patience, 20*time.Millisecond, "the rankings should catch up")
 }

@@ -52,6 +52,7 @@ func rollBack(ctx context.Context, conn *sqlx.Conn) {
 // outcome judges err, the result of a commitStatement that was sent with ctx. It
 // returns nil only if the transaction is as durable as PostgreSQL is set to make it.
 func (p *Pool) outcome(ctx context.Context, conn *sqlx.Conn, s *session, err error) error {
+	p.commits.Add(1)
 	switch {
 	case s.unreplicated.Load():
 		err = errors.New("the synchronous standby did not confirm it")

@@ -85,6 +85,11 @@ func (db *DB) Pools() map[string]*Pool {
 	return map[string]*Pool{"writes": db.Writes, "reads": db.Reads, "lists": db.Lists, "edits": db.Edits, "jobs": db.Jobs}
 }
 
+// Commits rises whenever this process may have written something, apart from its heartbeat.
+func (db *DB) Commits() uint64 {
+	return db.Writes.commits.Load() + db.Edits.commits.Load() + db.Jobs.commits.Load()
+}
+
 // Close closes every connection.
 func (db *DB) Close() {
 	for _, pool := range db.Pools() {

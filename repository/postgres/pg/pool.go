@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -26,6 +27,8 @@ type Pool struct {
 	limit, lease time.Duration
 	// begin starts a transaction with those limits.
 	begin string
+	// commits counts the transactions that may have been committed.
+	commits atomic.Uint64
 }
 
 func newPool(hosts *hosts, size int, limit, lease time.Duration) *Pool {

@@ -79,7 +79,7 @@ func (k Keys) Site(name string) string { return k.Prefix + ":{site}:" + name }
 
 // Windows is the sorted set of a caller's open count-once windows. No script uses it beside another key.
 func (k Keys) Windows(caller model.Caller) string {
-	if caller.Member != "" {
+	if caller.Identity().Member != "" {
 		return k.Prefix + ":visits:member:" + caller.Member
 	}
 	return k.Prefix + ":visits:address:" + caller.Address
@@ -87,7 +87,7 @@ func (k Keys) Windows(caller model.Caller) string {
 
 // Keywords is the sorted set of the keywords that fill a caller's quota. No script uses it beside another key.
 func (k Keys) Keywords(caller model.Caller) string {
-	if caller.Member != "" {
+	if caller.Identity().Member != "" {
 		return k.Prefix + ":keywords:member:" + caller.Member
 	}
 	return k.Prefix + ":keywords:address:" + caller.Address

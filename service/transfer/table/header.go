@@ -36,6 +36,8 @@ type header struct {
 	found     int
 	missing   []Column
 	repeated  string
+	// replaced names the columns that others take the place of.
+	replaced []string
 }
 
 // findHeader reads up to and including the first line that names the columns.
@@ -155,6 +157,9 @@ func newHeader(cells []string, separator rune, columns []Column, options Options
 		h.names = append(h.names, Fold(cell))
 	}
 	for _, column := range columns {
+		h.replaced = append(h.replaced, h.replacedFor(column, columns, options)...)
+	}
+	for _, column := range columns {
 		name := h.nameOf(column, options)
 		if name == "" {
 			h.positions = append(h.positions, -1)
@@ -174,10 +179,23 @@ func newHeader(cells []string, separator rune, columns []Column, options Options
 	return h
 }
 
+// replacedFor settles a column's Replaces. It gives either those columns, or else the column itself.
+func (h header) replacedFor(column Column, columns []Column, options Options) []string {
+	if len(column.Replaces) == 0 {
+		return nil
+	}
+	given := func(c Column) bool { return c.Header != "" || c.Value != "" }
+	usual := columns[slices.IndexFunc(columns, func(c Column) bool { return c.Name == column.Replaces[0] })]
+	if !given(usual) && (given(column) || (h.nameOf(column, options) != "" && !slices.Contains(h.names, Fold(usual.Name)))) {
+		return column.Replaces
+	}
+	return []string{column.Name}
+}
+
 // nameOf gives the folded header to read a column from, or "" if it is not to be read.
 func (h header) nameOf(column Column, options Options) string {
 	switch {
-	case column.Value != "":
+	case column.Value != "" || slices.Contains(h.replaced, column.Name):
 		return ""
 	case column.Header != "" || !column.Optional:
 		return Fold(cmp.Or(column.Header, column.Name))

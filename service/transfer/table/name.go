@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,38 @@ func (r *Reader) Name(column int, check func(string) error) (string, error) {
 		return "", r.fault(column, errors.New("the cell is empty; "+r.leaveOut(column)))
 	}
 	return name, r.fault(column, check(name))
+}
+
+// Reaction is Name for a reaction, which may be an emoji.
+func (r *Reader) Reaction(column int) (string, error) {
+	// Some emoji are letters that have a lower case.
+	if name, err := model.ParseReaction(r.cell(column)); err == nil && model.IsEmoji(name) {
+		return name, nil
+	}
+	if cell := r.cell(column); garbled(cell) {
+		return "", r.fault(column, garbledError(cell))
+	}
+	return r.Name(column, func(name string) error {
+		_, err := model.ParseReaction(name)
+		return err
+	})
+}
+
+// Target reads a target as question:1, or else by its id alone if kind is not empty. It is zero if the row has none.
+func (r *Reader) Target(column int, kind model.Kind) (model.Target, error) {
+	id, err := r.ID(column, cmp.Or(string(kind), "parent"))
+	if err != nil || id == "" {
+		return model.Target{}, err
+	}
+	if kind != "" {
+		return model.Target{Kind: kind, ID: id}, nil
+	}
+	name, rest, found := strings.Cut(id, ":")
+	if !found {
+		return model.Target{}, r.fault(column, fmt.Errorf("%.60q has no kind; write it as question:1, or give --set %s_kind=question", id, r.columns[column].Name))
+	}
+	target, err := model.ParseTarget(strings.ToLower(strings.TrimSpace(name)) + ":" + strings.TrimSpace(rest))
+	return target, r.fault(column, err)
 }
 
 // Tags reads a list of tags, and gives them sorted and without repeats.

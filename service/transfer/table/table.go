@@ -28,6 +28,11 @@ type Column struct {
 	Fallback string
 	// Value, if not empty, is the cell of every row, and the file needs no such column.
 	Value string
+	// Replaces names other columns. They are not read if this one is given by Header or Value, or if the file has it
+	// and lacks the first of them. Otherwise this one is not read.
+	Replaces []string
+	// Seldom says that few files need the column, so that its lack is no sign of a mistake.
+	Seldom bool
 }
 
 // Options say how a file was written, where the file itself cannot, and which of it to read.
@@ -107,6 +112,14 @@ func (r *Reader) Header(column int) string {
 		return r.header.cells[at]
 	}
 	return ""
+}
+
+// Has says whether a column is read, from the file or from its Value.
+func (r *Reader) Has(column int) bool { return r.Header(column) != "" || r.columns[column].Value != "" }
+
+// Lacks says whether a column would be read if the file had it, and many files do.
+func (r *Reader) Lacks(column int) bool {
+	return !r.Has(column) && !r.columns[column].Seldom && !slices.Contains(r.header.replaced, r.columns[column].Name)
 }
 
 // Line is where the present row starts in the file.

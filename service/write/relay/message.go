@@ -57,6 +57,7 @@ type call struct {
 // write is a model.Write. At is in Unix nanoseconds, and 0 for the present.
 type write struct {
 	Backend  bool         `cbor:"backend,omitempty"`
+	Guest    bool         `cbor:"guest,omitempty"`
 	Member   string       `cbor:"member,omitempty"`
 	Reaction string       `cbor:"reaction,omitempty"`
 	Effect   model.Effect `cbor:"effect,omitempty"`
@@ -96,6 +97,8 @@ type details struct {
 	Parent   model.Target `cbor:"parent,omitzero"`
 	Owner    string       `cbor:"owner,omitempty"`
 	Tags     []string     `cbor:"tags,omitzero"`
+	// Created is in Unix microseconds, and 0 if it is not known.
+	Created int64 `cbor:"created,omitempty"`
 }
 
 // check refuses a message with a write that no route would let through, since the writer and the stores rely on that.
@@ -124,7 +127,10 @@ func (w write) check(alone bool) error {
 	case w.Effect > model.Toggle || w.Needs > model.AllParts || (w.Needs != 0 && !alone):
 		return fmt.Errorf("a write may not have the effect %d and need the parts %d", w.Effect, w.Needs)
 	case w.Effect != model.View:
-		return cmp.Or(model.CheckReaction("reaction", w.Reaction), model.CheckID("member", w.Member))
+		if name, err := model.ParseReaction(w.Reaction); err != nil || name != w.Reaction {
+			return fmt.Errorf("%.80q is not the stored name of a reaction", w.Reaction)
+		}
+		return model.CheckID("member", w.Member)
 	case w.Member != "":
 		return model.CheckID("member", w.Member)
 	}
@@ -138,7 +144,9 @@ func newCall(run []*model.Write, wait time.Duration, spec *model.KindSpec) call 
 		c.Kinds = spec.Revision
 	}
 	for i, w := range run {
-		c.Writes[i] = write{Backend: w.Caller.Backend, Member: w.Caller.Member, Reaction: w.Reaction, Effect: w.Effect, Needs: w.Needs}
+		c.Writes[i] = write{
+			Backend: w.Caller.Backend, Guest: w.Caller.Guest, Member: w.Caller.Member, Reaction: w.Reaction, Effect: w.Effect, Needs: w.Needs,
+		}
 		if !w.At.IsZero() {
 			c.Writes[i].At = w.At.UnixNano()
 		}
@@ -151,7 +159,7 @@ func (c *call) writes(deadline time.Time) []*model.Write {
 	run := make([]*model.Write, len(c.Writes))
 	for i, w := range c.Writes {
 		run[i] = &model.Write{
-			Caller: model.Caller{Backend: w.Backend, Member: w.Member}, Target: model.Target{Kind: c.Kind, ID: c.Target},
+			Caller: model.Caller{Backend: w.Backend, Guest: w.Guest, Member: w.Member}, Target: model.Target{Kind: c.Kind, ID: c.Target},
 			Reaction: w.Reaction, Effect: w.Effect, Needs: w.Needs, Deadline: deadline, Relayed: true,
 		}
 		if w.At != 0 {
@@ -173,6 +181,9 @@ func newAnswer(c *call, run []*model.Write) answer {
 		a.Results[i] = result{Changed: r.Changed, Views: r.Views, Counts: r.Counts, Mine: r.Mine}
 		if w.Needs&model.OtherParts != 0 {
 			a.Results[i].Details = &details{State: r.State, OwnState: r.OwnState, Parent: r.Parent, Owner: r.Owner, Tags: r.Tags}
+			if !r.CreatedAt.IsZero() {
+				a.Results[i].Details.Created = r.CreatedAt.UnixMicro()
+			}
 		}
 		if r.Spec.Revision != c.Kinds {
 			a.Spec = r.Spec
@@ -192,6 +203,9 @@ func (a *answer) deliver(run []*model.Write, spec *model.KindSpec) {
 		target := model.Snapshot{Target: w.Target, Views: r.Views, Counts: r.Counts, Mine: r.Mine, Spec: cmp.Or(a.Spec, spec)}
 		if d := r.Details; d != nil {
 			target.State, target.OwnState, target.Parent, target.Owner, target.Tags = d.State, d.OwnState, d.Parent, d.Owner, d.Tags
+			if d.Created != 0 {
+				target.CreatedAt = time.UnixMicro(d.Created).UTC()
+			}
 		}
 		w.Result = model.Result{Snapshot: target, Changed: r.Changed}
 	}

@@ -19,7 +19,7 @@ import (
 
 func TestTheOpenAPIDocumentDescribesTheServer(t *testing.T) {
 	t.Parallel()
-	server := apptest.Serve(t, apptest.NewStores(t), "--jwt-secret", secret, "--rate-limit=1/1h")
+	server := apptest.Serve(t, apptest.NewStores(t), "--jwt-secret", secret, "--rate-limit=1/1h", "--guests=1/1h")
 	doc, err := openapi3.NewLoader().LoadFromData(server.Anonymous().Get("/openapi.yaml").Expect(200).Body)
 	require.NoError(t, err)
 	require.NoError(t, doc.Validate(t.Context()))
@@ -52,7 +52,8 @@ func TestTheOpenAPIDocumentDescribesTheServer(t *testing.T) {
 	t.Run("the codes of refusals", func(t *testing.T) {
 		for _, reason := range []model.Reason{
 			model.KindNotFound, model.ReactionNotFound, model.KindConflict, model.TargetLocked, model.MemberBanned,
-			model.ChangesOff, model.ChangesInUse, model.CursorExpired, model.ParentConflict,
+			model.ChangesOff, model.ChangesInUse, model.CursorExpired, model.ParentConflict, model.OwnTarget, model.SignInRequired,
+			model.ReactionRetired, model.TooManyEmoji, model.VoidNotFound, model.VoidConflict,
 		} {
 			assert.Contains(t, doc.Components.Schemas["ProblemCode"].Value.Enum, string(reason))
 		}

@@ -25,6 +25,8 @@ const (
 	open    = "open"
 	// perWrite is for a route that judges each write of the call.
 	perWrite = "per write"
+	// anyone is for a route that needs no credential, but checks one that is sent.
+	anyone = "anyone"
 	// rankings is for the route that --target-rankings opens.
 	rankings = "rankings"
 )
@@ -66,8 +68,9 @@ var routes = []route{
 	{member, "PUT", "/api/v1/targets/{kind}/{id}/reactions/{name}", "", ""},
 	{"views", "POST", "/api/v1/targets/{kind}/{id}/views", "", ""},
 	{"reads", "GET", "/api/v1/targets/{kind}/{id}", "", ""},
-	{backend, "GET", "/api/v1/targets/{kind}", "?sort=save&tag=go&owner=bob&limit=5", ""},
+	{backend, "GET", "/api/v1/targets/{kind}", "?sort=save&tag=go&tag=sql&owner=bob&state=open,locked&since=2020-01-01T00:00:00Z&limit=5", ""},
 	{backend, "GET", "/api/v1/targets/{kind}/{id}/reactions/{name}", "?limit=5", ""},
+	{backend, "GET", "/api/v1/targets/{kind}/{id}/reactions", "?limit=5", ""},
 	{member, "GET", "/api/v1/members/{id}/reactions", "?kind=photo&reaction=save", ""},
 	{perWrite, "POST", "/api/v1/batch", "", `{"writes":[{"action":"react","target":"photo:ann","reaction":"save"},
 		{"action":"view","target":"photo:ann"},{"action":"unreact","target":"photo:gone"}]}`},
@@ -77,6 +80,15 @@ var routes = []route{
 	{rankings, "GET", "/api/v1/rankings/targets", "?kind=photo&by=up&window=30d&tag=go&limit=5", ""},
 	{backend, "GET", "/api/v1/targets/{kind}/{id}/stats", "?days=2", ""},
 	{member, "GET", "/api/v1/members/{id}/received", "?kind=photo", ""},
+	{backend, "GET", "/api/v1/members/{id}", "", ""},
+	{backend, "GET", "/api/v1/members/{id}/received/from", "?kind=photo&since=2020-01-01T00:00:00Z&limit=5", ""},
+	{backend, "GET", "/api/v1/members/{id}/given/to", "", ""},
+	{backend, "GET", "/api/v1/rankings/members", "?kind=photo&by=views&window=all&limit=5", ""},
+	{anyone, "POST", "/api/v1/guests", "", ""},
+	{backend, "PUT", "/api/v1/voids/{id}", "", `{"member_id":"ann","owner":"bob","since":"2020-01-01T00:00:00Z","reason":"a ring"}`},
+	{backend, "GET", "/api/v1/voids/{id}", "", ""},
+	{backend, "GET", "/api/v1/voids", "?member_id=ann&limit=5", ""},
+	{backend, "DELETE", "/api/v1/voids/{id}", "", ""},
 	{"searches", "POST", "/api/v1/searches", "", `{"keyword":"Coffee"}`},
 	{backend, "GET", "/api/v1/searches", "?keyword=coffee", ""},
 	{"reads", "GET", "/api/v1/rankings/searches", "?window=1h&limit=5", ""},
@@ -93,9 +105,11 @@ var routes = []route{
 	{backend, "PUT", "/api/v1/members/{id}/ban", "", ""},
 	{backend, "GET", "/api/v1/bans", "?limit=5", ""},
 	{backend, "DELETE", "/api/v1/members/{id}/ban", "", ""},
+	{backend, "POST", "/api/v1/members/{id}/merge", "", `{"into":"anna"}`},
 	{backend, "DELETE", "/api/v1/members/{id}", "", ""},
 	{backend, "DELETE", "/api/v1/kinds/{kind}/reactions/{name}", "", ""},
 	{backend, "DELETE", "/api/v1/targets/{kind}/{id}", "", ""},
+	{backend, "POST", "/api/v1/targets/{kind}/{id}/merge", "", `{"into":"renamed"}`},
 	{backend, "DELETE", "/api/v1/kinds/{kind}", "", ""},
 	{backend, "DELETE", "/api/v1/comments/{id}", "", ""},
 	{backend, "DELETE", "/api/v1/boards/{id}", "", ""},
@@ -166,7 +180,7 @@ func TestEveryRouteAdmitsExactlyItsCallers(t *testing.T) {
 	for _, public := range []string{"", "reads", "views", "searches"} {
 		t.Run("public="+public, func(t *testing.T) {
 			t.Parallel()
-			flags := []string{"--jwt-secret", secret, "--api-key", apptest.APIKey, "--api-key", "second-key"}
+			flags := []string{"--jwt-secret", secret, "--api-key", apptest.APIKey, "--api-key", "second-key", "--guests=9/1h"}
 			if public != "" {
 				flags = append(flags, "--public", public)
 			}
@@ -208,7 +222,7 @@ func TestEveryRouteAdmitsExactlyItsCallers(t *testing.T) {
 						want = ok
 					case backend:
 						want = caller.backend
-					case public:
+					case public, anyone:
 						want = caller.public
 					}
 					response, body := r.send(t, caller.client) //nolint:bodyclose // send has closed it.

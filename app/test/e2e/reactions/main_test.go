@@ -2,6 +2,8 @@
 package reactions_test
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -54,6 +56,51 @@ func call(c apptest.Client, request string, body ...any) apptest.Reply {
 func expect(t *testing.T, reply apptest.Reply, status int, body string) {
 	t.Helper()
 	assert.JSONEq(t, body, string(reply.Expect(status).Body), reply)
+}
+
+// fields gives some fields of a reply that is an object, between spaces.
+func fields(reply apptest.Reply, names ...string) string {
+	var (
+		object map[string]any
+		row    []string
+	)
+	if reply.Status/100 != 2 || json.Unmarshal(reply.Body, &object) != nil {
+		return reply.String()
+	}
+	for _, name := range names {
+		row = append(row, fmt.Sprint(object[name]))
+	}
+	return strings.Join(row, " ")
+}
+
+// items is fields for each item of a reply.
+func items(reply apptest.Reply, names ...string) (rows []string) {
+	for _, item := range apptest.JSON[apptest.Page[json.RawMessage]](reply).Items {
+		rows = append(rows, fields(apptest.Reply{Status: 200, Body: item}, names...))
+	}
+	return rows
+}
+
+// await waits until get gives want, for what follows a write by a moment.
+func await[T any](t *testing.T, want T, get func() T) {
+	t.Helper()
+	assert.EventuallyWithT(t, func(t *assert.CollectT) { assert.Equal(t, want, get()) }, apptest.Patience, 20*time.Millisecond)
+}
+
+// writeAll sends a batch of writes that are written as "member action target reaction", perhaps with a time, and gives each result's code.
+func writeAll(c apptest.Client, writes ...string) (codes []string) {
+	var body []map[string]string
+	for _, write := range writes {
+		item := map[string]string{}
+		for i, value := range strings.Fields(write) {
+			item[[]string{"member_id", "action", "target", "reaction", "at"}[i]] = value
+		}
+		body = append(body, item)
+	}
+	for _, result := range apptest.JSON[struct{ Results []apptest.Problem }](call(c, "POST /batch", map[string]any{"writes": body})).Results {
+		codes = append(codes, cmp.Or(result.Code, "ok"))
+	}
+	return codes
 }
 
 func asMember(t *testing.T, c apptest.Client, member string) apptest.Client {

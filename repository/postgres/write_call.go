@@ -1,0 +1,154 @@
+package postgres
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
+	"strings"
+
+	"github.com/lib/pq"
+
+	"github.com/likelock/likelock/repository/postgres/pg"
+	"github.com/likelock/likelock/service/model"
+)
+
+// writeCall is one call of likelock.write. migrations/definitions/4_write.sql describes its arguments and its result.
+type writeCall struct {
+	pg.Call
+	batch                   *model.Batch
+	refusal, outcomes, mine sql.NullString
+	unexpected              pq.Int64Array
+}
+
+// writeArrays is the arguments that a batch's changes fill.
+type writeArrays struct {
+	kinds, ids, states, members, removals, additions pq.StringArray
+	views, slots, adders                             pq.Int64Array
+	owners, emoji, times, timings                    sparseArray
+	added                                            map[kindReaction]bool
+}
+
+type kindReaction struct {
+	kind model.Kind
+	name string
+}
+
+func newWriteCall(epoch int64, batch *model.Batch, settings pg.Settings) *writeCall {
+	// A nil slice would be NULL.
+	a := writeArrays{
+		members: []string{}, removals: []string{}, additions: []string{}, slots: []int64{}, adders: []int64{},
+		added: map[kindReaction]bool{},
+	}
+	for _, change := range batch.Changes {
+		a.addChange(change)
+	}
+	added := pq.StringArray{}
+	for r := range a.added {
+		added = append(added, string(r.kind)+" "+r.name)
+	}
+
+	c := &writeCall{batch: batch}
+	c.Call = pg.Call{
+		Query:    `SELECT * FROM likelock.write($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)`,
+		Settings: settings,
+		Args: []any{
+			epoch, unlessZero(batch.Seen.Kinds), unlessZero(batch.Seen.Bans), pg.Deadline(batch.BeginBy),
+			string(batch.Cause), unlessZero(batch.Version),
+			a.kinds, a.ids, a.states, a.owners, a.emoji, a.views, a.slots, a.members, a.removals,
+			a.adders, a.additions, a.times, a.timings, added,
+		},
+		Into: []any{&c.refusal, &c.outcomes, &c.unexpected, &c.mine},
+	}
+	return c
+}
+
+func (a *writeArrays) addChange(change *model.Change) {
+	if owner := change.Expected.Owner; owner != nil {
+		a.owners.set(len(a.ids), *owner)
+	}
+	if needs := change.Expected.Emoji; len(needs) > 0 {
+		text, _ := json.Marshal(needs) // Strings and integers cannot fail.
+		a.emoji.set(len(a.ids), string(text))
+	}
+	a.kinds, a.ids = append(a.kinds, string(change.Kind)), append(a.ids, change.ID)
+	a.states, a.views = append(a.states, string(change.Expected.State)), append(a.views, change.Views)
+	for _, member := range change.Members {
+		a.slots, a.members = append(a.slots, int64(len(a.ids))), append(a.members, member.ID)
+		removed := ""
+		for _, r := range member.Reactions {
+			if r.Effect&model.Unreact != 0 {
+				removed += "," + r.Name
+			}
+			if r.Effect&model.React != 0 {
+				a.addReaction(change.Kind, r)
+			}
+		}
+		a.removals = append(a.removals, removed)
+	}
+}
+
+// addReaction adds a reaction of the last member.
+func (a *writeArrays) addReaction(kind model.Kind, r model.ReactionChange) {
+	if !r.At.IsZero() {
+		a.times.set(len(a.additions), storedTime(r.At))
+	}
+	if r.Timing != model.TimeLive {
+		a.timings.set(len(a.additions), string(r.Timing))
+	}
+	a.adders, a.additions = append(a.adders, int64(len(a.members))), append(a.additions, r.Name)
+	if !model.IsEmoji(r.Name) {
+		a.added[kindReaction{kind, r.Name}] = true
+	}
+}
+
+// report gives each change its result, or else returns why the whole batch was refused.
+func (c *writeCall) report() error {
+	switch c.refusal.String {
+	case "stale":
+		return model.ErrStale
+	case "late":
+		return model.ErrLate
+	}
+	for _, change := range c.batch.Changes {
+		outcome, line, _ := strings.Cut(nextLine(&c.outcomes.String), "\t")
+		switch outcome {
+		case "busy":
+			change.Err = model.ErrBusy
+		case "missing":
+			change.Err = model.ErrMissing
+		default:
+			change.Before, change.Err = parseLine(line)
+		}
+		for i := range change.Members {
+			change.Members[i].Mine = parseMine(nextLine(&c.mine.String))
+		}
+	}
+	for _, slot := range c.unexpected {
+		if change := c.batch.Changes[slot-1]; change.Err == nil {
+			change.Err = model.ErrUnexpected
+		}
+	}
+	return nil
+}
+
+// unlessZero turns a zero value into NULL.
+func unlessZero[T comparable](value T) any {
+	if value == *new(T) {
+		return nil
+	}
+	return value
+}
+
+// sparseArray has NULL wherever nothing is set. It ends with the last element that is, so it is usually empty.
+type sparseArray []string
+
+var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+func (a *sparseArray) set(index int, text string) {
+	for len(*a) < index {
+		*a = append(*a, "NULL")
+	}
+	*a = append(*a, `"`+arrayEscapes.Replace(text)+`"`)
+}
+
+func (a sparseArray) Value() (driver.Value, error) { return "{" + strings.Join(a, ",") + "}", nil }
