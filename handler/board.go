@@ -24,44 +24,6 @@ func (call *call) needs() model.Parts {
 	return builtInParts(call.target.Kind)
 }
 
-type boardJSON struct {
-	ID      string `json:"id"`
-	Likes   int64  `json:"like_count"`
-	Views   int64  `json:"view_count"`
-	Liked   *bool  `json:"liked,omitempty"`
-	Counted *bool  `json:"counted,omitempty"`
-}
-
-type commentJSON struct {
-	ID    string  `json:"id"`
-	Board *string `json:"board_id"`
-	Likes int64   `json:"like_count"`
-	Liked *bool   `json:"liked,omitempty"`
-}
-
-// builtInJSON is a board or a comment, with "liked" if there is a member.
-func builtInJSON(target *model.Snapshot, member string) any {
-	if target.Kind == model.Board {
-		return newBoardJSON(target, member)
-	}
-	comment := commentJSON{ID: target.ID, Likes: target.Counts[model.Like], Liked: likedJSON(target, member)}
-	if target.Parent.Kind == model.Board {
-		comment.Board = &target.Parent.ID
-	}
-	return comment
-}
-
-func newBoardJSON(board *model.Snapshot, member string) boardJSON {
-	return boardJSON{ID: board.ID, Likes: board.Counts[model.Like], Views: board.Views, Liked: likedJSON(board, member)}
-}
-
-func likedJSON(target *model.Snapshot, member string) *bool {
-	if member == "" {
-		return nil
-	}
-	return new(target.Has(model.Like))
-}
-
 // builtInPatch reads the body of a PUT of a board or comment.
 func builtInPatch(call *call) (patch model.Patch, err error) {
 	if call.target.Kind == model.Board {
@@ -122,7 +84,7 @@ func (l listRoutes) builtIn(kind model.Kind) stepFunc {
 			err = l.fillInLiked(call, page.Items)
 		}
 		if err == nil {
-			replyPage(c, page, func(target *model.Snapshot) any { return builtInJSON(target, call.caller.Member) })
+			replyPage(c, page, call.show)
 		}
 		return err
 	}

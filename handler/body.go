@@ -59,6 +59,8 @@ func decodeID(raw json.RawMessage, name, what string) (*string, error) {
 		return nil, nil
 	case string(raw) == "null":
 		return id, nil
+	case raw[0] == '"' && !bytes.ContainsRune(raw, '\\'): // The decoder has found it to be a whole string.
+		*id = string(raw[1 : len(raw)-1])
 	case integer.Match(raw):
 		*id = string(raw)
 	case json.Unmarshal(raw, id) != nil:

@@ -1,9 +1,9 @@
 package handler
 
 import (
-	"net/http"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/gin-gonic/gin"
 
@@ -18,47 +18,59 @@ func (t targetRoutes) counts(c *gin.Context, call *call) error {
 		return err
 	}
 	lookups := model.Lookups(named.targets, call.caller.Member, model.AllParts)
-	body := map[string][]any{}
 	for _, kind := range model.BuiltInKinds() {
 		lookups = append(lookups, model.Lookups(kind.Targets(named.ids[kind]), call.caller.Member, builtInParts(kind))...)
-		body[string(kind)+"s"] = []any{}
 	}
 	found, err := t.targets.ReadAs(call.ctx, call.caller, lookups)
 	if err != nil {
 		return err
 	}
+
+	buffer, _ := bodies.Get().(*object)
+	body := append((*buffer)[:0], '{')
+	for _, kind := range model.BuiltInKinds() {
+		body = append(body.field(string(kind)+"s"), '[')
+		for _, target := range found[len(named.targets):] {
+			if target != nil && target.Kind == kind {
+				body = appendBuiltIn(body, target, call.caller.Member).end()
+			}
+		}
+		body = append(body, ']')
+	}
 	if len(named.targets) > 0 {
-		if body["targets"], err = t.withRecent(call, found[:len(named.targets)]); err != nil {
+		if body, err = t.appendTargets(body.field("targets"), call, found[:len(named.targets)]); err != nil {
 			return err
 		}
 	}
-	for _, target := range found[len(named.targets):] {
-		if target != nil {
-			list := string(target.Kind) + "s"
-			body[list] = append(body[list], builtInJSON(target, call.caller.Member))
-		}
-	}
-	reply(c, http.StatusOK, body)
+	*buffer = body.end()
+	replyRaw(c, *buffer)
+	bodies.Put(buffer)
 	return nil
 }
 
-// withRecent shows targets of any kind, with their newest reactions if the call asks for those.
-func (t targetRoutes) withRecent(call *call, found []*model.Snapshot) ([]any, error) {
+// bodies has the buffers in which the replies to lookups are written.
+var bodies = sync.Pool{New: func() any { return new(object) }}
+
+// appendTargets adds a list of targets of any kind, with their newest reactions if the call asks for those.
+func (t targetRoutes) appendTargets(body object, call *call, found []*model.Snapshot) (object, error) {
 	found = slices.DeleteFunc(found, func(target *model.Snapshot) bool { return target == nil })
 	var recent map[model.Target][]model.Given
 	limit, err := call.recent()
 	if limit > 0 {
 		recent, err = t.targets.Recent(call.ctx, model.TargetsIn(found), limit)
 	}
-	return viewAll(found, func(target *model.Snapshot) any {
-		shown := newTargetJSON(target, call.caller)
-		if limit > 0 {
-			shown.Recent = viewAll(recent[target.Target], func(given model.Given) any {
-				return gin.H{"member_id": given.Member, "reaction": given.Reaction}
-			})
+	body = append(body, '[')
+	for _, target := range found {
+		if body = appendTarget(body, target, call.caller); limit > 0 {
+			body = append(body.field("recent"), '[')
+			for _, given := range recent[target.Target] {
+				body = append(body.next(), '{').text("member_id", given.Member).text("reaction", given.Reaction).end()
+			}
+			body = append(body, ']')
 		}
-		return shown
-	}), err
+		body = body.end()
+	}
+	return append(body, ']'), err
 }
 
 // recent is the recent parameter, or 0.

@@ -1,7 +1,6 @@
 package handler
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
@@ -57,16 +56,19 @@ func (e *eventRoutes) stream(c *gin.Context, call *call) error {
 }
 
 func encodeEvent(update *live.Update) []byte {
-	name, body := "deleted", any(gin.H{"kind": string(update.Kind), "id": update.ID})
+	var (
+		name string
+		data object
+	)
 	switch {
 	case update.State == nil:
+		name, data = "deleted", object("{").text("id", update.ID).text("kind", string(update.Kind))
 	case update.Detailed:
-		name, body = "target", newTargetJSON(update.State, update.Audience)
+		name, data = "target", appendTarget(nil, update.State, update.Audience)
 	default:
-		name, body = string(update.Kind), builtInJSON(update.State, "")
+		name, data = string(update.Kind), appendBuiltIn(nil, update.State, "")
 	}
-	data, _ := json.Marshal(body) // Strings and integers cannot fail, and come out on one line.
-	return fmt.Appendf(nil, "event: %s\ndata: %s\n\n", name, data)
+	return fmt.Appendf(nil, "event: %s\ndata: %s\n\n", name, data.end())
 }
 
 // announceWrites is a step of every request. After one that may have changed the

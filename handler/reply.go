@@ -2,6 +2,7 @@ package handler
 
 import (
 	"net/http"
+	"strconv"
 
 	"github.com/gin-gonic/gin"
 
@@ -24,10 +25,16 @@ func reply(c *gin.Context, status int, body any) {
 	c.JSON(status, body)
 }
 
+// unchunkedBytes is the longest body whose length net/http finds out by itself. It would send a longer one in chunks.
+const unchunkedBytes = 2048
+
 // replyRaw sends a 200 whose JSON is already written.
 func replyRaw(c *gin.Context, body []byte) {
 	header := c.Writer.Header()
 	header["Cache-Control"], header["Content-Type"] = noStore, jsonType
+	if len(body) > unchunkedBytes {
+		header["Content-Length"] = []string{strconv.Itoa(len(body))}
+	}
 	_, _ = c.Writer.Write(body) // The client has gone.
 }
 

@@ -2,9 +2,6 @@ package handler
 
 import (
 	"encoding/json"
-	"maps"
-	"net/http"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -19,62 +16,23 @@ type targetRoutes struct {
 	moderator *moderation.Moderator
 }
 
-// targetJSON is a target of any kind.
-type targetJSON struct {
-	Kind      model.Kind       `json:"kind"`
-	ID        string           `json:"id"`
-	State     model.State      `json:"state"`
-	Parent    *string          `json:"parent"`
-	CreatedAt *time.Time       `json:"created_at"`
-	Score     int64            `json:"score"`
-	Views     int64            `json:"view_count"`
-	Reactions map[string]int64 `json:"reactions"`
-	Mine      []string         `json:"mine,omitzero"`
-	*backendJSON
-	Recent  []any `json:"recent,omitzero"`
-	Counted *bool `json:"counted,omitempty"`
-}
-
-// backendJSON is what only the API key sees of a target.
-type backendJSON struct {
-	OwnState model.State `json:"own_state"`
-	Owner    *string     `json:"owner"`
-	Tags     []string    `json:"tags"`
-}
-
-// newTargetJSON shows all parts of a target, as far as caller may see them.
-func newTargetJSON(target *model.Snapshot, caller model.Caller) *targetJSON {
-	shown := &targetJSON{
-		Kind: target.Kind, ID: target.ID, State: target.State,
-		Score: target.Score(), Views: target.Views, Reactions: maps.Collect(target.Visible(caller)),
-	}
-	if !target.CreatedAt.IsZero() {
-		shown.CreatedAt = &target.CreatedAt
-	}
-	if !target.Parent.IsZero() {
-		shown.Parent = new(target.Parent.String())
-	}
-	if caller.Member != "" {
-		shown.Mine = append([]string{}, target.Mine...)
-	}
-	if caller.Backend {
-		shown.backendJSON = &backendJSON{OwnState: target.OwnState, Owner: unlessEmpty(target.Owner), Tags: append([]string{}, target.Tags...)}
-	}
-	return shown
-}
-
 // show gives a target as the call's route does.
 func (call *call) show(target *model.Snapshot) any {
+	return json.RawMessage(call.appendTarget(nil, target).end())
+}
+
+// appendTarget is show, and leaves the object open for more fields.
+func (call *call) appendTarget(to object, target *model.Snapshot) object {
 	if call.anyKind {
-		return newTargetJSON(target, call.caller)
+		return appendTarget(to, target, call.caller)
 	}
-	return builtInJSON(target, call.caller.Member)
+	return appendBuiltIn(to, target, call.caller.Member)
 }
 
 func (t targetRoutes) get(c *gin.Context, call *call) error {
 	target, err := t.targets.Get(call.ctx, call.target, call.caller, call.needs())
 	if err == nil {
-		reply(c, http.StatusOK, call.show(&target))
+		replyRaw(c, call.appendTarget(nil, &target).end())
 	}
 	return err
 }

@@ -1,10 +1,6 @@
 package handler
 
 import (
-	"bytes"
-	"net/http"
-	"strconv"
-
 	"github.com/gin-gonic/gin"
 
 	"github.com/likelock/likelock/service/model"
@@ -28,43 +24,20 @@ func locked(writer *write.Writer, effect model.Effect) gin.HandlerFunc {
 	})
 }
 
-// replyLike and replyReaction are the most frequent replies, so they are written without reflection.
 func replyLike(c *gin.Context) {
 	result := &callOf(c).write.Result
-	body := append(make([]byte, 0, 64), `{"liked":`...)
-	body = append(strconv.AppendBool(body, result.Has(model.Like)), `,"changed":`...)
-	body = append(strconv.AppendBool(body, result.Changed), `,"like_count":`...)
-	replyRaw(c, append(strconv.AppendInt(body, result.Counts[model.Like], 10), '}'))
+	body := append(make(object, 0, 64), '{').flag("liked", result.Has(model.Like)).flag("changed", result.Changed)
+	replyRaw(c, body.number("like_count", result.Counts[model.Like]).end())
 }
 
-// A reaction's name has no character that JSON escapes.
 func replyReaction(c *gin.Context) {
 	call := callOf(c)
 	result := &call.write.Result
-	body := append(make([]byte, 0, 128), `{"changed":`...)
-	body = append(strconv.AppendBool(body, result.Changed), `,"score":`...)
-	body = append(strconv.AppendInt(body, result.Score(), 10), `,"reactions":{`...)
-	for name, count := range result.Visible(call.caller) {
-		body = append(append(append(body, '"'), name...), `":`...)
-		body = append(strconv.AppendInt(body, count, 10), ',')
-	}
-	body = append(bytes.TrimSuffix(body, []byte(",")), `},"mine":[`...)
-	for _, name := range result.Mine {
-		body = append(append(append(body, '"'), name...), `",`...)
-	}
-	replyRaw(c, append(bytes.TrimSuffix(body, []byte(",")), `]}`...))
+	replyRaw(c, append(make(object, 0, 128), '{').flag("changed", result.Changed).reactions(&result.Snapshot, call.caller).end())
 }
 
 func replyView(c *gin.Context) {
 	call := callOf(c)
 	result := &call.write.Result
-	if call.anyKind {
-		target := newTargetJSON(&result.Snapshot, call.caller)
-		target.Counted = new(result.Changed)
-		reply(c, http.StatusOK, target)
-		return
-	}
-	board := newBoardJSON(&result.Snapshot, call.caller.Member)
-	board.Counted = new(result.Changed)
-	reply(c, http.StatusOK, board)
+	replyRaw(c, call.appendTarget(make(object, 0, 256), &result.Snapshot).flag("counted", result.Changed).end())
 }

@@ -28,8 +28,8 @@ $$;
 -- Reads targets and members' reactions to them, from one snapshot.
 --
 -- kinds and ids have an element for each target, and so has lines a line: the target's, or an empty one if it
--- does not exist. slots (a position in ids) and members have an element for each member of each target, and so
--- has mine a line: that member's reactions, between commas.
+-- does not exist. slots (a position in ids) and members have an element for each member of each target. mine
+-- has a line for each reaction that one of those has: the position in members, a space and the name.
 CREATE OR REPLACE FUNCTION likelock.look_up(
     server_epoch bigint, kinds text[], ids text[], slots int[], members text[],
     OUT kinds_revision bigint, OUT lines text, OUT mine text)
@@ -48,12 +48,12 @@ BEGIN
     LEFT JOIN LATERAL likelock.find(asked.kind, asked.id) AS target ON true;
 
     IF cardinality(members) > 0 THEN
-        SELECT string_agg(coalesce((
-            SELECT string_agg(reaction, ',') FROM likelock.stored_reactions
-            WHERE target = reacted_keys[slot] AND shard = likelock.shard(reacted_keys[slot]) AND member_id = member
-        ), ''), E'\n')
-        INTO mine
-        FROM (SELECT unnest(slots), unnest(members)) AS asked(slot, member);
+        SELECT string_agg(n::text || ' ' || reaction, E'\n') INTO mine
+        FROM (
+            SELECT reacted_keys[unnest(slots)], unnest(members), generate_series(1, cardinality(members)) OFFSET 0
+        ) AS asked(key, member, n), LATERAL (
+            SELECT reaction FROM likelock.stored_reactions
+            WHERE target = asked.key AND shard = likelock.shard(asked.key) AND member_id = asked.member OFFSET 0) AS given;
     END IF;
 END
 $$;

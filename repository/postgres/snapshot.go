@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,9 +17,13 @@ const lineFields = 13
 
 // parseLine reads what the SQL function likelock.line has made of a target's row.
 func parseLine(line string) (s model.Snapshot, err error) {
-	f := strings.SplitN(line, "\t", lineFields)
-	if len(f) != lineFields {
-		return s, fmt.Errorf("a target's row is damaged: %.80q", line)
+	var f [lineFields]string
+	f[lineFields-1] = line
+	for i := range lineFields - 1 {
+		var more bool
+		if f[i], f[lineFields-1], more = strings.Cut(f[lineFields-1], "\t"); !more {
+			return s, fmt.Errorf("a target's row is damaged: %.80q", line)
+		}
 	}
 	s = model.Snapshot{
 		Target: model.Target{Kind: model.Kind(f[0]), ID: f[1]}, State: model.State(f[4]), OwnState: model.State(f[5]),
@@ -36,12 +39,28 @@ func parseLine(line string) (s model.Snapshot, err error) {
 	if f[12] != "" {
 		s.Tags = strings.Split(f[12], "\t")
 	}
-	if f[7] != "{}" {
-		if err := json.Unmarshal([]byte(f[7]), &s.Counts); err != nil {
-			return s, fmt.Errorf("the counts of %s %q are damaged; likelock verify --repair corrects them: %w", s.Kind, s.ID, err)
-		}
+	if s.Counts, err = parseCounts(f[7]); err != nil {
+		return s, fmt.Errorf("the counts of %s %q are damaged; likelock verify --repair corrects them: %w", s.Kind, s.ID, err)
 	}
 	return s, nil
+}
+
+// parseCounts reads an object as jsonb prints it: {"up": 3, "down": 1}. No reaction's name has a comma, or a
+// character that JSON escapes. encoding/json would take a quarter of a lookup's time in the server.
+func parseCounts(text string) (map[string]int64, error) {
+	if text == "{}" {
+		return nil, nil
+	}
+	counts := map[string]int64{}
+	for pair := range strings.SplitSeq(strings.TrimSuffix(strings.TrimPrefix(text, `{"`), "}"), `, "`) {
+		name, number, _ := strings.Cut(pair, `": `)
+		count, err := strconv.ParseInt(number, 10, 64)
+		if err != nil {
+			return nil, err
+		}
+		counts[name] = count
+	}
+	return counts, nil
 }
 
 // parseLines reads the result of a query that selects lines.
@@ -74,8 +93,8 @@ func parseMine(line string) []string {
 }
 
 // columns turns targets into two parameters.
-func columns(targets []model.Target) (kinds, ids pq.StringArray) {
-	kinds, ids = make(pq.StringArray, len(targets)), make(pq.StringArray, len(targets))
+func columns(targets []model.Target) (kinds, ids textArray) {
+	kinds, ids = make(textArray, len(targets)), make(textArray, len(targets))
 	for i, target := range targets {
 		kinds[i], ids[i] = string(target.Kind), target.ID
 	}

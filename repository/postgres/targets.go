@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
@@ -46,18 +48,23 @@ func (s *Targets) Read(ctx context.Context, lookups []model.Lookup) (found []*mo
 // lookUp calls likelock.look_up. It reads each target once, however many lookups name it.
 func lookUp(ctx context.Context, conn *sqlx.Conn, epoch int64, lookups []model.Lookup) ([]*model.Snapshot, int64, error) {
 	var (
-		targets []model.Target
+		targets = make([]model.Target, 0, len(lookups))
 		slotOf  = make(map[model.Target]int, len(lookups))
-		slots   = pq.Int64Array{}
-		members = pq.StringArray{}
+		// firsts has the first lookup of each of targets, and askers the lookup of each of members.
+		firsts, askers []int
+		sources        = make([]int, len(lookups))
+		slots          = make(pq.Int64Array, 0, len(lookups))
+		members        = make(textArray, 0, len(lookups))
 	)
-	for _, lookup := range lookups {
-		if slotOf[lookup.Target] == 0 {
-			targets = append(targets, lookup.Target)
-			slotOf[lookup.Target] = len(targets)
+	for i, lookup := range lookups {
+		slot := slotOf[lookup.Target]
+		if slot == 0 {
+			targets, firsts = append(targets, lookup.Target), append(firsts, i)
+			slot, slotOf[lookup.Target] = len(targets), len(targets)
 		}
+		sources[i] = firsts[slot-1]
 		if lookup.Member != "" {
-			slots, members = append(slots, int64(slotOf[lookup.Target])), append(members, lookup.Member)
+			slots, members, askers = append(slots, int64(slot)), append(members, lookup.Member), append(askers, i)
 		}
 	}
 	var (
@@ -72,24 +79,25 @@ func lookUp(ctx context.Context, conn *sqlx.Conn, epoch int64, lookups []model.L
 		return nil, 0, err
 	}
 
-	rows := make([]model.Snapshot, len(targets))
-	for i := range rows {
-		if line := nextLine(&lines); line != "" {
+	rows, found := make([]model.Snapshot, len(lookups)), make([]*model.Snapshot, len(lookups))
+	for i, source := range sources {
+		if source != i {
+			rows[i] = rows[source]
+		} else if line := nextLine(&lines); line != "" {
 			var err error
 			if rows[i], err = parseLine(line); err != nil {
 				return nil, 0, err
 			}
 		}
+		if !rows[i].IsZero() {
+			found[i] = &rows[i]
+		}
 	}
-	found := make([]*model.Snapshot, len(lookups))
-	for i, lookup := range lookups {
-		row := rows[slotOf[lookup.Target]-1]
-		if lookup.Member != "" {
-			row.Mine = parseMine(nextLine(&mine))
-		}
-		if !row.IsZero() {
-			found[i] = &row
-		}
+	for mine != "" {
+		position, name, _ := strings.Cut(nextLine(&mine), " ")
+		n, _ := strconv.Atoi(position) // It comes from an int.
+		row := &rows[askers[n-1]]
+		row.Mine = model.WithName(row.Mine, name, true)
 	}
 	return found, revision, nil
 }

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"database/sql"
-	"database/sql/driver"
 	"encoding/json"
 	"strings"
 
@@ -22,7 +21,7 @@ type writeCall struct {
 
 // writeArrays is the arguments that a batch's changes fill.
 type writeArrays struct {
-	kinds, ids, states, members, removals, additions pq.StringArray
+	kinds, ids, states, members, removals, additions textArray
 	views, slots, adders                             pq.Int64Array
 	owners, emoji, times, timings                    sparseArray
 	added                                            map[kindReaction]bool
@@ -34,15 +33,11 @@ type kindReaction struct {
 }
 
 func newWriteCall(epoch int64, batch *model.Batch, settings pg.Settings) *writeCall {
-	// A nil slice would be NULL.
-	a := writeArrays{
-		members: []string{}, removals: []string{}, additions: []string{}, slots: []int64{}, adders: []int64{},
-		added: map[kindReaction]bool{},
-	}
+	a := writeArrays{slots: []int64{}, adders: []int64{}, added: map[kindReaction]bool{}} // A nil slice would be NULL.
 	for _, change := range batch.Changes {
 		a.addChange(change)
 	}
-	added := pq.StringArray{}
+	var added textArray
 	for r := range a.added {
 		added = append(added, string(r.kind)+" "+r.name)
 	}
@@ -138,17 +133,3 @@ func unlessZero[T comparable](value T) any {
 	}
 	return value
 }
-
-// sparseArray has NULL wherever nothing is set. It ends with the last element that is, so it is usually empty.
-type sparseArray []string
-
-var arrayEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-
-func (a *sparseArray) set(index int, text string) {
-	for len(*a) < index {
-		*a = append(*a, "NULL")
-	}
-	*a = append(*a, `"`+arrayEscapes.Replace(text)+`"`)
-}
-
-func (a sparseArray) Value() (driver.Value, error) { return "{" + strings.Join(a, ",") + "}", nil }

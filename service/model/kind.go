@@ -2,6 +2,7 @@ package model
 
 import (
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -149,8 +150,15 @@ func (k *KindSpec) Visible(counts map[string]int64, caller Caller) iter.Seq2[str
 				return
 			}
 		}
+		var emoji []string
 		for name, count := range counts {
-			if count > 0 && IsEmoji(name) && !yield(name, count) {
+			if count > 0 && IsEmoji(name) {
+				emoji = append(emoji, name)
+			}
+		}
+		slices.Sort(emoji)
+		for _, name := range emoji {
+			if !yield(name, counts[name]) {
 				return
 			}
 		}

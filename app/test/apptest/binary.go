@@ -89,10 +89,10 @@ func build(dir string) (string, error) {
 
 // compile builds the likelock whose sources are in root, and puts it in dir. It uses go run, with cp
 // in place of running, because Go's cache keeps what go run links and not what go build does. So all
-// packages and all later runs share one link.
+// packages and all later runs share one link. With the profile, every package would be compiled a second time.
 func compile(root, dir string, flags ...string) (string, error) {
 	path := filepath.Join(dir, "likelock")
-	args := slices.Concat([]string{"run", "-buildvcs=false", "-exec=cp"}, flags, []string{"./cmd/likelock", path})
+	args := slices.Concat([]string{"run", "-buildvcs=false", "-pgo=off", "-exec=cp"}, flags, []string{"./cmd/likelock", path})
 	cmd := exec.Command("go", args...)
 	cmd.Dir = root
 	if output, err := cmd.CombinedOutput(); err != nil {

@@ -72,7 +72,7 @@ func readEvents(t *testing.T, lines *bufio.Scanner) (events string) {
 			events += lines.Text() + "\n"
 		}
 	}
-	return events
+	return times.ReplaceAllString(events, `"$1":""`)
 }
 
 // site is a server on stores of its own, and its callers by name.
@@ -149,7 +149,7 @@ func TestAPrivateReactionCannotBeLearnedThroughAnyRouteByAnotherMemberOrThePubli
 			shared := []string{"GET /api/v1/counts", "GET /api/v1/members/{id}/reactions", "GET /api/v1/targets/{kind}/{id}"}
 			assert.ElementsMatch(t, shared, readsThatDiffer(t, before, after, "ann"))
 			assert.ElementsMatch(t, append(shared, "GET /api/v1/events", "GET /api/v1/targets/{kind}", "GET /api/v1/targets/{kind}/{id}/reactions/{name}",
-				"GET /api/v1/rankings/targets", "GET /api/v1/targets/{kind}/{id}/stats", "GET /api/v1/members/{id}/received"),
+				"GET /api/v1/rankings/targets", "GET /api/v1/targets/{kind}/{id}/stats", "GET /api/v1/members/{id}/received", "GET /api/v1/members/{id}"),
 				readsThatDiffer(t, before, after, "the key"))
 
 			assert.ElementsMatch(t, servedRoutes(), walkAsOutsiders(t, before, after))

@@ -196,9 +196,9 @@ func TestALongTransactionNeitherStallsTheFeedNorIsSkipped(t *testing.T) {
 	defer tx.Rollback() //nolint:errcheck // It has committed, unless the test failed.
 	tx.MustExec(`SELECT likelock.write(
 		server_epoch => (SELECT epoch FROM likelock.mode), kinds_seen => NULL, bans_seen => NULL, begin_by => NULL,
-		cause => 'member', new_version => NULL, kinds => '{board}', ids => '{slow}', expected_states => '{open}', new_views => '{0}',
-		slots => '{1}', members => '{ann}', removals => '{""}',
-		adders => '{1}', additions => '{like}', addition_times => '{}', added_reactions => '{board like}')`)
+		cause => 'member', new_version => NULL, kinds => '{board}', ids => '{slow}', new_views => '{0}',
+		expected_states => '{open}', expected_owners => '{}', emoji_needs => '{}', slots => '{1}', members => '{ann}', removals => '{""}',
+		adders => '{1}', additions => '{like}', addition_times => '{}', addition_timings => '{}', added_reactions => '{board like}')`)
 
 	api.Like(fast, "bob")
 	changes, cursor := api.Changes("")

@@ -49,9 +49,9 @@ func TestBufferedWritesTrendAndAHiddenOrDeletedTargetLeavesAtOnce(t *testing.T) 
 	assert.Regexp(t, `^{"items":\[{"day":"[-0-9]{10}","views":0,"reactions":{"like":0}}]}$`, string(call(api, "GET /targets/board/c/stats?days=1").Body))
 	assert.Len(t, apptest.ReadAll[any](api, "/api/v1/targets/board/c/stats"), 30)
 
-	assert.JSONEq(t, `{"targets":3,"views":5,"reactions":{"like":3}}`, string(call(api, "GET /members/cy/received").Body))
+	assert.JSONEq(t, `{"targets":3,"score":3,"views":5,"reactions":{"like":3}}`, string(call(api, "GET /members/cy/received").Body))
 	own := api.Bearer(apptest.Token(t, "cy", time.Hour))
-	assert.JSONEq(t, `{"targets":2,"views":3,"reactions":{"like":1}}`, string(call(own, "GET /members/cy/received?kind=board").Body))
+	assert.JSONEq(t, `{"targets":2,"score":1,"views":3,"reactions":{"like":1}}`, string(call(own, "GET /members/cy/received?kind=board").Body))
 	call(own, "GET /members/ann/received").Problem(403, "forbidden")
 }
 

@@ -26,14 +26,14 @@ func TestATargetEventShowsEachCallerOnlyWhatItMaySee(t *testing.T) {
 		stores, flags := apptest.NewStores(t), append(flags, "--public=reads", "--jwt-secret="+apptest.JWTSecret)
 		one, two := apptest.Serve(t, stores, flags...), apptest.Serve(t, stores, flags...)
 		write(t, one, "PUT /kinds/board", `{"reactions":{"save":{"private":true}}}`)
-		write(t, one, "PUT /boards/1", "")
+		write(t, one, "PUT /targets/board/1", `{"created_at":null}`)
 		write(t, one, "PUT /boards/1/like", "")
 
 		event := func(state string, views int, reactions, labels string) string {
 			if labels != "" {
 				labels = fmt.Sprintf(`,"own_state":%q%s`, state, labels)
 			}
-			return fmt.Sprintf(`target {"kind":"board","id":"1","state":%q,"parent":null,"view_count":%d,"reactions":{%s}%s}`,
+			return fmt.Sprintf(`target {"kind":"board","id":"1","state":%q,"parent":null,"created_at":null,"view_count":%d,"score":1,"reactions":{%s}%s}`,
 				state, views, reactions, labels)
 		}
 		const deleted, unlabelled, labelled = `deleted {"id":"1","kind":"board"}`, `,"owner":null,"tags":[]`, `,"owner":"bob","tags":["go"]`
@@ -75,11 +75,11 @@ func TestAStreamOutlivesItsKind(t *testing.T) {
 	server.Get(events+"?board=1&target=photo:5").Problem(404, "kind_not_found")
 	server.Get(events+"?target=5").Problem(400, "invalid_request")
 	write(t, server, "PUT /kinds/photo", "")
-	write(t, server, "PUT /targets/photo/a:5", "")
+	write(t, server, "PUT /targets/photo/a:5", `{"created_at":"2024-06-08T06:04:05Z"}`)
 	write(t, server, "PUT /boards/1", "")
 	photo := func(reactions string) string {
-		return `target {"kind":"photo","id":"a:5","state":"open","parent":null,"view_count":0,"reactions":{` + reactions +
-			`},"own_state":"open","owner":null,"tags":[]}`
+		return `target {"kind":"photo","id":"a:5","state":"open","parent":null,"created_at":"2024-06-08T06:04:05Z",` +
+			`"view_count":0,"score":0,"reactions":{` + reactions + `},"own_state":"open","owner":null,"tags":[]}`
 	}
 
 	s := follow(t, server.Client, "target=photo:a:5&board=1")

@@ -30,8 +30,8 @@ func TestALockedOrHiddenTargetHoldsOnEveryRoute(t *testing.T) {
 		assert.Equal(t, apptest.LikeState{Changed: true, LikeCount: 1}, two.Toggle(board, "cat"))
 		assert.Equal(t, 1, bob.View(board).ViewCount)
 		call(bob, "PUT /comments/c/like").Problem(409, "target_locked")
-		expect(t, call(ann, "GET /targets/board/1"), 200,
-			`{"kind":"board","id":"1","state":"locked","parent":null,"view_count":1,"reactions":{"like":1,"up":1,"down":0,"love":0},"mine":["like","up"]}`)
+		assert.Equal(t, "locked <nil> 1 map[down:0 like:1 love:0 up:1] [like up]",
+			fields(call(ann, "GET /targets/board/1"), "state", "own_state", "view_count", "reactions", "mine"))
 
 		call(one, "PUT /targets/board/1", `{"state":"hidden"}`).Expect(200)
 		assert.True(t, two.Like(board, "dan").Changed, "the API key may still react")

@@ -22,31 +22,32 @@ func TestATargetOfEachKindTakesVotesReactionsAndViews(t *testing.T) {
 			call(one, "PUT /kinds/"+kind, answerKind)
 			call(one, "PUT /kinds/"+kind, `{"reactions":{"like":{}}}`).Expect(200)
 			path := "/targets/" + kind + "/a:5"
-			whole := func(views int, more string) string {
-				return fmt.Sprintf(`{"kind":%q,"id":"a:5","state":"open","parent":null,"view_count":%d,%s}`, kind, views, more)
+			whole := func(views, score int, more string) string {
+				return fmt.Sprintf(`{"kind":%q,"id":"a:5","state":"open","parent":null,"created_at":%q,"view_count":%d,"score":%d,%s}`,
+					kind, longAgo, views, score, more)
 			}
-			expect(t, call(two, "PUT "+path, `{"owner":7,"tags":["go","db","go"]}`), 201,
-				whole(0, `"reactions":{"up":0,"down":0,"love":0,"like":0,"bookmark":0},"own_state":"open","owner":"7","tags":["db","go"]`))
+			expect(t, call(two, "PUT "+path, `{"owner":7,"tags":["go","db","go"],"created_at":"`+longAgo+`"}`), 201,
+				whole(0, 0, `"reactions":{"up":0,"down":0,"love":0,"like":0,"bookmark":0},"own_state":"open","owner":"7","tags":["db","go"]`))
 
 			ann := asMember(t, one, "ann")
 			for _, name := range []string{"up", "bookmark", "like"} {
 				call(ann, "PUT "+path+"/reactions/"+name).Expect(200)
 			}
 			expect(t, call(asMember(t, two, "ann"), "PUT "+path+"/reactions/down"), 200,
-				`{"changed":true,"reactions":{"up":0,"down":1,"love":0,"like":1},"mine":["bookmark","down","like"]}`)
+				`{"changed":true,"score":0,"reactions":{"up":0,"down":1,"love":0,"like":1},"mine":["bookmark","down","like"]}`)
 			expect(t, call(two.As("bob"), "PUT "+path+"/reactions/like"), 200,
-				`{"changed":true,"reactions":{"up":0,"down":1,"love":0,"like":2,"bookmark":1},"mine":["like"]}`)
+				`{"changed":true,"score":1,"reactions":{"up":0,"down":1,"love":0,"like":2,"bookmark":1},"mine":["like"]}`)
 			expect(t, call(ann, "DELETE "+path+"/reactions/up"), 200,
-				`{"changed":false,"reactions":{"up":0,"down":1,"love":0,"like":2},"mine":["bookmark","down","like"]}`)
+				`{"changed":false,"score":1,"reactions":{"up":0,"down":1,"love":0,"like":2},"mine":["bookmark","down","like"]}`)
 
 			const public = `"reactions":{"up":0,"down":1,"love":0,"like":2}`
-			expect(t, call(ann, "POST "+path+"/views"), 200, whole(1, public+`,"mine":["bookmark","down","like"],"counted":true`))
-			expect(t, call(ann, "POST "+path+"/views"), 200, whole(1, public+`,"mine":["bookmark","down","like"],"counted":false`))
+			expect(t, call(ann, "POST "+path+"/views"), 200, whole(1, 1, public+`,"mine":["bookmark","down","like"],"counted":true`))
+			expect(t, call(ann, "POST "+path+"/views"), 200, whole(1, 1, public+`,"mine":["bookmark","down","like"],"counted":false`))
 			expect(t, call(two, "POST "+path+"/views"), 200,
-				whole(2, `"reactions":{"up":0,"down":1,"love":0,"like":2,"bookmark":1},"own_state":"open","owner":"7","tags":["db","go"],"counted":true`))
-			expect(t, call(two.Anonymous(), "GET "+path), 200, whole(2, public))
+				whole(2, 1, `"reactions":{"up":0,"down":1,"love":0,"like":2,"bookmark":1},"own_state":"open","owner":"7","tags":["db","go"],"counted":true`))
+			expect(t, call(two.Anonymous(), "GET "+path), 200, whole(2, 1, public))
 			expect(t, call(two.Anonymous(), "GET /counts?target=board:gone&target="+kind+":a:5"), 200,
-				`{"boards":[],"comments":[],"targets":[`+whole(2, public)+`]}`)
+				`{"boards":[],"comments":[],"targets":[`+whole(2, 1, public)+`]}`)
 		}
 		assert.Equal(t, apptest.Counts{ID: "a:5", LikeCount: 2, ViewCount: 2, Liked: true}, one.As("bob").Read(apptest.Board("a:5")))
 

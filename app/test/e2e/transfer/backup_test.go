@@ -31,7 +31,8 @@ func TestABackupInTheFirstFormatIsRestoredWhole(t *testing.T) {
 	run(t, stores, "import", "backup", firstFormat)
 	want, err := os.ReadFile(firstFormat)
 	require.NoError(t, err)
-	withoutDefaults := strings.NewReplacer(`"version":3`, `"version":1`, `,"state":"open"`, ``, `,"view_count":0`, ``, `,"timed":true`, ``)
+	withoutDefaults := strings.NewReplacer(`"version":3`, `"version":1`, `,"state":"open"`, ``, `,"view_count":0`, ``, `,"timed":true`, ``,
+		`,"created_at":null`, ``)
 	assert.Equal(t, string(want), withoutDefaults.Replace(exportWithoutSite(t, stores)))
 
 	server := apptest.Serve(t, stores)
@@ -47,11 +48,12 @@ func TestABackupInTheSecondFormatIsRestoredUnderARunningServer(t *testing.T) {
 		require.NoError(t, err)
 		// Labels that say nothing are not stored.
 		kept := strings.NewReplacer(`{"type":"labels","kind":"board","id":"15","owner":null,"tags":[]}`+"\n", ``, `"records":21`, `"records":20`)
-		withoutDefaults := strings.NewReplacer(`"version":3`, `"version":2`, `,"timed":true`, ``, `,"parent":null`, ``)
+		withoutDefaults := strings.NewReplacer(`"version":3`, `"version":2`, `,"timed":true`, ``, `,"parent":null`, ``, `,"created_at":null`, ``,
+			`,"emoji":false,"hot_hours":12.5`, ``, `,"self":true,"guests":false,"retired":false`, ``, `,"weight":0`, ``, `,"weight":1`, ``, `,"weight":-1`, ``)
 		assert.Equal(t, kept.Replace(string(want)), withoutDefaults.Replace(exportWithoutSite(t, stores)))
 
 		assert.JSONEq(t, `{"kind":"answer","id":"5","state":"locked","view_count":10,"reactions":{"bookmark":1,"down":0,"up":2},
-			"mine":["bookmark","up"],"parent":null,"own_state":"locked",
+			"mine":["bookmark","up"],"parent":null,"own_state":"locked","created_at":null,"score":2,
 			"owner":"cy","tags":["NULL","a,\"b\\","go"]}`, string(server.As("ann").Get("/api/v1/targets/answer/5").Body))
 		assert.Equal(t, map[string]int{"like": 1, "love": 1}, read(server.Client, "board/15").Reactions)
 		assert.Len(t, apptest.ReadAll[any](server.Client, "/api/v1/kinds"), 3)
@@ -63,16 +65,16 @@ func TestABackupInTheSecondFormatIsRestoredUnderARunningServer(t *testing.T) {
 func TestABackupInTheThirdFormatIsRestoredWhole(t *testing.T) {
 	t.Parallel()
 	stores := apptest.NewStores(t)
-	assert.Equal(t, "records: 16, counts corrected: 0\n", run(t, stores, "import", "backup", thirdFormat))
+	assert.Equal(t, "records: 21, counts corrected: 0\n", run(t, stores, "import", "backup", thirdFormat))
 	want, err := os.ReadFile(thirdFormat)
 	require.NoError(t, err)
 	assert.Equal(t, string(want), run(t, stores, "export"))
 
 	server := apptest.Serve(t, stores) // It comes after the export, since it forgets so old a delete.
 	assert.JSONEq(t, `{"kind":"answer","id":"a:5","state":"locked","own_state":"open","parent":"board:15","view_count":10,
-		"reactions":{"up":2},"owner":"cy","tags":["go"]}`, string(server.Get("/api/v1/targets/answer/a:5").Body))
+		"created_at":null,"score":20,"reactions":{"up":2,"❤️":1},"owner":"cy","tags":["go"]}`, string(server.Get("/api/v1/targets/answer/a:5").Body))
 	assert.JSONEq(t, `{"kind":"comment","id":"8","state":"hidden","own_state":"hidden","parent":"answer:a:5","view_count":0,
-		"reactions":{"like":0},"owner":null,"tags":[]}`, string(server.Get("/api/v1/targets/comment/8").Body))
+		"created_at":null,"score":0,"reactions":{"like":0},"owner":null,"tags":[]}`, string(server.Get("/api/v1/targets/comment/8").Body))
 	react(server.Client, "bob", "comment/7", "like").Problem(409, "target_locked")
 	run(t, stores, "verify")
 }
