@@ -84,7 +84,7 @@ func TestAChangeHasTheDocumentedFields(t *testing.T) {
 	body := regexp.MustCompile(`"(id|at|next_cursor)":"[^"]+"`).ReplaceAllString(string(call(api, "GET /changes?after="+changes[0].ID).Body), `"$1":""`)
 	assert.JSONEq(t, `{"next_cursor":"","items":[
 		{"id":"","type":"reaction_added","cause":"member","at":"","kind":"answer","target_id":"5","owner":"ann",
-		 "reaction":"bookmark","private":true,"member_id":"b\"o,b","reacted_at":"2020-01-02T03:04:05.678Z","count":1},
+		 "reaction":"bookmark","private":true,"member_id":"b\"o,b","reacted_at":"2020-01-02T03:04:05.678Z","count":1,"notify":false},
 		{"id":"","type":"target_deleted","cause":"delete","at":"","kind":"answer","target_id":"5","owner":"ann"}]}`, body)
 	assert.Contains(t, string(call(api, "GET /changes?limit=1").Body), `"owner":null`)
 }
