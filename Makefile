@@ -7,14 +7,17 @@ PACKAGE = VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' DIST='$(DIST)' .ci/packa
 # Under the race detector they compute more, so fewer do. make lint runs go vet.
 TEST := go test -vet=off -p 4
 TEST_RACE := go test -vet=off -p 2 -parallel 3 -race
+PROFILE := cmd/likelock/default.pgo
+# The benchmark runs likelock within its own program, so that is built with likelock's profile too.
+BENCH = go run -pgo=$(or $(wildcard $(PROFILE)),off) ./cmd/likebench
 
 .DEFAULT_GOAL := help
-.PHONY: help build stores run hammer test test-all test-upgrade test-compat test-deploy chaos bench schema lint dist image
+.PHONY: help build stores run hammer test test-all test-upgrade test-compat test-deploy chaos bench bench-targets pgo schema lint dist image
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
 	@echo
-	@echo 'run, hammer, test, test-all, test-upgrade, chaos and bench pass on more flags: make run ARGS="--servers 2"'
+	@echo 'run, hammer, test, test-all, test-upgrade, chaos, bench and bench-targets pass on more flags: make run ARGS="--servers 2"'
 
 run: stores build ## Start likelock with a private PostgreSQL and Redis
 	@exec bin/likelock dev $(ARGS)
@@ -44,7 +47,20 @@ chaos: stores ## Check the promises under injected faults, at length
 	go test -tags long -count=1 -parallel 5 -timeout 2h -v ./app/test/chaos $(ARGS)
 
 bench: stores ## Race the locking strategies against each other
-	go run ./cmd/likebench $(ARGS)
+	$(BENCH) $(ARGS)
+
+bench-targets: stores ## Measure the speed targets, in five short races
+	$(BENCH) --strategies release,bare,likelock --workloads hot,spread,votes,idle --servers 1 --duration 2s $(ARGS)
+	$(BENCH) --strategies rowlock,likelock --workloads lone,pages,front,batch --servers 1 $(ARGS)
+	$(BENCH) --strategies rowlock,likelock --workloads hot --servers 2,8 --delay 1ms --duration 1s $(ARGS)
+	$(BENCH) --strategies rowlock,likelock --workloads hot,lone --servers 1,2,8 --delay 5ms --duration 1s $(ARGS)
+	$(BENCH) --strategies likelock,filled --workloads hot,spread,votes,pages,batch --servers 1 --rounds 2 --duration 1s $(ARGS)
+
+pgo: stores ## Renew cmd/likelock/default.pgo, the CPU profile that guides the compiler
+	dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
+	go run ./cmd/likebench --strategies likelock --workloads hot,spread,votes,pages,front,batch \
+		--servers 1 --rounds 1 --duration 4s --cpu-profile "$$dir" && \
+	go tool pprof -proto -output "$$dir/merged" "$$dir"/*.pprof && mv "$$dir/merged" $(PROFILE)
 
 schema: stores ## Write migrations/schema.sql anew from the migrations
 	go test ./migrations -run SchemaFile -update

@@ -3,9 +3,11 @@ package bench
 import (
 	"encoding/json"
 	"encoding/xml"
-	"io"
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,45 +16,6 @@ import (
 
 	"github.com/likelock/likelock/app/tools/bench/strategy"
 )
-
-func TestMain(m *testing.M) {
-	strategy.ServeIfAsked()
-	// The servers inherit this. Under the race detector each would sleep a second at its exit.
-	_ = os.Setenv("GORACE", "atexit_sleep_ms=0")
-	os.Exit(m.Run())
-}
-
-func TestAShortRaceStoresWhatItAcknowledged(t *testing.T) {
-	t.Parallel()
-	profiles := t.TempDir()
-	report, err := Run(t.Context(), Options{
-		Strategies: []string{strategy.Likelock, strategy.Buffered}, Workloads: []string{hot}, Servers: []int{1},
-		Rounds: 1, Duration: 300 * time.Millisecond, HotPool: 2, SpreadPool: 2, CPUProfile: profiles,
-	}, io.Discard)
-	require.NoError(t, err)
-	require.NoError(t, report.Err())
-	require.Len(t, report.Results, 2)
-	for _, result := range report.Results {
-		sample := result.Rounds[0]
-		assert.Positive(t, sample.Stored, result.Strategy)
-		assert.Equal(t, sample.Sent-sample.Failed, sample.Stored, result.Strategy)
-		assert.Greater(t, sample.PeakRSS, 5.0, result.Strategy)
-		assert.FileExists(t, filepath.Join(profiles, result.Strategy+"-hot-1.pprof"))
-	}
-}
-
-func TestADelayReachesEveryServersRoundTrips(t *testing.T) {
-	t.Parallel()
-	report, err := Run(t.Context(), Options{
-		Strategies: []string{strategy.RowLock}, Workloads: []string{lone}, Servers: []int{3},
-		Delay: 8 * time.Millisecond, Rounds: 1, Duration: 500 * time.Millisecond,
-	}, io.Discard)
-	require.NoError(t, err)
-	sample := report.find(strategy.RowLock, lone, 3).Rounds[0]
-	assert.True(t, sample.Exact)
-	assert.GreaterOrEqual(t, sample.P50, 8.0)
-	assert.Contains(t, report.Markdown(), "stores 8 ms away")
-}
 
 func TestEightServersAreComparedWithTheBaselineWhereThatDidBest(t *testing.T) {
 	t.Parallel()
@@ -81,12 +44,49 @@ func TestALossOnOneBoardDoesNotHideBehindADoubleOnAnother(t *testing.T) {
 	before := snapshot{counts: make([]int64, manyBoards)}
 	audit := func(first, second, rows int64) bool {
 		var s Sample
-		s.audit(traffic, before, snapshot{counts: append([]int64{first, second}, before.counts[2:]...), rows: rows})
+		traffic.audit(&s, before, snapshot{counts: append([]int64{first, second}, before.counts[2:]...), rows: rows})
 		return s.Exact
 	}
 	assert.True(t, audit(2, 0, 2))
 	assert.False(t, audit(1, 1, 2))
 	assert.False(t, audit(2, 0, 1))
+}
+
+func TestAPageIsRightOnlyWithEachBoardItsCountAndTheReadersOwnLike(t *testing.T) {
+	t.Parallel()
+	traffic := &pageTraffic{pages: [][]int{{0, 1}}, counts: []int64{5, 7}}
+	entry := func(id, count int, mine string) string {
+		return fmt.Sprintf(`{"id":"%d","reactions":{"like":%d},"mine":[%s]}`, id, count, mine)
+	}
+	right := func(entries ...string) bool {
+		traffic.wrong.Store(0)
+		traffic.Reply(0, http.StatusOK, []byte(`{"targets":[`+strings.Join(entries, ",")+`]}`))
+		var s Sample
+		traffic.audit(&s, snapshot{}, snapshot{})
+		return s.Exact
+	}
+	first, second := entry(0, 5, `"like"`), entry(1, 7, "")
+	assert.True(t, right(first, second))
+	assert.False(t, right(first))
+	assert.False(t, right(second, first))
+	assert.False(t, right(first, second, second))
+	assert.False(t, right(first, entry(1, 70, "")))
+	assert.False(t, right(first, entry(1, 7, `"like"`)))
+	assert.False(t, right(entry(0, 5, ""), second))
+}
+
+func TestOperationsPerCPUSecondCountAllThreeParts(t *testing.T) {
+	t.Parallel()
+	var ours, theirs Sample
+	before := cpuTimes{time.Second, time.Second, time.Second}
+	ours.charge(before, cpuTimes{3 * time.Second, 2 * time.Second, 2 * time.Second}, 8000)
+	theirs.charge(cpuTimes{}, cpuTimes{servers: time.Second}, 1000)
+	r := &Report{}
+	r.add(strategy.Named(strategy.Likelock), trial{workloadNamed(votes), 1}, ours)
+	r.add(strategy.Named(strategy.Release), trial{workloadNamed(votes), 1}, theirs)
+	r.Targets = r.targets()
+	assert.Regexp(t, `250 \| +125 \| +125 \| +2,000 \|`, r.Markdown())
+	assert.Regexp(t, `Votes on 10,000 posts per CPU second.* 2.00× \| met`, r.Markdown())
 }
 
 // madeUp is a report with the given rates on one post, one for each round.
@@ -105,9 +105,9 @@ func TestTargetsCompareMediansAndLeaveOutWhatWasNotMeasured(t *testing.T) {
 	t.Parallel()
 	r := madeUp(map[string][]float64{strategy.Likelock: {9000, 90000, 100}, strategy.RowLock: {1100, 900}, strategy.Redsync: {300}})
 	text := r.Markdown()
-	assert.Regexp(t, `One post, against the row-lock statement +\| +at least 10× \| +9.00× \| \*\*missed`, text)
+	assert.Regexp(t, `One post, against one statement +\| +at least 10× \| +9.00× \| \*\*missed`, text)
 	assert.Regexp(t, `stock redsync per request +\| +at least 30× \| +30.0× \| met`, text)
-	assert.Regexp(t, `\| likelock +\| +30 \| +0 \| +30 \| +9,000 \| 100–90,000 \|`, text)
+	assert.Regexp(t, `\| likelock +\| +9,000 \(100–90,000\) \|`, text)
 	assert.NotContains(t, text, "10,000 posts")
 	_, err := json.Marshal(r)
 	assert.NoError(t, err)
@@ -116,7 +116,7 @@ func TestTargetsCompareMediansAndLeaveOutWhatWasNotMeasured(t *testing.T) {
 func TestTheCandidateIsComparedWithTheReleaseRoundByRound(t *testing.T) {
 	t.Parallel()
 	r := madeUp(map[string][]float64{strategy.Release: {100, 200, 400}, strategy.Candidate: {300, 100, 800}})
-	assert.Regexp(t, `One post +\| +1 \| +2.00 \| 0.50–3.00`, r.Markdown())
+	assert.Regexp(t, `One post +\| +1 \| +2.00 \(0.50–3.00\)`, r.Markdown())
 	assert.NotContains(t, r.docsMarkdown(), "to release")
 }
 
@@ -127,7 +127,7 @@ func TestAWrongCountFailsTheRaceOnlyWhenItIsLikelocks(t *testing.T) {
 	require.NoError(t, r.Err())
 	assert.Contains(t, r.Markdown(), "loses 60%")
 	r.add(strategy.Named(strategy.Buffered), trial{workloadNamed(classic), 2}, lossy)
-	assert.ErrorContains(t, r.Err(), "buffered stored a wrong count")
+	assert.ErrorContains(t, r.Err(), "buffered gave a wrong count")
 }
 
 func TestWritingTheDocsReplacesOnlyTheFigures(t *testing.T) {

@@ -12,22 +12,24 @@ import (
 
 const (
 	maxServers = 16
+	maxStored  = 100_000_000
 	maxDelay   = 100 * time.Millisecond
 )
 
 // Options chooses what to race. Its tags make it the flags of likebench.
 type Options struct {
-	Strategies []string       `placeholder:"NAME" help:"Race only these: none, mutex, optimistic, pessimistic, rowlock, setnx, spin, redsync, pubsub, group, likelock, buffered, release, candidate, nothing."`
-	Workloads  []string       `placeholder:"NAME" help:"Run only these: hot, spread, zipf, lone, classic; for likelock also views, batch, big, crowd, churn; for nothing also wrk."`
+	Strategies []string       `placeholder:"NAME" help:"Race only these: none, mutex, optimistic, pessimistic, rowlock, setnx, spin, redsync, pubsub, bare, group, likelock, buffered, filled, release, candidate, nothing."`
+	Workloads  []string       `placeholder:"NAME" help:"Run only these: hot, spread, zipf, lone, classic; for rowlock and likelock also pages, front; for likelock also views, votes, batch, idle, big, crowd, churn; for nothing also wrk."`
 	Servers    []int          `default:"1,2" help:"Run on each of these numbers of servers."`
 	Delay      time.Duration  `help:"Add this to every round trip to PostgreSQL and Redis."`
 	RedisDelay *time.Duration `placeholder:"DURATION" help:"Give Redis this delay instead."`
 	Rounds     int            `default:"3" help:"How often to measure each figure."`
-	Duration   time.Duration  `default:"1500ms" help:"How long hot and spread run. Other runs last a fixed share of it."`
+	Duration   time.Duration  `default:"1500ms" help:"How long most workloads run. zipf and lone take half of it, and idle five times as long."`
 	HotPool    int            `help:"PostgreSQL connections of each rival server, on one post. Without it, rowlock gets its best and the others 4."`
 	SpreadPool int            `help:"The same on many posts, where the others get 16."`
 	Release    string         `type:"existingfile" placeholder:"FILE" help:"Also race this likelock binary, as the strategy release. Without it, that strategy is the last release, built from git."`
 	Candidate  string         `type:"existingfile" placeholder:"FILE" help:"Also race this likelock binary, as the strategy candidate."`
+	Stored     int            `default:"10000000" help:"How many reactions the database of the strategy filled starts with. That strategy runs only if named."`
 	CPUProfile string         `name:"cpu-profile" type:"path" placeholder:"DIR" help:"Write a CPU profile of the first server for every measurement into this folder. Binaries are not profiled."`
 }
 
@@ -49,6 +51,8 @@ func (o Options) Validate() error {
 		return fmt.Errorf("--workloads takes %s", strings.Join(choices, ", "))
 	case o.Candidate == "" && slices.Contains(o.Strategies, strategy.Candidate):
 		return errors.New("the strategy candidate needs --candidate")
+	case slices.Contains(o.Strategies, strategy.Filled) && (o.Stored < filledTargets || o.Stored > maxStored):
+		return fmt.Errorf("--stored must be from %d to %d", filledTargets, maxStored)
 	case len(o.Servers) == 0 || slices.Min(o.Servers) < 1 || slices.Max(o.Servers) > maxServers:
 		return fmt.Errorf("--servers takes numbers from 1 to %d", maxServers)
 	case min(o.Delay, o.redisDelay()) < 0 || max(o.Delay, o.redisDelay()) > maxDelay:
@@ -72,9 +76,10 @@ func (o Options) redisDelay() time.Duration {
 	return o.Delay
 }
 
-// races leaves the binaries out, unless they are named or given.
+// races leaves out the binaries unless they are named or given, and the full table unless it is named.
 func (o Options) races(s strategy.Strategy) bool {
-	return slices.Contains(o.Strategies, s.Name) || (len(o.Strategies) == 0 && (!s.IsBinary() || o.binary(s) != ""))
+	byDefault := s.Name != strategy.Filled && (!s.IsBinary() || o.binary(s) != "")
+	return slices.Contains(o.Strategies, s.Name) || (len(o.Strategies) == 0 && byDefault)
 }
 
 func subset[T comparable](chosen, all []T) bool {
@@ -97,24 +102,23 @@ func (o Options) runs() []run {
 	one := []int{1}
 	for round := range o.Rounds {
 		for _, s := range inTurn(round, strategy.All()) {
-			// One post goes first, so that its peak memory is its own.
-			trials := o.trials(o.serverCounts(), hot, lone, spread, zipf)
-			if s.Ours() {
-				trials = append(trials, o.trials(o.serverCounts(), views)...)
-			}
-			if round == o.Rounds-1 && s.Stores() {
-				trials = append(trials, o.classicTrials(s)...)
-			}
-			add(s, trials)
+			add(s, o.roundTrials(s, round))
 		}
-		// Each of these gets a run, so that both start with an empty table.
+		// Each of these gets a run, so that all start with an empty table.
 		for _, batches := range o.trials(one, batch) {
-			for _, c := range inTurn(round, []trial{batches, {workloadNamed(besideBatch), 1}}) {
-				add(strategy.Named(strategy.Likelock), []trial{c})
+			for _, name := range inTurn(round, []string{strategy.Release, strategy.Candidate, strategy.Filled, strategy.Likelock, besideBatch}) {
+				if name == besideBatch {
+					add(strategy.Named(strategy.Likelock), []trial{{workloadNamed(besideBatch), 1}})
+				} else {
+					add(strategy.Named(name), []trial{batches})
+				}
 			}
 		}
 	}
 	for _, s := range strategy.All() {
+		if s.Name == strategy.Likelock || s.IsBinary() {
+			add(s, o.trials(one, idle)) // Its counts do not drift with the machine's speed, so once is enough.
+		}
 		switch s.Name {
 		case strategy.Likelock:
 			add(s, o.alternate(big, besideBig))
@@ -125,6 +129,24 @@ func (o Options) runs() []run {
 		}
 	}
 	return runs
+}
+
+// roundTrials gives the trials that share a strategy's run in one round.
+func (o Options) roundTrials(s strategy.Strategy, round int) []trial {
+	servers := o.serverCounts()
+	// One post goes first, so that its peak memory is its own. A lone client has no use for more servers.
+	trials := slices.Concat(o.trials(servers, hot), o.trials(servers[:1], lone), o.trials(servers, spread, zipf))
+	if s.Ours() {
+		trials = append(trials, o.trials(servers, views, votes)...)
+	}
+	if round == o.Rounds-1 && s.Stores() {
+		trials = append(trials, o.classicTrials(s)...)
+	}
+	// Pages go last, so that no write meets the likes that are stored for them. All rivals would read them alike.
+	if s.Ours() || s.Name == strategy.RowLock {
+		trials = append(trials, o.trials(servers, pages, front)...)
+	}
+	return trials
 }
 
 // inTurn reverses the order in every other round, so that nothing always goes first.

@@ -34,7 +34,11 @@ func (r *run) poolFor(ctx context.Context, c trial) (int, error) {
 	case r.bestPools[c] > 0:
 		return r.bestPools[c], nil
 	}
-	pool, err := r.findBestPool(ctx, c, usual/usualHotPool)
+	least := usual / usualHotPool
+	if c.pages > 0 {
+		least = 2 // A read waits for no disk, so a smaller pool may suit it.
+	}
+	pool, err := r.findBestPool(ctx, c, least)
 	r.bestPools[c] = pool
 	return pool, err
 }
@@ -52,7 +56,11 @@ func (r *run) findBestPool(ctx context.Context, c trial, perMillisecond int) (be
 		}
 		plan := planFor(r.servers[:c.servers], c.connections)
 		plan.Duration = min(max(r.options.Duration/3, shortestProbe), longestProbe)
-		stats, err := hammer.Drive(ctx, plan, r.traffic(c.workload))
+		script, _, err := r.script(ctx, c.workload)
+		if err != nil {
+			return 0, err
+		}
+		stats, err := hammer.Drive(ctx, plan, script)
 		if err != nil {
 			return 0, err
 		}

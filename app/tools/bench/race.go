@@ -42,6 +42,7 @@ func Run(ctx context.Context, o Options, progress io.Writer) (_ *Report, err err
 	}
 
 	start, runs, bestPools := time.Now(), o.runs(), map[trial]int{}
+	var loads int
 	for i, r := range runs {
 		say := func(format string, args ...any) {
 			_, _ = fmt.Fprintf(progress, "[%d/%d %3.0fs] %-11s %s\n", // Progress that is lost costs nothing.
@@ -51,10 +52,14 @@ func Run(ctx context.Context, o Options, progress io.Writer) (_ *Report, err err
 			say("wrk is not installed, so the generator is not checked against it")
 			continue
 		}
-		r.options, r.stores, r.say, r.bestPools = o, stores, say, bestPools
+		r.options, r.stores, r.say, r.bestPools, r.loads = o, stores, say, bestPools, &loads
 		err := r.execute(ctx, func(c trial, s Sample) {
 			report.add(r.strategy, c, s)
-			say("%-10s on %d: %6.0f/s, p50 %.2f ms, p99 %.1f ms, %d failed", c.name, c.servers, s.PerSecond, s.P50, s.P99, s.Failed)
+			if c.name == idle {
+				say("%-10s %.1f statements and %.1f Redis commands a second", c.name, s.Statements, s.Commands)
+				return
+			}
+			say("%-10s on %d: %6.0f/s, %6.0f/s of CPU, p99 %.1f ms, %d failed", c.name, c.servers, s.PerSecond, s.PerCPUSecond, s.P99, s.Failed)
 		})
 		if ctx.Err() != nil {
 			return nil, errors.New("interrupted")
@@ -70,7 +75,7 @@ func Run(ctx context.Context, o Options, progress io.Writer) (_ *Report, err err
 func newReport(ctx context.Context, o Options, stores *stores) (*Report, error) {
 	versions, describeErr := stores.describe(ctx)
 	ping, err := stores.roundTrip(ctx)
-	r := &Report{PostgresDelay: o.Delay, RedisDelay: o.redisDelay()}
+	r := &Report{PostgresDelay: o.Delay, RedisDelay: o.redisDelay(), Stored: o.Stored}
 	r.Setting = fmt.Sprintf("%s/%s, %d cores, %s, %s; %s (a PING takes %s ms). Rounds: %d, of %s",
 		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), versions, r.distance(), number(ping), o.Rounds, o.Duration)
 	return r, errors.Join(describeErr, err)

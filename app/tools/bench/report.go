@@ -14,8 +14,10 @@ type Report struct {
 	Setting       string        `json:"setting"`
 	PostgresDelay time.Duration `json:"postgres_delay_ns"`
 	RedisDelay    time.Duration `json:"redis_delay_ns"`
-	Targets       []Target      `json:"targets"`
-	Results       []*Result     `json:"results"`
+	// Stored is how many reactions the strategy filled started with.
+	Stored  int       `json:"stored"`
+	Targets []Target  `json:"targets"`
+	Results []*Result `json:"results"`
 }
 
 // Result holds every round of one strategy in one trial.
@@ -86,7 +88,7 @@ func (r *Report) distance() string {
 // speed target is a figure to read, not an error.
 func (r *Report) Err() error {
 	if broken := r.broken(); len(broken) > 0 {
-		return fmt.Errorf("%s stored a wrong count in %s on %d servers", broken[0].Strategy, broken[0].Workload, broken[0].Servers)
+		return fmt.Errorf("%s gave a wrong count in %s on %d servers", broken[0].Strategy, broken[0].Workload, broken[0].Servers)
 	}
 	return nil
 }
@@ -97,9 +99,15 @@ func (r *Report) broken() []*Result {
 	})
 }
 
-func perSecond(s Sample) float64 { return s.PerSecond }
-func p50(s Sample) float64       { return s.P50 }
-func p99(s Sample) float64       { return s.P99 }
+func perSecond(s Sample) float64    { return s.PerSecond }
+func perCPUSecond(s Sample) float64 { return s.PerCPUSecond }
+func postgresCPU(s Sample) float64  { return s.PostgresCPU }
+func redisCPU(s Sample) float64     { return s.RedisCPU }
+func serverCPU(s Sample) float64    { return s.ServerCPU }
+func statements(s Sample) float64   { return s.Statements }
+func commands(s Sample) float64     { return s.Commands }
+func p50(s Sample) float64          { return s.P50 }
+func p99(s Sample) float64          { return s.P99 }
 
 // spread is all NaN for a nil result, and so is whatever is worked out from it.
 func (r *Result) spread(figure func(Sample) float64) Spread {

@@ -21,6 +21,7 @@ const (
 // server is a *strategy.Process or a *strategy.Binary.
 type server interface {
 	BaseURL() string
+	PID() int
 	Stop() error
 }
 
@@ -37,22 +38,22 @@ type run struct {
 	servers   []server
 	// warm is how many servers are warmed up, with pool connections each.
 	warm, pool int
-	// loads counts trials and warm-ups, so that each gets members of its own.
-	loads int
+	// loads counts the trials and warm-ups of all runs, so that each gets members of its own.
+	loads *int
 }
 
 func (r *run) execute(ctx context.Context, record func(trial, Sample)) (err error) {
-	if err := r.stores.reset(ctx); err != nil {
+	if err := r.stores.reset(ctx, r.strategy.Name == strategy.Filled); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.stopServers()) }()
 	if err := r.startServers(ctx); err != nil {
 		return err
 	}
-	if err := r.fill(ctx); err != nil {
-		return err
-	}
 	for _, c := range r.trials {
+		if err := r.fill(ctx, c); err != nil {
+			return err
+		}
 		pool, err := r.poolFor(ctx, c)
 		if err == nil {
 			err = r.warmUp(ctx, c.servers, pool)
@@ -110,21 +111,6 @@ func (r *run) flush(ctx context.Context) (time.Duration, error) {
 	return took, r.startServers(ctx)
 }
 
-// fill runs once the servers have made the tables.
-func (r *run) fill(ctx context.Context) error {
-	if err := r.stores.addBoards(ctx, schemaOf(r.strategy), max(r.trials[0].boards, manyBoards)); err != nil {
-		return err
-	}
-	switch {
-	case r.trials[0].name == big:
-		return r.stores.addBigBoard(ctx)
-	case r.strategy.Name == strategy.Buffered && slices.ContainsFunc(r.trials, func(c trial) bool { return c.boards > 1 }):
-		return r.likeUnmeasured(ctx, r.servers, manyBoards, connections) // Loads every board into Redis.
-	default:
-		return nil
-	}
-}
-
 // warmUp sizes the pools of the first n servers, and fills those that are new or changed.
 func (r *run) warmUp(ctx context.Context, n, pool int) error {
 	if pool == r.pool && n <= r.warm {
@@ -153,8 +139,23 @@ func (r *run) likeUnmeasured(ctx context.Context, servers []server, likes, concu
 }
 
 func (r *run) traffic(w workload) *traffic {
-	r.loads++
-	return newTraffic(w, r.loads)
+	*r.loads++
+	return newTraffic(w, *r.loads)
+}
+
+// script is a trial's requests, and the check of what came of them.
+type script interface {
+	hammer.Script
+	audit(s *Sample, before, after snapshot)
+}
+
+// script also gives what PostgreSQL holds before the requests.
+func (r *run) script(ctx context.Context, w workload) (script, snapshot, error) {
+	before, err := r.snapshot(ctx, w)
+	if w.pages > 0 {
+		return newPageTraffic(w.pages, before.counts), before, err
+	}
+	return r.traffic(w), before, err
 }
 
 func planFor(servers []server, concurrency int) hammer.Plan {
@@ -165,8 +166,8 @@ func planFor(servers []server, concurrency int) hammer.Plan {
 	return plan
 }
 
-// order gives each server the order, and sums what they have used. Only the
-// first is profiled. A binary takes no orders, so its usage is not measured.
+// order gives each server the order, and sums the memory that they use. Only the
+// first is profiled. A binary takes no orders, so its memory is not measured.
 func order(servers []server, o strategy.Order) (sum strategy.Usage, err error) {
 	for _, server := range servers {
 		process, ok := server.(*strategy.Process)
@@ -177,7 +178,7 @@ func order(servers []server, o strategy.Order) (sum strategy.Usage, err error) {
 		if err != nil {
 			return sum, err
 		}
-		sum = strategy.Usage{CPU: sum.CPU + usage.CPU, Heap: sum.Heap + usage.Heap, PeakRSS: max(sum.PeakRSS, usage.PeakRSS)}
+		sum = strategy.Usage{Heap: sum.Heap + usage.Heap, PeakRSS: max(sum.PeakRSS, usage.PeakRSS)}
 		o.Profile = ""
 	}
 	return sum, nil

@@ -19,10 +19,13 @@ import (
 	"github.com/likelock/likelock/app/tools/stack"
 )
 
-const (
-	maxPool  = 128
-	database = "race"
-)
+const maxPool = 128
+
+// database is one of PostgreSQL's, with the names of the steps of run.fill that it has had.
+type database struct {
+	name string
+	has  map[string]bool
+}
 
 // stores is a PostgreSQL and a Redis that last for one race.
 type stores struct {
@@ -31,8 +34,11 @@ type stores struct {
 	redis    *stack.Redis
 	admin    *sqlx.DB
 	client   *redis.Client
-	// db reaches the database of the current run.
-	db *sqlx.DB
+	// current is the database of the current run, and db the benchmark's one connection to it.
+	current *database
+	db      *sqlx.DB
+	// filled is the database of the strategy of that name. It lasts through all rounds, since it takes long to fill.
+	filled *database
 	// The servers reach the stores at these addresses, which may be the proxies'.
 	postgresAddr, redisAddr string
 	proxies                 []*strategy.Process
@@ -59,10 +65,6 @@ func startStores(ctx context.Context, o Options) (_ *stores, err error) {
 	if s.admin, err = sqlx.Open("postgres", s.postgres.URL()); err != nil {
 		return nil, err
 	}
-	if s.db, err = sqlx.Open("postgres", s.postgres.DatabaseURL(database)); err != nil {
-		return nil, err
-	}
-	s.db.SetMaxIdleConns(0) // The database is dropped between runs.
 	if s.postgresAddr, err = s.delayed(ctx, s.postgres.Addr(), o.Delay); err != nil {
 		return nil, err
 	}
@@ -87,7 +89,7 @@ func (s *stores) delayed(ctx context.Context, store string, delay time.Duration)
 
 func (s *stores) urls() app.Stores {
 	return app.Stores{
-		DatabaseURL: strings.Replace(s.postgres.DatabaseURL(database), s.postgres.Addr(), s.postgresAddr, 1),
+		DatabaseURL: strings.Replace(s.postgres.DatabaseURL(s.current.name), s.postgres.Addr(), s.postgresAddr, 1),
 		RedisURL:    strings.Replace(s.redis.URL(), s.redis.Addr(), s.redisAddr, 1),
 	}
 }
@@ -113,77 +115,58 @@ func (s *stores) close() error {
 	return errors.Join(append(errs, os.RemoveAll(s.dir))...)
 }
 
-// reset leaves no rows, vacuuming or keys from one run to the next.
-func (s *stores) reset(ctx context.Context) error {
-	for _, statement := range []string{"DROP DATABASE IF EXISTS " + database + " WITH (FORCE)", "CREATE DATABASE " + database} {
-		if _, err := s.admin.ExecContext(ctx, statement); err != nil {
-			return fmt.Errorf("making an empty database: %w", err)
+// reset leaves no rows, vacuuming or keys from one run to the next, except in the filled database.
+func (s *stores) reset(ctx context.Context, filled bool) (err error) {
+	const usual = "race"
+	if s.db != nil {
+		if err := s.db.Close(); err != nil {
+			return err
 		}
 	}
-	return errors.Join(s.exec(ctx, strategy.Tables), s.client.FlushAll(ctx).Err())
-}
-
-// schemaOf names the schema in which a strategy has the relations boards and board_likes.
-func schemaOf(s strategy.Strategy) string {
-	if s.Ours() {
-		return "likelock"
+	if _, err := s.admin.ExecContext(ctx, "DROP DATABASE IF EXISTS "+usual+" WITH (FORCE)"); err != nil {
+		return fmt.Errorf("dropping the last database: %w", err)
 	}
-	return "rival"
-}
-
-// addBoards adds the boards 0 to n-1.
-func (s *stores) addBoards(ctx context.Context, schema string, n int) error {
-	// For the rivals and for likelock's formats 1 and 2, boards is a table.
-	var isTable bool
-	err := s.db.GetContext(ctx, &isTable, `SELECT relkind = 'r' FROM pg_class WHERE oid = $1::regclass`, schema+".boards")
+	switch {
+	case !filled:
+		s.current, err = s.create(ctx, usual)
+	case s.filled == nil:
+		s.filled, err = s.create(ctx, strategy.Filled)
+		s.current = s.filled
+	default:
+		s.current = s.filled
+	}
 	if err != nil {
-		return fmt.Errorf("finding the boards: %w", err)
+		return fmt.Errorf("making an empty database: %w", err)
 	}
-	ids := fmt.Sprintf(`(SELECT generate_series(0, %d)::text AS id) AS ids`, n-1)
-	if isTable {
-		return s.exec(ctx, `INSERT INTO `+schema+`.boards (id) SELECT id FROM `+ids, `ANALYZE `+schema+`.boards`)
+	// The benchmark's own queries stay in one process and out of the log, so that no strategy is charged for them.
+	s.db, err = sqlx.Open("postgres", s.postgres.DatabaseURL(s.current.name)+"&max_parallel_workers_per_gather=0&jit=off&log_statement=none")
+	if err != nil {
+		return err
 	}
-	return s.exec(ctx, `
-		INSERT INTO likelock.stored_targets (key, shard, kind, id)
-		SELECT likelock.new_key('board', id), likelock.shard('board', id), 'board', id FROM `+ids,
-		`ANALYZE likelock.stored_targets`)
+	s.db.SetMaxOpenConns(1)
+	if !filled {
+		err = s.exec(ctx, strategy.Tables)
+	}
+	return errors.Join(err, s.client.FlushAll(ctx).Err())
 }
 
-// addBigBoard gives likelock's board 0 its likes, from members whose ids mingle with those to come.
-func (s *stores) addBigBoard(ctx context.Context) error {
-	return s.exec(ctx,
-		fmt.Sprintf(`
-			WITH board AS (
-				UPDATE likelock.stored_targets SET counts = '{"like": %[1]d}' WHERE kind = 'board' AND id = '0' RETURNING *)
-			INSERT INTO likelock.stored_reactions (member_id, target, shard, kind, reaction, reacted_at)
-			SELECT left(md5(n::text), 17) COLLATE "C", key, shard, kind, 'like', now()
-			FROM board, generate_series(1, %[1]d) n ORDER BY 1`, bigLikes),
-		`VACUUM ANALYZE likelock.stored_reactions`)
+func (s *stores) create(ctx context.Context, name string) (*database, error) {
+	_, err := s.admin.ExecContext(ctx, "CREATE DATABASE "+name)
+	return &database{name: name, has: map[string]bool{}}, err
+}
+
+func (s *stores) hasTable(ctx context.Context, name string) (found bool, err error) {
+	err = s.db.GetContext(ctx, &found, `SELECT to_regclass($1) IS NOT NULL`, name)
+	return found, err
 }
 
 func (s *stores) exec(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
 		if _, err := s.db.ExecContext(ctx, statement); err != nil {
-			return fmt.Errorf("filling the database: %w", err)
+			return fmt.Errorf("preparing the database: %w", err)
 		}
 	}
 	return nil
-}
-
-// snapshot is what PostgreSQL holds.
-type snapshot struct {
-	counts []int64 // likes and views, by board
-	rows   int64
-}
-
-func (s *stores) snapshot(ctx context.Context, schema string) (c snapshot, err error) {
-	err = errors.Join(
-		s.db.SelectContext(ctx, &c.counts, `SELECT like_count + view_count FROM `+schema+`.boards ORDER BY id::int`),
-		s.db.GetContext(ctx, &c.rows, `SELECT count(*) FROM `+schema+`.board_likes`))
-	if err != nil {
-		return c, fmt.Errorf("reading the counts: %w", err)
-	}
-	return c, nil
 }
 
 // describe names the stores' versions, and says whether commits wait for the disk.

@@ -16,21 +16,38 @@ import (
 // Markdown gives the figures as tables, padded to read well in a terminal too.
 func (r *Report) Markdown() string {
 	var sections []string
-	for _, name := range []string{hot, spread, zipf, views, lone} {
-		for _, servers := range r.serverCounts(name) {
-			sections = append(sections, r.speedSection(name, servers))
+	for _, w := range workloads() {
+		for _, servers := range r.serverCounts(w.name) {
+			t := r.speedTable(w.name, servers)
+			if w.name == idle {
+				t = r.idleTable()
+			}
+			sections = append(sections, section(w.title+", "+serversText(servers), t))
 		}
 	}
-	return r.join(append(sections,
-		section(workloadNamed(classic).title, r.classicTable()),
-		section("Limits", r.limitsTable()),
-		section("Ratios, round by round", r.ratioTable()),
-		section("Targets", r.targetTable()))...)
+	return r.join(append(sections, section("Ratios, round by round", r.ratioTable()), section("Targets", r.targetTable()))...)
 }
 
-// docsMarkdown gives only the tables that the benchmark page keeps.
+// docsMarkdown gives the one table that the benchmark page keeps: each strategy's likes a second on one server.
 func (r *Report) docsMarkdown() string {
-	return r.join(r.speedSection(hot, 1), r.speedSection(hot, 2), r.speedSection(spread, 1), r.speedSection(lone, 1))
+	t := table{{"Likes a second", "One post", "10,000 posts", "A lone client", "Count on one post"}}
+	for _, s := range strategy.All() {
+		rate := func(workload string) string { return number(r.find(s.Name, workload, 1).spread(perSecond).Median) }
+		if result := r.find(s.Name, hot, 1); result != nil {
+			t = append(t, []string{s.Label, rate(hot), rate(spread), rate(lone), r.outcomeOnOnePost(result)})
+		}
+	}
+	return r.join("\n" + t.String())
+}
+
+// outcomeOnOnePost also names a flaw that shows only on more servers.
+func (r *Report) outcomeOnOnePost(one *Result) string {
+	for _, servers := range r.serverCounts(hot) {
+		if more := r.find(one.Strategy, hot, servers); one.outcome() == exact && more != nil && more.outcome() != exact {
+			return more.outcome() + " on " + serversText(servers)
+		}
+	}
+	return one.outcome()
 }
 
 func (r *Report) join(sections ...string) string {
@@ -45,10 +62,6 @@ func section(title string, t table) string {
 	return "\n### " + title + "\n\n" + t.String()
 }
 
-func (r *Report) speedSection(workload string, servers int) string {
-	return section(workloadNamed(workload).title+", "+serversText(servers), r.speedTable(workload, servers))
-}
-
 func serversText(n int) string {
 	if n == 1 {
 		return "1 server"
@@ -56,56 +69,60 @@ func serversText(n int) string {
 	return fmt.Sprintf("%d servers", n)
 }
 
-// ratioTable compares the rates of likelock's builds and modes.
+// ratioTable compares likelock with its rivals, and its builds and modes with each other.
 func (r *Report) ratioTable() table {
-	t := table{{"Workload", "Servers", "Ratio", "Range", "Of"}}
+	t := table{{"Workload", "Servers", "Per second", "Per CPU second", "PostgreSQL's CPU", "Of"}}
 	for _, pair := range [][2]string{
-		{strategy.Candidate, strategy.Release}, {strategy.Likelock, strategy.Release}, {strategy.Buffered, strategy.Likelock},
+		{strategy.Candidate, strategy.Release}, {strategy.Likelock, strategy.Release}, {strategy.Likelock, strategy.Candidate},
+		{strategy.Likelock, strategy.RowLock}, {strategy.Likelock, strategy.Bare},
+		{strategy.Buffered, strategy.Likelock}, {strategy.Filled, strategy.Likelock},
 	} {
 		for _, result := range r.Results {
-			if base := r.find(pair[1], result.Workload, result.Servers); result.Strategy == pair[0] && base != nil {
-				ratio := result.against(base, perSecond)
-				t = append(t, []string{
-					workloadNamed(result.Workload).title, whole(result.Servers),
-					number(ratio.Median), number(ratio.Min) + "–" + number(ratio.Max), pair[0] + " to " + pair[1],
-				})
+			base := r.find(pair[1], result.Workload, result.Servers)
+			if result.Strategy != pair[0] || base == nil || result.Workload == idle {
+				continue
 			}
+			ratio := func(figure func(Sample) float64) string { return result.against(base, figure).text() }
+			t = append(t, []string{
+				workloadNamed(result.Workload).title, whole(result.Servers),
+				ratio(perSecond), ratio(perCPUSecond), ratio(postgresCPU), pair[0] + " to " + pair[1],
+			})
 		}
 	}
 	return t
 }
 
 func (r *Report) speedTable(workload string, servers int) table {
-	t := table{slices.Concat([]string{"Strategy"}, speedColumns(), []string{"× row lock", "Count"})}
-	baseline := r.find(strategy.RowLock, workload, servers).spread(perSecond).Median
+	t := table{{"Strategy", "Per second", "p50 ms", "p99 ms", "PostgreSQL µs", "Redis µs", "Server µs", "Per CPU second", "Count"}}
 	for _, s := range strategy.All() {
-		if result := r.find(s.Name, workload, servers); result != nil {
-			if pool := result.Rounds[0].Pool; s.Name == strategy.RowLock && pool > 0 {
-				s.Label += fmt.Sprintf(", pool of %d", pool)
+		result := r.find(s.Name, workload, servers)
+		if result == nil {
+			continue
+		}
+		if pool := result.Rounds[0].Pool; s.Name == strategy.RowLock && pool > 0 {
+			s.Label += fmt.Sprintf(", pool of %d", pool)
+		}
+		if workload == besideBatch {
+			s.Label = "no server"
+		}
+		row := []string{s.Label, result.PerSecond.text()}
+		for _, figure := range []func(Sample) float64{p50, p99, postgresCPU, redisCPU, serverCPU, perCPUSecond} {
+			cell := ""
+			if median := result.spread(figure).Median; median > 0 {
+				cell = number(median)
 			}
-			t = append(t, slices.Concat([]string{s.Label}, result.speedCells(), []string{number(result.PerSecond.Median / baseline), result.outcome()}))
+			row = append(row, cell)
 		}
+		t = append(t, append(row, result.outcome()))
 	}
 	return t
 }
 
-func (r *Report) classicTable() table {
-	t := table{slices.Concat([]string{"Strategy", "Servers"}, speedColumns(), []string{"× row lock", "Count"})}
+func (r *Report) idleTable() table {
+	t := table{{"Strategy", "Statements a second", "Redis commands a second"}}
 	for _, result := range r.Results {
-		if result.Workload == classic {
-			ratio := result.PerSecond.Median / r.find(strategy.RowLock, classic, result.Servers).spread(perSecond).Median
-			t = append(t, slices.Concat([]string{strategy.Named(result.Strategy).Label, whole(result.Servers)},
-				result.speedCells(), []string{number(ratio), result.outcome()}))
-		}
-	}
-	return t
-}
-
-func (r *Report) limitsTable() table {
-	t := table{slices.Concat([]string{"Run"}, speedColumns(), []string{"Count"})}
-	for _, result := range r.Results {
-		if !slices.Contains([]string{hot, spread, zipf, views, lone, classic}, result.Workload) {
-			t = append(t, slices.Concat([]string{workloadNamed(result.Workload).title}, result.speedCells(), []string{result.outcome()}))
+		if result.Workload == idle {
+			t = append(t, []string{strategy.Named(result.Strategy).Label, result.spread(statements).text(), result.spread(commands).text()})
 		}
 	}
 	return t
@@ -121,21 +138,17 @@ func (r *Report) targetTable() table {
 		if target.Met {
 			verdict = "met"
 		}
-		t = append(t, []string{target.Name, fmt.Sprintf("%s %g%s", bound, target.Goal, target.Unit), number(target.Measured) + target.Unit, verdict})
+		t = append(t, []string{target.Name, fmt.Sprintf("%s %.3g%s", bound, target.Goal, target.Unit), number(target.Measured) + target.Unit, verdict})
 	}
 	return t
 }
 
-func speedColumns() []string {
-	return []string{"Sent", "Failed", "Stored", "Per second", "Range", "p50 ms", "p99 ms"}
-}
-
-func (r *Result) speedCells() []string {
-	sum, spread := r.total(), ""
-	if len(r.Rounds) > 1 {
-		spread = whole(r.PerSecond.Min) + "–" + whole(r.PerSecond.Max)
+// text gives the median, and the range if the rounds differ.
+func (s Spread) text() string {
+	if s.Min < s.Max {
+		return number(s.Median) + " (" + number(s.Min) + "–" + number(s.Max) + ")"
 	}
-	return []string{whole(sum.Sent), whole(sum.Failed), whole(sum.Stored), whole(r.PerSecond.Median), spread, number(r.P50.Median), number(r.P99.Median)}
+	return number(s.Median)
 }
 
 // whole writes 12,345.

@@ -12,12 +12,15 @@ import (
 )
 
 const (
-	connections = 256
-	manyBoards  = 10_000
-	churnBoards = 100_000
-	bigLikes    = 1_000_000
-	batchLikes  = 100_000
-	batchSize   = 1000
+	connections     = 256
+	manyBoards      = 10_000
+	churnBoards     = 100_000
+	bigLikes        = 1_000_000
+	batchLikes      = 100_000
+	batchSize       = 1000
+	pageConnections = 64
+	// filledTargets share the reactions of a full table: the boards, and as many posts with votes.
+	filledTargets = 2 * manyBoards
 )
 
 // Names of the workloads.
@@ -33,6 +36,10 @@ const (
 	wrk     = "wrk"
 	batch   = "batch"
 	views   = "views"
+	votes   = "votes"
+	pages   = "pages"
+	front   = "front"
+	idle    = "idle"
 	// These run as the other half of big, wrk and batch.
 	besideBatch = "inserts"
 	besideBig   = "beside-big"
@@ -49,6 +56,10 @@ type workload struct {
 	skewed bool
 	// views sends only views, in place of likes and reads.
 	views bool
+	// votes sends votes on posts, of which every fourth is down, in place of likes.
+	votes bool
+	// pages, if set, is how many different pages of boards it reads. It then writes nothing.
+	pages int
 	// batch, if set, is how many likes share a request.
 	batch int
 	// requests, if set, ends it. Otherwise it lasts this share of --duration.
@@ -63,16 +74,20 @@ func workloads() []workload {
 		{name: spread, title: "10,000 posts evenly", connections: connections, boards: manyBoards, share: 1},
 		{name: zipf, title: "Zipf mix, half reads", connections: connections, boards: manyBoards, skewed: true, share: 0.5},
 		{name: views, title: "Views of 10,000 posts by Zipf's law", connections: connections, boards: manyBoards, skewed: true, views: true, share: 1},
-		{name: lone, title: "A lone client", connections: 1, boards: 1, share: 0.2},
+		{name: votes, title: "Votes on 10,000 posts", connections: connections, boards: manyBoards, votes: true, share: 1},
+		{name: pages, title: "Pages of 20 among 10,000 posts", connections: pageConnections, boards: manyBoards, pages: randomPages, share: 1},
+		{name: front, title: "One page of 20 for all members", connections: pageConnections, boards: manyBoards, pages: 1, share: 1},
+		{name: lone, title: "A lone client", connections: 1, boards: 1, share: 0.5},
+		{name: idle, title: "An idle server", connections: 1, boards: 1, share: 5},
 		{name: classic, title: "8,000 likes on one post", connections: 32, boards: 1, requests: 8000},
-		{name: big, title: "post with 1,000,000 likes", connections: connections, boards: 1, share: 1},
-		{name: besideBig, title: "new post beside it", connections: connections, boards: 1, share: 1},
+		{name: big, title: "A post with 1,000,000 likes", connections: connections, boards: 1, share: 1},
+		{name: besideBig, title: "A new post beside it", connections: connections, boards: 1, share: 1},
 		{name: crowd, title: "2,560 connections", connections: 10 * connections, boards: 1, share: 2},
 		{name: churn, title: "100,000 posts, once each", connections: connections, boards: churnBoards, requests: churnBoards},
-		{name: batch, title: "batches of 1,000 likes, on four connections", connections: 4, boards: 1, requests: batchLikes, batch: batchSize},
-		{name: besideBatch, title: "plain inserts of those rows, on one", connections: 1, boards: 1, requests: batchLikes, batch: batchSize},
-		{name: wrk, title: "no work, under wrk", connections: connections, boards: 1, share: 1},
-		{name: besideWrk, title: "no work, under our generator", connections: connections, boards: 1, share: 1},
+		{name: batch, title: "Batches of 1,000 likes", connections: 4, boards: 1, requests: batchLikes, batch: batchSize},
+		{name: besideBatch, title: "Plain inserts of 1,000 rows", connections: 1, boards: 1, requests: batchLikes, batch: batchSize},
+		{name: wrk, title: "No work, under wrk", connections: connections, boards: 1, share: 1},
+		{name: besideWrk, title: "No work, under our generator", connections: connections, boards: 1, share: 1},
 	}
 }
 
@@ -94,18 +109,18 @@ func (c trial) duration(full time.Duration) time.Duration {
 // traffic is the hammer.Script of one trial.
 type traffic struct {
 	// boards is the cycle of boards to visit. Ids are numbers from 0.
-	boards                []int
-	reads, views, batched bool
+	boards                       []int
+	reads, views, votes, batched bool
 	// firstMember keeps this trial's members apart from those of earlier trials.
 	firstMember uint64
 	// acknowledged counts the successful likes or views of each board.
 	acknowledged []atomic.Int64
 }
 
-// newTraffic makes the traffic of a run's nth trial, counted from 1.
+// newTraffic makes the traffic of a race's nth load, counted from 1.
 func newTraffic(w workload, nth int) *traffic {
 	t := &traffic{
-		reads: w.skewed && !w.views, views: w.views, batched: w.batch > 0,
+		reads: w.skewed && !w.views, views: w.views, votes: w.votes, batched: w.batch > 0,
 		firstMember: uint64(nth) << 40, acknowledged: make([]atomic.Int64, max(w.boards, manyBoards)),
 	}
 	random := rand.New(rand.NewPCG(1, 1))
@@ -113,7 +128,7 @@ func newTraffic(w workload, nth int) *traffic {
 	case w.name == big:
 		t.boards = []int{0}
 	case w.boards == 1:
-		t.boards = []int{nth}
+		t.boards = []int{1 + nth%(manyBoards-1)}
 	case w.skewed:
 		draws := rand.NewZipf(random, 1.1, 1, uint64(w.boards-1))
 		for range 1 << 16 {
@@ -143,6 +158,10 @@ func (t *traffic) Request(n int64) hammer.Request {
 		return hammer.Request{Method: http.MethodGet, Path: "/boards/" + id}
 	case t.views:
 		return hammer.Request{Method: http.MethodPost, Path: "/boards/" + id + "/views"}
+	case t.votes:
+		// The sum varies a post's votes, though the cycle of posts is a multiple of four.
+		direction := [...]string{"down", "up", "up", "up"}[(n+n/manyBoards)%4]
+		return hammer.Request{Method: http.MethodPut, Path: "/targets/" + voteKind + "/" + id + "/reactions/" + direction, Member: t.member(n)}
 	case t.batched:
 		return hammer.Request{Body: `{"action":"react","target":"board:` + id + `","member_id":"` + t.member(n) + `"}`}
 	default:

@@ -63,6 +63,9 @@ func (b *Binary) answers(ctx context.Context) bool {
 // BaseURL is where it listens.
 func (b *Binary) BaseURL() string { return "http://" + b.port.Addr() }
 
+// PID is the id of the process.
+func (b *Binary) PID() int { return b.process.PID() }
+
 // Stop sends SIGTERM, and waits for the process to end.
 func (b *Binary) Stop() error {
 	defer b.port.Release()

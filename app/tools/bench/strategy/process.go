@@ -64,6 +64,9 @@ func (p *Process) Do(order Order) (usage Usage, err error) {
 // BaseURL is where it listens.
 func (p *Process) BaseURL() string { return p.URL }
 
+// PID is the id of the process.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Stop shuts the server down as SIGTERM does `serve`, and waits for it.
 func (p *Process) Stop() error {
 	defer p.killIfStuck().Stop()

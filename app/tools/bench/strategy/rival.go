@@ -6,8 +6,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"net/http/httputil"
-	"net/url"
 
 	"github.com/gin-gonic/gin"
 )
@@ -17,15 +15,17 @@ const memberHeader = "X-Member-Id"
 // errBusy means that a strategy gave up before it wrote anything.
 var errBusy = errors.New("the board is busy")
 
-// serveRival serves a rival's routes on a loopback port of its own. It forwards
-// every other request, such as a probe, to the server at likelockAddr.
-func serveRival(ctx context.Context, like []gin.HandlerFunc, read gin.HandlerFunc, likelockAddr string) (addr string, stop func() error, err error) {
+// serveRival serves a rival's routes on a loopback port.
+func serveRival(ctx context.Context, like []gin.HandlerFunc, db *database) (addr string, stop func() error, err error) {
+	if err := db.prepare(ctx); err != nil {
+		return "", nil, err
+	}
 	gin.SetMode(gin.ReleaseMode)
 	engine := gin.New()
 	board := engine.Group("/api/v1/boards/:id", requireKey)
 	board.Group("", requireMember).PUT("/like", like...)
-	board.GET("", read)
-	engine.NoRoute(gin.WrapH(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: likelockAddr})))
+	board.GET("", readBoard(db))
+	engine.GET("/api/v1/counts", requireKey, db.servePage)
 
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
@@ -86,8 +86,7 @@ func (like likeFunc) handle(c *gin.Context) {
 	}
 }
 
-// readBoard answers a read with one statement. Forwarding reads to likelock
-// would cost the rivals a second HTTP request in the workload that mixes them in.
+// readBoard answers a read with one statement.
 func readBoard(db *database) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		count, err := db.count(context.Background(), c.Param("id"))

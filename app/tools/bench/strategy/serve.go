@@ -58,8 +58,7 @@ func ServeIfAsked() {
 	os.Exit(0)
 }
 
-// serve runs a likelock server, and for a rival also the rival's own routes. The
-// rival's connections end with the process.
+// serve runs a likelock server or a rival. A rival's connections end with the process.
 func serve(ctx context.Context, orders *json.Decoder, answers *json.Encoder) (err error) {
 	var spec Spec
 	if err := orders.Decode(&spec); err != nil {
@@ -83,26 +82,27 @@ func serve(ctx context.Context, orders *json.Decoder, answers *json.Encoder) (er
 		defer port.Release()
 		spec.Stores.RedisURL = "redis://" + port.Addr()
 	}
-	server, err := s.startLikelock(ctx, spec.Stores)
+	addr, stop, err := s.listen(ctx, spec.Stores, p)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, server.Stop()) }()
-	addr := server.Addr()
-	if !s.Ours() {
-		if err := p.db.prepare(ctx); err != nil {
-			return err
-		}
-		var stop func() error
-		if addr, stop, err = serveRival(ctx, s.route(p), readBoard(p.db), server.Addr()); err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, stop()) }()
-	}
+	defer func() { err = errors.Join(err, stop()) }()
 	if err := answers.Encode("http://" + addr); err != nil {
 		return err
 	}
 	return obey(orders, answers, p.db)
+}
+
+// listen starts no likelock beside a rival, which would be charged for its background work.
+func (s Strategy) listen(ctx context.Context, stores app.Stores, p parts) (addr string, stop func() error, err error) {
+	if !s.Ours() {
+		return serveRival(ctx, s.route(p), p.db)
+	}
+	server, err := s.startLikelock(ctx, stores)
+	if err != nil {
+		return "", nil, err
+	}
+	return server.Addr(), server.Stop, nil
 }
 
 func newParts(stores app.Stores) (parts, error) {

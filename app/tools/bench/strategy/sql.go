@@ -61,7 +61,9 @@ type database struct {
 
 func (d *database) prepare(ctx context.Context) (err error) {
 	d.statements = map[string]*sql.Stmt{}
-	for _, query := range []string{readCount, lockCount, addLike, writeCount, likeAtOnce, readVersion, likeIfUnchanged} {
+	for _, query := range []string{
+		readCount, lockCount, addLike, writeCount, likeAtOnce, readVersion, likeIfUnchanged, likeTogether, readPage,
+	} {
 		if d.statements[query], err = d.db.PrepareContext(ctx, query); err != nil {
 			return fmt.Errorf("preparing a statement: %w", err)
 		}

@@ -18,10 +18,13 @@ const (
 	Mutex    = "mutex"
 	RowLock  = "rowlock"
 	Redsync  = "redsync"
+	Bare     = "bare"
 	Group    = "group"
 	Likelock = "likelock"
 	Buffered = "buffered"
 	Nothing  = "nothing"
+	// Filled is likelock on a database that already has many reactions.
+	Filled = "filled"
 	// These two are likelock executables: the last release, and one that the user supplies.
 	Release   = "release"
 	Candidate = "candidate"
@@ -52,10 +55,12 @@ func All() []Strategy {
 		{"spin", "SETNX spin lock", func(p parts) []gin.HandlerFunc { return p.under(setNX(p.redis, wait)) }},
 		{"pubsub", "pub/sub lock per request", parts.underPubSub},
 		{Redsync, "stock redsync per request", func(p parts) []gin.HandlerFunc { return p.under(stockRedsync(p.redis)) }},
-		{RowLock, "one row-lock statement", func(p parts) []gin.HandlerFunc { return likeFunc(p.db.rowLock).route() }},
+		{RowLock, "one SQL statement", func(p parts) []gin.HandlerFunc { return likeFunc(p.db.rowLock).route() }},
+		{Bare, "bare group commit", func(p parts) []gin.HandlerFunc { return p.db.groupCommit().route() }},
 		{Group, "group commit, no Redis lock", nil},
 		{Likelock, "likelock", nil},
 		{Buffered, "likelock, buffered", nil},
+		{Filled, "likelock, on a full table", nil},
 		{Release, "the last release", nil},
 		{Candidate, "candidate binary", nil},
 		{Nothing, "a handler that does nothing", func(parts) []gin.HandlerFunc { return doNothing() }},

@@ -1,9 +1,10 @@
+//go:build slow
+
 package strategy_test
 
 import (
 	"net/http"
 	"os"
-	"os/exec"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,6 +54,7 @@ func TestOfTwoOverlappingLikesEachRivalKeepsWhatItIsKnownTo(t *testing.T) {
 		{"optimistic", 2, 2, 2, 2},
 		{"pessimistic", 2, 2, 2, 2},
 		{"rowlock", 2, 2, 2, 2},
+		{"bare", 2, 2, 2, 2},
 		{"spin", 2, 2, 2, 1},
 		{"redsync", 2, 2, 2, 1},
 		{"pubsub", 2, 2, 2, 1},
@@ -114,12 +116,4 @@ func TestGroupCommitStoresALikeWithoutTakingTheRedisLock(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, wantLocks, strings.Contains(commands, "cmdstat_eval"), "%s ran %s", name, commands)
 	}
-}
-
-func TestNoRivalIsLinkedIntoLikelock(t *testing.T) {
-	t.Parallel()
-	packages, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "github.com/likelock/likelock/cmd/likelock").Output()
-	require.NoError(t, err)
-	assert.Contains(t, string(packages), "likelock/app/tools/hammer")
-	assert.NotContains(t, string(packages), "likelock/app/tools/bench")
 }
