@@ -10,9 +10,10 @@ import (
 	"github.com/lib/pq"
 )
 
-// readPage gives the counts of the boards $1, and whether the member $2 likes each.
+// readPage gives the counts of the boards $1, and whether the member $2 likes each. OFFSET 0 makes that one look
+// into the index for each board. A join, or a plain EXISTS, reads all of the member's likes and takes longer.
 const readPage = `
-	SELECT id, like_count, id = ANY (ARRAY(SELECT board_id FROM rival.board_likes WHERE member_id = $2 AND board_id = ANY ($1)))
+	SELECT id, like_count, EXISTS (SELECT FROM rival.board_likes WHERE member_id = $2 AND board_id = id OFFSET 0)
 	FROM rival.boards WHERE id = ANY ($1)`
 
 // pageEntry has only those fields of likelock's reply that a page of likes needs, which spares the rival the others.
