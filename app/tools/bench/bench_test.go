@@ -103,7 +103,7 @@ func madeUp(rates map[string][]float64) *Report {
 
 func TestTargetsCompareMediansAndLeaveOutWhatWasNotMeasured(t *testing.T) {
 	t.Parallel()
-	r := madeUp(map[string][]float64{strategy.Likelock: {9000, 90000, 100}, strategy.RowLock: {1100, 900}, strategy.Redsync: {300}})
+	r := madeUp(map[string][]float64{strategy.Likelock: {9000, 90000, 100}, strategy.RowLock: {1100, 900, 1000}, strategy.Redsync: {300}})
 	text := r.Markdown()
 	assert.Regexp(t, `One post, against one statement +\| +at least 10× \| +9.00× \| \*\*missed`, text)
 	assert.Regexp(t, `stock redsync per request +\| +at least 30× \| +30.0× \| met`, text)
