@@ -4,9 +4,12 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST := dist
 PACKAGE = VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' DIST='$(DIST)' .ci/package
 # Most tests wait for other processes, so more packages run at once than a small machine has cores.
-# Under the race detector they compute more, so fewer do. make lint runs go vet.
-TEST := go test -vet=off -p 4
-TEST_RACE := go test -vet=off -p 2 -parallel 3 -race
+# make lint runs go vet.
+TEST := go test -vet=off -p 3
+# The race detector triples a test's time, so it runs on the packages in which concurrency is the point.
+RACY := ./lock ./handler/... ./service/... ./repository/... ./app/connlimit ./app/test/chaos ./app/test/e2e \
+	$(addprefix ./app/test/e2e/,events fair relay search)
+OTHERS = $(filter-out $(shell go list -tags slow,upgrade $(RACY)),$(shell go list -tags slow,upgrade ./...))
 PROFILE := cmd/likelock/default.pgo
 # The benchmark runs likelock within its own program, so that is built with likelock's profile too.
 BENCH = go run -pgo=$(or $(wildcard $(PROFILE)),off) ./cmd/likebench
@@ -28,9 +31,10 @@ hammer: stores build ## Start two servers, hammer one post, and check its count
 test: stores ## Run the quick tests: every package and the main behaviours
 	$(TEST) $(ARGS) ./...
 
-test-all: ## Run those, the slow ones and the upgrade tests, under the race detector
+test-all: ## Run those, the slow ones and the upgrade tests, the concurrent parts under the race detector
 	@.ci/install postgres redis pgbouncer chromium cc curl jq psql npm
-	$(TEST_RACE) -tags slow,upgrade -timeout 30m $(ARGS) ./...
+	$(TEST) -tags slow,upgrade -timeout 30m $(ARGS) $(OTHERS)
+	$(TEST) -tags slow -timeout 30m -p 2 -parallel 3 -race $(ARGS) $(RACY)
 
 test-upgrade: stores ## Check this code against the last release, which it builds from git
 	go test -tags upgrade -timeout 30m $(ARGS) ./app/test/upgrade

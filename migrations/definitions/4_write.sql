@@ -96,9 +96,12 @@ BEGIN
 
     -- Each statement from here on sees all that was committed before those locks were taken. So a reaction that has
     -- joined a group, and that the member may have by now, shows here as a new revision.
-    SELECT revisions.kinds, revisions.bans, (SELECT retention IS NOT NULL FROM likelock.feed WHERE only_row) AS feed_is_on
-    INTO current FROM likelock.revisions WHERE only_row AND likelock.check_epoch(server_epoch);
-    IF clock_timestamp() > begin_by THEN
+    SELECT revisions.kinds, revisions.bans, (SELECT retention IS NOT NULL FROM likelock.feed WHERE only_row) AS feed_is_on,
+        (SELECT epoch FROM likelock.mode WHERE only_row) AS epoch
+    INTO current FROM likelock.revisions WHERE only_row;
+    IF current.epoch IS DISTINCT FROM server_epoch THEN
+        RAISE 'epoch % has ended', server_epoch USING ERRCODE = 'LL001'; -- This saves a call of check_epoch.
+    ELSIF clock_timestamp() > begin_by THEN
         refusal := 'late';
     ELSIF current.kinds <> kinds_seen THEN
         refusal := 'stale';

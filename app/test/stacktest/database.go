@@ -21,7 +21,7 @@ import (
 
 // parallelTests is how many tests of a package run at once, unless -parallel says otherwise. Go's
 // default is one for each core, but these tests mostly wait for other processes.
-const parallelTests = "8"
+const parallelTests = "4"
 
 // shared is the PostgreSQL of one test binary. The first Database starts it.
 var shared struct {

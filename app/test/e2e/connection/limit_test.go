@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package connection_test tries what clients can do with connections, and how a server lets go of them.
 package connection_test
 

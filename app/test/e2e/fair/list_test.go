@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package fair_test tests that one caller cannot take what all callers share.
 package fair_test
 

@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package large_test tests what keeps large tables quick: their indexes,
 // deletes in steps, and work that does not grow with the tables.
 package large_test

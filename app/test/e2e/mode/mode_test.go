@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package mode_test checks switching between durable and buffered mode, with real server processes.
 package mode_test
 

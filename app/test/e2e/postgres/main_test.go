@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package postgres tests likelock on PostgreSQL as operators run it: with
 // standbys, TLS, restricted users and full disks.
 package postgres

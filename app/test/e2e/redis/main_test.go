@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package redis_test runs real servers on Redis as operators have it: with a
 // restricted user, behind TLS and proxies, and as a Cluster that loses a master.
 package redis_test

@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package restore_test checks what servers do when their Redis meets a database
 // that it does not match: an older state of their own, or that of another site.
 package restore_test

@@ -1,3 +1,5 @@
+//go:build slow
+
 package restore_test
 
 import (

@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package speed_test measures the work around the like route, each part against
 // a baseline in the same run. docs/benchmarks.md has the command and the figures.
 package speed_test
