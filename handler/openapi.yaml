@@ -549,6 +549,35 @@ paths:
         "200": {description: A script., content: {text/javascript: {}}}
         "304": {description: The cached copy is current.}
         default: {$ref: "#/components/responses/Problem"}
+  /admin:
+    get:
+      operationId: findConsole
+      summary: Go to the moderators' console
+      security: []
+      responses:
+        "308": {description: It is at /admin/.}
+        "200": {description: "The console, for a client that follows the redirect.", content: {text/html: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /admin/:
+    get:
+      operationId: getConsole
+      summary: Fetch the moderators' console, which asks for the API key and holds no data
+      security: []
+      responses:
+        "200": {description: A page., content: {text/html: {}}}
+        "304": {description: The cached copy is current.}
+        default: {$ref: "#/components/responses/Problem"}
+  /admin/{file}:
+    get:
+      operationId: getConsoleFile
+      summary: Fetch one of the console's files
+      security: []
+      parameters: [{name: file, in: path, required: true, schema: {type: string, example: main.js}}]
+      responses:
+        "200": {description: "A script, a style sheet or an icon.", content: {text/javascript: {}, text/css: {}, image/svg+xml: {}}}
+        "304": {description: The cached copy is current.}
+        "404": {description: The console has no such file., content: {text/plain: {}}}
+        default: {$ref: "#/components/responses/Problem"}
 
 components:
   securitySchemes:

@@ -15,6 +15,10 @@ func route(engine *gin.Engine, s Services, config Config) {
 	engine.Match(probe, "/readyz", step(ready(s.Ready)))
 	engine.GET("/openapi.yaml", describe)
 	engine.GET("/like-button.js", gin.WrapH(web.Button()))
+	console := gin.WrapH(web.Console())
+	for _, path := range []string{"/admin", "/admin/", "/admin/:file"} {
+		engine.GET(path, console)
+	}
 	if config.Demo != nil {
 		demoRoutes{config.Demo, s.Targets}.route(engine, config.allow(accessBackend, smallBody))
 	}

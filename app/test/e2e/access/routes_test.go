@@ -32,7 +32,9 @@ const (
 )
 
 // params fills in the paths.
-var params = map[string]string{"id": "ann", "kind": "photo", "name": "save"}
+var params = map[string]string{"id": "ann", "kind": "photo", "name": "save", "file": consoleFile}
+
+const consoleFile = "main.js"
 
 const (
 	reactions = `{"reactions":{"like":{},"up":{"group":"vote"},"save":{"private":true}}}`
@@ -46,6 +48,9 @@ var routes = []route{
 	{open, "HEAD", "/readyz", "", ""},
 	{open, "GET", "/openapi.yaml", "", ""},
 	{open, "GET", "/like-button.js", "", ""},
+	{open, "GET", "/admin", "", ""},
+	{open, "GET", "/admin/", "", ""},
+	{open, "GET", "/admin/{file}", "", ""},
 	{backend, "PUT", "/api/v1/changes", "", `{"retention":"7d"}`},
 	{backend, "PUT", "/api/v1/boards/{id}", "", ""},
 	{backend, "PUT", "/api/v1/comments/{id}", "", `{"board_id":"ann"}`},
@@ -121,14 +126,14 @@ func (r route) String() string { return r.method + " " + r.path }
 
 // url is the path with these parameters, and the query.
 func (r route) url(params map[string]string) string {
-	path := r.path
+	path := strings.Replace(r.path, "{file}", consoleFile, 1)
 	for name, value := range params {
 		path = strings.Replace(path, "{"+name+"}", value, 1)
 	}
 	return path + r.query
 }
 
-// open sends the request to url. The caller closes the reply's body.
+// open sends the request to url, and follows a redirect. The caller closes the reply's body.
 func (r route) open(t *testing.T, client apptest.Client, url string) *http.Response {
 	t.Helper()
 	var content any
@@ -137,6 +142,10 @@ func (r route) open(t *testing.T, client apptest.Client, url string) *http.Respo
 	}
 	response, err := client.Open(t.Context(), r.method, url, content)
 	require.NoError(t, err, r)
+	if next, err := response.Location(); err == nil {
+		require.NoError(t, response.Body.Close())
+		return r.open(t, client, next.RequestURI())
+	}
 	return response
 }
 
