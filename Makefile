@@ -15,7 +15,7 @@ PROFILE := cmd/likelock/default.pgo
 BENCH = go run -pgo=$(or $(wildcard $(PROFILE)),off) ./cmd/likebench
 
 .DEFAULT_GOAL := help
-.PHONY: help build stores run hammer test test-all test-upgrade test-compat test-deploy chaos bench bench-targets pgo schema lint dist image
+.PHONY: help build stores run hammer test test-all test-upgrade test-compat test-deploy chaos bench bench-targets pgo schema screenshot lint dist image
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -68,6 +68,10 @@ pgo: stores ## Renew cmd/likelock/default.pgo, the CPU profile that guides the c
 
 schema: stores ## Write migrations/schema.sql anew from the migrations
 	go test ./migrations -run SchemaFile -update
+
+screenshot: ## Take docs/console.png anew, in Chromium
+	@.ci/install postgres redis chromium
+	go test -tags slow -count=1 ./app/test/e2e/console -run Look/Screenshot -update
 
 lint: ## Check the Go, shell and JavaScript code
 	@.ci/install shellcheck npm
