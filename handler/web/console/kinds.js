@@ -65,7 +65,7 @@ function settings(spec) {
       ["Guests", (row) => row.inputs.guests],
       ["Retired", (row) => row.inputs.retired],
     ], "This kind has no named reactions."),
-    note("The weight is a reaction’s part in the score, and a new one also holds for old reactions. Owner and Guests say whether ",
+    note("The weight is a reaction’s part in the score, and a change holds for old reactions too. Owner and Guests say whether ",
       "the target’s owner and visitors without an account may use it. A retired reaction still counts, but nobody can make a new one."),
     h("label", "option", own.emoji, "Members may react with any emoji"),
     field("Hot hours", own.hot_hours),

@@ -62,14 +62,23 @@ async function render() {
   document.title = `${title.textContent} · likelock`;
   showHeader();
 
-  // Within a view the keyboard keeps its place. In a new one it starts at the heading, which a screen reader then reads.
   const view = `${here().view} ${title.textContent}`;
   const isNew = view !== shownView;
   shownView = view;
   if (isNew) scrollTo(0, 0);
-  const start = /** @type {HTMLElement | null} */ (main.querySelector("[autofocus]")) ?? title;
-  const kept = isNew ? undefined : controls()[focused];
-  (kept?.matches(":enabled, a, summary") ? kept : start).focus({ preventScroll: true });
+  focusTarget(isNew ? undefined : controls()[focused]).focus({ preventScroll: true });
+}
+
+/**
+ * focusTarget keeps the keyboard's place within a view. A new view starts at its heading, which a screen reader then reads.
+ * @param {HTMLElement | undefined} kept the control that is now where the focused one was
+ */
+function focusTarget(kept) {
+  if (!kept || kept.matches(":disabled")) return part("main [autofocus]") ?? part("h1");
+  // Another row may have moved up to this place, and a second Enter must not act on it.
+  const row = kept.closest("tr");
+  if (row) row.tabIndex = -1;
+  return row ?? kept;
 }
 
 function showHeader() {

@@ -24,12 +24,13 @@ function emptying(member) {
 
 /** @param {string} id */
 async function voidReactions(id) {
-  const { reactions } = await getMember(id);
+  const { reactions, targets } = await getMember(id);
   const owner = textInput();
   const since = h("input", { type: "datetime-local" });
   const reason = textInput({ maxLength: 1000 });
   const question = [
-    h("p", {}, `This sets aside up to ${count(reactions, "reaction")}. Private ones stay. You can undo it under Voids.`),
+    h("p", {}, `This sets aside up to ${count(reactions, "reaction")} that they gave. Private ones stay. You can undo it under Voids.`),
+    targets > 0 && note("To void votes that they got, select the voters under “Who reacts to them” instead."),
     field("Reason (optional)", reason),
     field("Only on this author’s targets (optional)", owner),
     field("Only those made since (optional)", since),

@@ -111,6 +111,7 @@ func TestARingIsFoundVoidedAndBroughtBackWithTheConsoleAlone(t *testing.T) {
 	p.shows(card("Newest first"), "Voting ring for mallory", "To anyone")
 	p.click("Undo the void of sam_7308")
 	p.lists("Newest first", 2, "max_5562", "lee_1093", "kim_8820", "jo_4471")
+	p.await(`document.activeElement.tagName`, "TR") // A second Enter must not undo the next void.
 	p.click("Select all", "Undo selected")
 	p.shows("main", "There are no voids.")
 	require.Equal(t, "22", read(server.Client, "/api/v1/members/mallory/received", "score"))

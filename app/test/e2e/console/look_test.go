@@ -88,10 +88,9 @@ func TestTheLookOfTheConsole(t *testing.T) {
 			for i, view := range [][2]string{
 				{"", "Overview"}, {"front", "Front page"}, {"target?kind=post&id=why-postgres", "why-postgres"},
 				{"voids", "Voids"}, {"bans", "Bans"}, {"searches", "Searches"}, {"kinds", "Kinds"}, {"kind?kind=post", "post"},
-				{"find?id=" + long, "Find"}, {"member?id=" + long, long}, {"member?id=mallory", "mallory"},
+				{"member?id=" + long, long}, {"find?id=" + long, "Find"}, {"member?id=mallory", "mallory"},
 			} {
 				p.eval(script(`location.hash = %s`, "#/"+view[0]))
-				p.await(`document.querySelector("main").ariaBusy`, "false")
 				p.shows("h1", view[1])
 				p.fits(fmt.Sprintf("%s-%02d", screen.name, i))
 			}

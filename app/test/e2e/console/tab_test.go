@@ -26,6 +26,7 @@ const prelude = `
 	const labelOf = (element) => element.ariaLabel ?? words(element.closest("label")?.querySelector("span") ?? element.closest("label") ?? element);
 	const control = (label) => {
 		if (document.querySelector("main").ariaBusy !== "false") throw new Error("the view is loading");
+		if (document.querySelector("dialog:not([open])")) throw new Error("the page has not yet heard that its dialog closed");
 		const all = (document.querySelector("dialog[open]") ?? document).querySelectorAll("a, button, input, select, summary");
 		const found = [...all].find((element) => element.checkVisibility() && !element.disabled && labelOf(element) === label);
 		if (!found) throw new Error("nothing is labelled " + label + " in: " + words(document.body));
