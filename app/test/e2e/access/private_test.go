@@ -84,7 +84,7 @@ var outsiders = []string{"the public", "the public, naming ann", "bob", "bob, na
 
 // newSite starts a site on which bob owns the targets, and cy has reacted to them in public.
 func newSite(t *testing.T, mode string) site {
-	server := apptest.Serve(t, apptest.NewStores(t), "--jwt-secret", secret, "--public=reads,views,searches", "--rate-limit=off",
+	server := apptest.Serve(t, apptest.NewStores(t), "--jwt-secret", secret, "--public=reads,views,searches", "--rate-limit=off", "--guests=99/1h",
 		"--target-rankings=public", "--view-window=1h", "--search-window=1h", "--like-mode", mode, "--view-mode", mode, "--flush-interval=50ms")
 	for _, kind := range append([]string{"zz"}, kinds...) {
 		require.Less(t, server.Do("PUT", "/api/v1/kinds/"+kind, reactions).Status, 300)
@@ -101,8 +101,8 @@ func newSite(t *testing.T, mode string) site {
 	}
 }
 
-// times matches what differs between two sites that were told the same. A cursor holds a time.
-var times = regexp.MustCompile(`"(\w+_at|next_cursor)":"[^"]*"`)
+// times matches what differs between two sites that were told the same. A cursor holds a time, and a guest is random.
+var times = regexp.MustCompile(`"(\w+_at|next_cursor|token)":"[^"]*"|"guest:\w+"`)
 
 // see is all that a caller gets for a request: the status, the headers, and the body or the first events.
 func (s site) see(t *testing.T, caller string, r route, url string) string {
