@@ -10,7 +10,11 @@ import (
 	"github.com/likelock/likelock/app"
 )
 
-const maxServers = 16
+const (
+	maxServers = 16
+	// guestRate is generous, since every visitor of dev comes from one address.
+	guestRate = "1000/1h"
+)
 
 // Config is the flags of `likelock dev`: its own, and those of serve.
 type Config struct {
@@ -34,6 +38,11 @@ func (c Config) Validate() error {
 func (c Config) server(i int) (cfg app.Config, err error) {
 	cfg = c.Serve
 	cfg.APIKey = slices.Concat(cfg.APIKey, []string{apiKey})
+	// The demo page shows its counts to a visitor, and takes their click.
+	cfg.Public = slices.Concat(cfg.Public, []string{"reads"})
+	if cfg.Guests == "off" {
+		cfg.Guests = guestRate
+	}
 	if cfg.Listen, err = loopbackAfter(cfg.Listen, i); err != nil {
 		return cfg, fmt.Errorf("--listen: %w", err)
 	}

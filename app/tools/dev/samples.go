@@ -4,33 +4,19 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
+	"net/url"
+	"strconv"
 	"strings"
 	"time"
 )
 
-const (
-	sampleTimeout = 30 * time.Second
-	maxErrorBytes = 4 << 10
-)
-
-var samples = []struct{ path, body string }{
-	// The demo page has a button for each of these.
-	{path: "kinds/board", body: `{"reactions":{"up":{"group":"vote"},"down":{"group":"vote"},
-		"party":{},"laugh":{},"eyes":{},"bookmark":{"private":true}}}`},
-	{path: "boards/1"},
-	{path: "boards/2"},
-	{path: "boards/3"},
-	{path: "comments/1", body: `{"board_id":"1"}`},
-	{path: "comments/2", body: `{"board_id":"1"}`},
-	{path: "comments/3", body: `{"board_id":"2"}`},
-}
+const sampleTimeout = 30 * time.Second
 
 // createSamples fills an empty database, and leaves any other alone. A sample's id may be that
 // of a real comment, which a PUT would move onto a sample board.
-func createSamples(ctx context.Context, url string) (created bool, err error) {
-	server := api{url: url + "/api/v1/", client: &http.Client{Transport: &http.Transport{}, Timeout: sampleTimeout}}
+func createSamples(ctx context.Context, serverURL string) (created bool, err error) {
+	server := api{url: serverURL + "/api/v1/", client: &http.Client{Transport: &http.Transport{}, Timeout: sampleTimeout}}
 	defer server.client.CloseIdleConnections()
 	empty, err := server.isEmpty(ctx)
 	if err != nil {
@@ -39,59 +25,88 @@ func createSamples(ctx context.Context, url string) (created bool, err error) {
 	if !empty {
 		return false, nil
 	}
-	for _, sample := range samples {
-		if err := server.call(ctx, http.MethodPut, sample.path, sample.body, new(any)); err != nil {
-			return false, fmt.Errorf("create the sample %s: %w", sample.path, err)
+	for _, create := range []func(context.Context, api) error{createBoards, createForum, createSearches} {
+		if err := create(ctx, server); err != nil {
+			return false, fmt.Errorf("create the samples: %w", err)
 		}
 	}
 	return true, nil
 }
 
-// api calls one of dev's servers as its backend.
-type api struct {
-	url    string
-	client *http.Client
+func createBoards(ctx context.Context, server api) error {
+	for _, sample := range sampleBoards {
+		if err := server.call(ctx, http.MethodPut, sample.path, json.RawMessage(sample.body), new(any)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// isEmpty says whether there is no target, and nothing is defined but the likes of boards and comments.
-func (a api) isEmpty(ctx context.Context) (bool, error) {
-	var kinds struct {
-		Items []struct {
-			Kind      string
-			Reactions map[string]any
+func createForum(ctx context.Context, server api) error {
+	for kind, settings := range sampleKinds {
+		if err := server.call(ctx, http.MethodPut, "kinds/"+kind, json.RawMessage(settings), new(any)); err != nil {
+			return err
 		}
 	}
-	if err := a.call(ctx, http.MethodGet, "kinds", "", &kinds); err != nil {
-		return false, err
-	}
-	for _, kind := range kinds.Items {
-		if (kind.Kind != "board" && kind.Kind != "comment") || len(kind.Reactions) > 1 {
-			return false, nil
+	for _, question := range sampleQuestions {
+		if err := question.create(ctx, server, "question", map[string]any{"tags": question.tags}); err != nil {
+			return err
 		}
-		var targets struct{ Items []any }
-		err := a.call(ctx, http.MethodGet, "targets/"+kind.Kind+"?limit=1", "", &targets)
-		if err != nil || len(targets.Items) > 0 {
-			return false, err
+		for _, answer := range question.answers {
+			if err := answer.create(ctx, server, "answer", map[string]any{"parent": "question:" + question.text}); err != nil {
+				return err
+			}
 		}
 	}
-	return true, nil
+	return nil
 }
 
-func (a api) call(ctx context.Context, method, path, body string, reply any) error {
-	request, err := http.NewRequestWithContext(ctx, method, a.url+path, strings.NewReader(body))
-	if err != nil {
+// create stores the post with these fields besides its owner and its time, and then its reactions and views.
+func (p post) create(ctx context.Context, server api, kind string, fields map[string]any) error {
+	now := time.Now()
+	fields["owner"], fields["created_at"] = p.owner, now.Add(-p.age)
+	if err := server.call(ctx, http.MethodPut, "targets/"+kind+"/"+url.PathEscape(p.text), fields, new(any)); err != nil {
 		return err
 	}
-	request.Header.Set("Authorization", "Bearer "+apiKey)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := a.client.Do(request)
-	if err != nil {
+	var batch struct {
+		Results []struct{ Code, Detail string }
+	}
+	if err := server.call(ctx, http.MethodPost, "batch", map[string]any{"writes": p.writes(kind, now)}, &batch); err != nil {
 		return err
 	}
-	defer response.Body.Close()
-	if response.StatusCode >= http.StatusMultipleChoices {
-		problem, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // It only explains the status.
-		return fmt.Errorf("%s: %s", response.Status, problem)
+	for _, result := range batch.Results {
+		if result.Code != "" {
+			return fmt.Errorf("react to %q: %s", p.text, result.Detail)
+		}
 	}
-	return json.NewDecoder(response.Body).Decode(reply)
+	return nil
+}
+
+// writes spreads the post's reactions over its life, so that its days have something to chart.
+func (p post) writes(kind string, now time.Time) (writes []map[string]any) {
+	target := kind + ":" + p.text
+	for reaction, names := range p.reactions {
+		members := strings.Fields(names)
+		pause := p.age / time.Duration(len(members)+1)
+		for i, member := range members {
+			at := now.Add(-p.age + time.Duration(i+1)*pause)
+			writes = append(writes, map[string]any{"action": "react", "target": target, "reaction": reaction, "member_id": member, "at": at})
+		}
+	}
+	for i := range p.views {
+		writes = append(writes, map[string]any{"action": "view", "target": target, "member_id": "reader" + strconv.Itoa(i)})
+	}
+	return writes
+}
+
+func createSearches(ctx context.Context, server api) error {
+	for keyword, members := range sampleSearches {
+		for member := range strings.FieldsSeq(members) {
+			err := server.call(ctx, http.MethodPost, "searches?member_id="+member, map[string]string{"keyword": keyword}, new(any))
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -9,6 +9,7 @@ const welcomeText = `
 likelock is running.
 
   Demo page   %[6]s/
+  Console     %[6]s/admin/
   API         %[1]s
   API key     %[2]s
   PostgreSQL  %[3]s
@@ -19,7 +20,7 @@ Ctrl-C stops everything and keeps the data.
 `
 
 const samplesText = `
-It has sample boards and comments; --empty starts a new folder without them. Like board 1:
+It has a sample forum and boards; --empty starts a new folder without them. Like board 1:
 
   curl -X PUT -H 'Authorization: Bearer %s' -H 'X-Member-ID: ann' %s/api/v1/boards/1/like
 `
