@@ -1,7 +1,6 @@
 package handler
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/gin-gonic/gin"
@@ -15,8 +14,10 @@ import (
 type Demo struct {
 	// Token signs a member's token, as an application's backend would.
 	Token func(member string) (string, error)
-	// Hammer sends a burst of likes to a board, and gives its figures.
-	Hammer func(ctx context.Context, board string) (any, error)
+	// Hammer starts a burst of likes of a board, unless one is under way. The burst outlives the request.
+	Hammer func(board string)
+	// Burst gives the state of the latest burst, for a reply.
+	Burst func() any
 }
 
 // demoRoutes serves the demo page.
@@ -32,6 +33,7 @@ func (d demoRoutes) route(engine *gin.Engine, backendOnly gin.HandlerFunc) {
 	}
 	engine.POST("/demo/token", backendOnly, step(requireMember), step(d.token))
 	engine.POST("/demo/hammer/:id", backendOnly, step(parseTarget(model.Board)), step(d.hammer))
+	engine.GET("/demo/hammer", backendOnly, step(d.burst))
 }
 
 func (d demoRoutes) token(c *gin.Context, call *call) error {
@@ -47,10 +49,12 @@ func (d demoRoutes) hammer(c *gin.Context, call *call) error {
 	if _, err := d.targets.Get(call.ctx, call.target, call.caller, model.LikesPart); err != nil {
 		return err
 	}
-	figures, err := d.Hammer(call.ctx, call.target.ID)
-	if err != nil {
-		return err
-	}
-	reply(c, http.StatusOK, figures)
+	d.Hammer(call.target.ID)
+	reply(c, http.StatusAccepted, d.Burst())
+	return nil
+}
+
+func (d demoRoutes) burst(c *gin.Context, _ *call) error {
+	reply(c, http.StatusOK, d.Burst())
 	return nil
 }

@@ -1,5 +1,5 @@
-// Package web holds what likelock sends to browsers: the <like-button> element
-// and the demo page. It is not for other programs to import.
+// Package web holds what likelock sends to browsers: the elements <like-button> and
+// <reaction-bar>, and the demo page. It is not for other programs to import.
 package web
 
 import (
@@ -17,11 +17,14 @@ var sources embed.FS
 
 var importLine = regexp.MustCompile(`(?m)^import .* from "\./.*\n`)
 
-// Button serves the element's modules as one, so that a page loads it in one request.
+// Button serves the elements' modules as one, so that a page loads it in one request.
 func Button() http.Handler {
 	var script []byte
 	// Each module comes after those that it imports.
-	for _, name := range []string{"call", "session", "kept", "write", "target", "streams", "feed", "view", "element"} {
+	for _, name := range []string{
+		"call", "reactions", "guests", "session", "kept", "write", "target", "streams", "feed",
+		"settings", "view", "status", "binding", "button", "menu", "bar",
+	} {
 		script = append(script, importLine.ReplaceAll(source("like-button/"+name+".js"), nil)...)
 	}
 	// A browser runs a module from another origin only with CORS, and this one is no secret.

@@ -115,6 +115,10 @@ func (s *session) startServers(ctx context.Context, cfg Config, log *slog.Logger
 		}
 		s.servers, s.stops = append(s.servers, server), append(s.stops, server.Stop)
 	}
+	s.stops = append(s.stops, func() error {
+		demo.bursts.stop()
+		return nil
+	})
 	return nil
 }
 

@@ -91,6 +91,7 @@ var sampleBoards = []struct{ path, body string }{
 	{"boards/1", `{}`},
 	{"boards/2", `{}`},
 	{"boards/3", `{}`},
+	{"boards/hammered", `{}`},
 	{"comments/1", `{"board_id":"1"}`},
 	{"comments/2", `{"board_id":"1"}`},
 	{"comments/3", `{"board_id":"2"}`},

@@ -1,86 +1,80 @@
-import { backend, counted, fill, find, nullOn, onSubmit, poll } from "./page.js";
+import { backend, copyOf, counted, find, say, showList } from "./page.js";
 
-const PAGE_SIZE = 50;
+/** @typedef {{kind: string, id: string, owner: string | null, tags: string[], view_count: number}} Post */
 
-/** @type {Map<string, [title: string, text: string]>} */
-const SAMPLES = new Map([
-  ["1", ["We shipped it", "Three years, two rewrites and one very patient cat. Version 1.0 is out today."]],
-  ["2", ["The best coffee within a walk of the station", "I tried all eleven places, so that you need not."]],
-  ["3", ["Show us your desk", "No tidying first. Cables count as decoration."]],
-]);
-const COMMENTS = new Map([
-  ["1", "Congratulations! Give the cat a raise."],
-  ["2", "Upgraded this morning, and nothing broke."],
-  ["3", "The one behind the bookshop, every time."],
-]);
+/** The API key would be given hidden posts too. The lists name no member, so they hold nobody's own reactions. */
+const LISTED = "state=open,locked&limit=30";
 
-/** @param {string} id a board's */
-export const titleOf = (id) => SAMPLES.get(id)?.[0] ?? id;
-
-/** @type {Map<string, HTMLElement>} The posts on the page, by id. */
-const shown = new Map();
-/** @type {string | null} Where the next page of posts starts. It is empty at the start, and null at the end. */
-let cursor = "";
+/** @param {string} id */
+const questionPath = (id) => `api/v1/targets/question/${encodeURIComponent(id)}`;
 
 /**
- * Points the buttons of a post or a comment at their target.
- * @param {HTMLElement} item
- * @param {string} target
- * @param {string} about
+ * Makes the element of a question or an answer, whose text is its id.
+ * @param {Post} post
  */
-function connectButtons(item, target, about) {
-  for (const button of item.querySelectorAll("like-button")) {
-    button.setAttribute("target", target);
-    button.setAttribute("label", `${button.getAttribute("label")}: ${about}`);
+function createPost({ kind, id }) {
+  const element = copyOf(kind);
+  say("h3, .text", id, element);
+  for (const control of element.querySelectorAll("like-button, reaction-bar")) {
+    control.setAttribute("target", `${kind}:${id}`);
+    control.setAttribute("label", `${control.getAttribute("label")}: ${id}`);
+  }
+  return element;
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {Post} post
+ */
+function showByline(element, { owner, tags }) {
+  say(".byline", [`by ${owner ?? "nobody"}`, ...tags.map((tag) => `#${tag}`)].join(" "), element);
+}
+
+/** @param {string} path gives no posts in a database without the samples. */
+async function listPosts(path) {
+  try {
+    return /** @type {Post[]} */ ((await backend("GET", `api/v1/targets/${path}&${LISTED}`)).items);
+  } catch (error) {
+    if (/** @type {import("./page.js").Problem} */ (error).code.endsWith("_not_found")) return [];
+    throw error;
   }
 }
 
-/** @param {string} id Showing a post counts as a view of it. */
-async function postOf(id) {
-  const path = `api/v1/boards/${encodeURIComponent(id)}`;
-  const comments = await backend("GET", `${path}/comments?limit=5`);
-  const { view_count: views } = await backend("POST", `${path}/views`);
-  const post = fill("post", { h2: titleOf(id), ".text": SAMPLES.get(id)?.[1] ?? "", ".views": counted(views, "view") });
-  connectButtons(post, `board:${id}`, titleOf(id));
-  for (const comment of comments.items) {
-    const said = COMMENTS.get(comment.id) ?? comment.id;
-    const item = fill("comment", { ".text": said });
-    connectButtons(item, `comment:${comment.id}`, said);
-    find(".comments", post).append(item);
-  }
-  return post;
+/** @param {HTMLElement} question */
+async function showAnswers(question) {
+  const answers = await listPosts(`answer?sort=best&parent=${encodeURIComponent(`question:${question.dataset.id}`)}`);
+  showList(find(".answers", question), answers, createPost, showByline);
 }
 
-/** @param {string[]} ids Those that exist, and are not on the page yet, are added to it. */
-async function show(ids) {
-  const fresh = ids.filter((id) => !shown.has(id));
-  const posts = await Promise.all(fresh.map((id) => postOf(id).catch(nullOn("board_not_found"))));
-  for (const [i, id] of fresh.entries()) {
-    const post = posts[i];
-    if (!post || shown.has(id)) continue;
-    shown.set(id, post);
-    find("#posts").append(post);
-    find("#charted").append(new Option(titleOf(id), id));
-    if (shown.size === 1) find("#charted").dispatchEvent(new Event("change"));
-  }
-}
-
-async function showNextPage() {
-  /** @type {{items: {id: string}[], next_cursor: string | null}} */
-  const page = await backend("GET", `api/v1/boards?limit=${PAGE_SIZE}${cursor ? `&cursor=${encodeURIComponent(cursor)}` : ""}`);
-  // The samples come first, wherever their ids sort.
-  await show([...new Set([...SAMPLES.keys(), ...page.items.map(({ id }) => id)])]);
-  cursor = page.next_cursor;
-  find("#more").hidden = !cursor;
-}
-
-export function startPosts() {
-  poll(async () => cursor === "" && showNextPage());
-  onSubmit("#more", showNextPage);
-  onSubmit("#new-post", async (title, field) => {
-    await backend("PUT", `api/v1/boards/${encodeURIComponent(title)}`);
-    await show([title]);
-    shown.get(title)?.scrollIntoView({ block: "nearest" });
-    field.value = "";
+/** Reads the front page, and the answers that are open. */
+export async function showQuestions() {
+  showList(find("#questions"), await listPosts("question?sort=hot"), createPost, (element, question) => {
+    showByline(element, question);
+    say(".views", counted(question.view_count, "view"), element);
   });
+  const open = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("article:has([open])"));
+  await Promise.all([...open].map(showAnswers));
+}
+
+/** @param {Event} event Only opening a question's answers counts as a view of it. */
+export function whenOpened({ target }) {
+  const question = target instanceof HTMLDetailsElement && target.open && target.closest("article");
+  // The next poll reports a failure, and reads the answers again.
+  if (question) Promise.allSettled([backend("POST", `${questionPath(question.dataset.id ?? "")}/views`), showAnswers(question)]);
+}
+
+/**
+ * @param {string} owner
+ * @param {string} title
+ * @param {HTMLInputElement} field
+ */
+export async function ask(owner, title, field) {
+  // A PUT of a question that exists would take it from its owner.
+  const { targets } = await backend("GET", `api/v1/counts?target=${encodeURIComponent(`question:${title}`)}`).catch((error) => {
+    throw error.code === "kind_not_found" ? new Error("This database has no sample forum. Start likelock dev with a new --data-dir.") : error;
+  });
+  if (targets.length > 0) throw new Error("Someone has asked that already.");
+  await backend("PUT", questionPath(title), { owner });
+  field.value = "";
+  await showQuestions();
 }

@@ -1,6 +1,6 @@
 /**
  * Caller is whom a request is sent as, and where.
- * @typedef {{server: string, token: string | null, member: string | null}} Caller
+ * @typedef {{server: string, token: string | null, member: string | null, guest?: boolean}} Caller
  */
 
 /** The longest wait for a lookup, for the token function, and for all of a click. */

@@ -1,10 +1,11 @@
 import { backoff, MIN_BACKOFF_MS } from "./call.js";
 import { takeKept } from "./kept.js";
+import { Reactions } from "./reactions.js";
 import { MAX_STREAMS, Streams } from "./streams.js";
 import { Target } from "./target.js";
 
 /**
- * @typedef {Map<string, import("./target.js").Reactions>} Kinds
+ * @typedef {Map<string, Reactions>} Kinds
  * @typedef {import("./streams.js").Group} Group
  * @typedef {import("./call.js").Failure} Failure
  */
@@ -87,9 +88,9 @@ export class Feed {
   follow(kind, id, reaction) {
     const target = this.targets.get(`${kind}:${id}`) ?? new Target(this, kind, id);
     this.targets.set(target.name, target);
-    if (!target.reactions?.has(reaction)) {
+    if (!target.reactions?.takes(reaction)) {
       // The kind or the reaction may be newer than the page.
-      if (!this.kinds?.get(kind)?.has(reaction)) this.kinds = undefined;
+      if (!this.kinds?.get(kind)?.takes(reaction)) this.kinds = undefined;
       this.lookUp([target]);
     }
     target.buttons++;
@@ -113,7 +114,7 @@ export class Feed {
 
   /** The targets that have counts, newest first. A hidden tab has none, and so gives its connections back. */
   #groups() {
-    return document.hidden ? [] : inGroups([...this.targets.values()].filter(({ reactions }) => reactions?.size).reverse());
+    return document.hidden ? [] : inGroups([...this.targets.values()].filter(({ reactions }) => reactions?.kindExists).reverse());
   }
 
   /** Looks up the live targets that no stream covers, and the next group of the older ones. */
@@ -181,9 +182,9 @@ export class Feed {
     try {
       if (!document.hidden && stale().length > 0) {
         this.#notBefore = performance.now() + MIN_BACKOFF_MS;
-        const kinds = (this.kinds ??= await this.#readKinds());
+        const kinds = (this.kinds ??= await this.readKinds());
         // The server refuses a whole request for one kind that it lacks.
-        for (const target of stale()) if (!kinds.has(target.kind)) target.expect()(null, new Map());
+        for (const target of stale()) if (!kinds.has(target.kind)) target.expect()(null, new Reactions());
         await Promise.all(inGroups(stale()).map((group) => this.#readCounts(group, kinds)));
         this.#setFailure(undefined);
       }
@@ -209,10 +210,10 @@ export class Feed {
   }
 
   /** @returns {Promise<Kinds>} */
-  async #readKinds() {
-    /** @type {{items: {kind: string, reactions: Record<string, object>}[]}} */
+  async readKinds() {
+    /** @type {{items: {kind: string, reactions: Record<string, object>, emoji: boolean}[]}} */
     const { items } = await this.session.read("kinds");
-    return new Map(items.map(({ kind, reactions }) => [kind, new Map(Object.entries(reactions))]));
+    return new Map(items.map((item) => [item.kind, new Reactions(item)]));
   }
 
   /**
@@ -225,7 +226,7 @@ export class Feed {
       /** @type {{targets: ({kind: string, id: string} & import("./target.js").TargetJSON)[]}} */
       const reply = await this.session.read(`counts?${query}`);
       const found = new Map(reply.targets.map((json) => [`${json.kind}:${json.id}`, json]));
-      targets.forEach(({ name, kind }, i) => answers[i](found.get(name) ?? null, kinds.get(kind) ?? new Map()));
+      targets.forEach(({ name, kind }, i) => answers[i](found.get(name) ?? null, kinds.get(kind) ?? new Reactions()));
     } catch (error) {
       for (const target of targets) target.stale = true;
       throw error;

@@ -1,4 +1,5 @@
 import { backoff, Failure, MIN_BACKOFF_MS, send, sleep, WAIT_MS, within } from "./call.js";
+import { GUEST_KEY, Guests } from "./guests.js";
 
 /**
  * The member's JWT, or a function that gives it. Null is nobody.
@@ -12,6 +13,19 @@ const MAX_TOKEN_RETRIES = 5;
 export const tokenIsLate = () => new Failure("no_token", "the token function failed: it did not answer");
 
 /**
+ * @param {string} server
+ * @returns {Caller}
+ */
+export const nobodyAt = (server) => ({ server, token: null, member: null });
+
+/**
+ * @param {string} server
+ * @param {import("./guests.js").Guest} guest
+ * @returns {Caller}
+ */
+const guestCaller = (server, { token, member_id: id }) => ({ server, token, member: JSON.stringify(id), guest: true });
+
+/**
  * Reads whom a token names, only to notice a change of member: the server checks it.
  * Any other text, such as a login page, is nobody, and is never sent.
  * @param {string} server
@@ -19,7 +33,7 @@ export const tokenIsLate = () => new Failure("no_token", "the token function fai
  * @returns {Caller & {malformed?: boolean}}
  */
 function callerOf(server, answer) {
-  const nobody = { server, token: null, member: null };
+  const nobody = nobodyAt(server);
   if (!answer) return nobody;
   try {
     const token = String(answer).trim();
@@ -33,8 +47,8 @@ function callerOf(server, answer) {
 }
 
 /**
- * Session alone knows who is signed in. It sends "change" when that is someone
- * else, and whatever the page holds about the last member must then go.
+ * Session alone knows who is signed in, which for a visitor may be a guest. It sends
+ * "change" when that is someone else, and whatever the page holds about the last member must then go.
  * It sends "token" when it has a token again, after reads have gone without one.
  */
 export class Session extends EventTarget {
@@ -54,6 +68,17 @@ export class Session extends EventTarget {
   #refused;
   #failures = 0;
   #retry = 0;
+  #guests = new Guests();
+
+  constructor() {
+    super();
+    // Another tab of the site has made or dropped a guest.
+    window.addEventListener("storage", ({ key }) => (key === null || key.startsWith(GUEST_KEY)) && this.#noticeGuest());
+  }
+
+  get guestID() {
+    return this.#guests.get(this.#server)?.member_id ?? null;
+  }
 
   get server() {
     return this.#server;
@@ -78,7 +103,22 @@ export class Session extends EventTarget {
     this.#answered = ++this.#asked;
     this.#first = this.#renewal = undefined;
     this.#failures = 0;
-    this.#become(typeof source === "function" ? undefined : callerOf(server, source));
+    this.#become(typeof source === "function" ? undefined : this.#orGuest(callerOf(server, source)));
+  }
+
+  /**
+   * Gives this browser's guest, and makes one if there is none.
+   * @param {string} server
+   */
+  async becomeGuest(server) {
+    const guest = await this.#guests.obtain(server);
+    this.#noticeGuest();
+    return guestCaller(server, guest);
+  }
+
+  forgetGuest(server = this.#server) {
+    this.#guests.forget(server);
+    this.#noticeGuest();
   }
 
   /** Gives the present caller. Only the first use waits for the token function. */
@@ -124,7 +164,10 @@ export class Session extends EventTarget {
     try {
       return await send(caller, method, path, signal);
     } catch (error) {
-      if (/** @type {Failure} */ (error).status !== 401 || typeof this.#source !== "function") throw error;
+      if (/** @type {Failure} */ (error).status !== 401) throw error;
+      // A late refusal of an earlier guest must not drop the one who has replaced them.
+      if (caller.guest && this.#guests.get(caller.server)?.token === caller.token) this.forgetGuest(caller.server);
+      if (caller.guest || typeof this.#source !== "function") throw error;
       // Requests that are refused together share one renewal.
       this.#renewal ??= this.ask(true).finally(() => (this.#renewal = undefined));
       const renewed = await (signal ? within(signal, this.#renewal, tokenIsLate()) : this.#renewal);
@@ -148,7 +191,7 @@ export class Session extends EventTarget {
       if (!token || (status !== 401 && code !== "no_token")) throw error;
     }
     const reply = await send({ ...caller, token: null }, "GET", path, signal);
-    this.#refused = token ?? undefined;
+    if (!caller.guest) this.#refused = token ?? undefined;
     return reply;
   }
 
@@ -158,12 +201,26 @@ export class Session extends EventTarget {
     try {
       const answer = Promise.resolve(typeof source === "function" ? source({ refresh }) : source);
       const late = new Error("it did not answer");
-      return { caller: callerOf(server, await within(AbortSignal.timeout(WAIT_MS), answer, late)) };
+      return { caller: this.#orGuest(callerOf(server, await within(AbortSignal.timeout(WAIT_MS), answer, late))) };
     } catch (cause) {
       const reason = cause instanceof Error ? cause.message : cause;
       const failure = new Failure("no_token", `the token function failed: ${reason}`, { cause });
       return { caller: callerOf(server, null), failure };
     }
+  }
+
+  /**
+   * @param {ReturnType<typeof callerOf>} caller gives way to the browser's guest if it is nobody.
+   * @returns {ReturnType<typeof callerOf>}
+   */
+  #orGuest(caller) {
+    const guest = caller.member ? undefined : this.#guests.get(caller.server);
+    return guest ? { ...caller, ...guestCaller(caller.server, guest) } : caller;
+  }
+
+  /** Follows a change of the browser's guest, unless a member is signed in. */
+  #noticeGuest() {
+    if (this.#caller?.guest || this.member === null) this.#become(this.#orGuest(nobodyAt(this.#server)));
   }
 
   /** @param {Caller | undefined} caller */

@@ -1,11 +1,12 @@
 import { WAIT_MS, within } from "./call.js";
 import { keep } from "./kept.js";
+import { isEmoji } from "./reactions.js";
 import { tokenIsLate } from "./session.js";
 import { write, writeNow } from "./write.js";
 
 /**
- * @typedef {Map<string, {group?: string, private?: boolean}>} Reactions A kind's reactions, by name.
- * @typedef {{state: "open" | "locked", reactions: Record<string, number>, mine?: string[]}} TargetJSON
+ * @typedef {import("./reactions.js").Reactions} Reactions
+ * @typedef {{state: "open" | "locked", score: number, reactions: Record<string, number>, mine?: string[]}} TargetJSON
  * @typedef {import("./write.js").Click} Click
  */
 
@@ -14,7 +15,8 @@ const SETTLE_MS = 1000;
 
 /** @param {TargetJSON | null} json null if the target is absent or hidden */
 function publicFields(json) {
-  return { state: json?.state ?? /** @type {const} */ ("missing"), counts: new Map(Object.entries(json?.reactions ?? {})) };
+  const state = json?.state ?? /** @type {const} */ ("missing");
+  return { state, score: json?.score ?? null, counts: new Map(Object.entries(json?.reactions ?? {})) };
 }
 
 /** Target is a thing of any kind as the page knows it. The buttons of all its reactions share it. */
@@ -24,8 +26,10 @@ export class Target extends EventTarget {
   reactions;
   /** @type {"loading" | "open" | "locked" | "missing"} */
   state = "loading";
-  /** @type {Map<string, number>} The server's counts. A private reaction has none. */
+  /** @type {Map<string, number>} The server's counts. A private reaction has none, and nor has an emoji that nobody gave. */
   counts = new Map();
+  /** @type {number | null} */
+  score = null;
   /** @type {string[]} The server's word on the reactions of the member who is signed in. */
   mine = [];
   /** Whether it needs a lookup. */
@@ -64,7 +68,8 @@ export class Target extends EventTarget {
   /** The clicks under way of the member who is signed in, or may be. An earlier member's are written, but not shown. */
   get clicks() {
     const { member } = this.#feed.session;
-    return member === null ? [] : this.#clicks.filter(({ caller }) => !caller || caller.member === member);
+    if (member === null) return this.#clicks.filter(({ caller, makesGuest }) => !caller && makesGuest);
+    return this.#clicks.filter(({ caller }) => !caller || caller.member === member);
   }
 
   /** @param {string} reaction Gives the last click under way in its group. */
@@ -92,12 +97,20 @@ export class Target extends EventTarget {
    * @param {string} reaction
    */
   shown(reaction) {
-    const count = this.counts.get(reaction);
+    const count = this.counts.get(reaction) ?? (isEmoji(reaction) && this.score !== null ? 0 : undefined);
     // A count of 0 shows, before any lookup, that the member took the reaction back elsewhere.
     const stored = this.mine.includes(reaction) && count !== 0;
     const click = this.lastClick(reaction);
     const liked = this.state !== "missing" && (click ? click.liked && click.reaction === reaction : stored);
     return { liked, count: count === undefined ? null : Math.max(0, count + Number(liked) - Number(stored)) };
+  }
+
+  /** The server's score, with the weights of the member's clicks on top. */
+  shownScore() {
+    let { score } = this;
+    if (score === null) return null;
+    for (const [name, { weight = 0 }] of this.reactions ?? []) score += weight * ((this.shown(name).count ?? 0) - (this.counts.get(name) ?? 0));
+    return score;
   }
 
   forgetMember() {
@@ -128,7 +141,7 @@ export class Target extends EventTarget {
       return;
     }
     // The stream does not say what the member gave a target that has just appeared, nor whose reaction moved a count.
-    const moved = Object.entries(json?.reactions ?? {}).some(([name, count]) => count !== this.counts.get(name));
+    const moved = json && [...Object.keys(json.reactions), ...this.counts.keys()].some((name) => json.reactions[name] !== this.counts.get(name));
     if (json && this.state === "missing") this.#feed.lookUp([this]);
     else if (moved && this.#feed.session.member) this.#feed.recheck(this);
     this.#events++;
@@ -140,17 +153,17 @@ export class Target extends EventTarget {
    * A click is "outdated" by a later one in its group, by a change of member, or by leaving the page.
    * @param {string} reaction
    * @param {boolean} liked
-   * @param {Click["asked"]} asking
+   * @param {import("./write.js").Clicker} clicker
    * @param {string[]} group
    * @returns {Promise<"saved" | "outdated" | "signed out">}
    */
-  choose(reaction, liked, asking, group = this.#namesInGroup(reaction)) {
+  choose(reaction, liked, { caller, asking, makesGuest }, group = this.#namesInGroup(reaction)) {
     const { kind, id } = this;
-    const { server, present: caller } = this.#feed.session;
+    const { server } = this.#feed.session;
     const deadline = AbortSignal.timeout(WAIT_MS);
     const asked = within(deadline, asking, tokenIsLate());
     /** @type {Click} */
-    const click = { target: this, reaction, liked, group, asked, caller, deadline, cancel: new AbortController() };
+    const click = { target: this, reaction, liked, group, asked, caller, makesGuest, deadline, cancel: new AbortController() };
     const key = `${server} ${this.name} ${group}`;
     const kept = { kind, id, reaction, liked, group, key, server, member: caller?.member ?? null, at: Date.now() };
     let forget = keep(kept);
@@ -178,7 +191,7 @@ export class Target extends EventTarget {
    */
   async resume({ reaction, liked, group }, caller) {
     const newer = this.#clicks.some((click) => !click.left && group.includes(click.reaction));
-    if (!newer) await this.choose(reaction, liked, Promise.resolve(caller), group);
+    if (!newer) await this.choose(reaction, liked, { caller, asking: Promise.resolve(caller) }, group);
   }
 
   /** Sends the last click of each group now, with the token at hand, since the page will not be there to wait. */
@@ -208,7 +221,9 @@ export class Target extends EventTarget {
   /** @param {Click} click the oldest */
   async #save(click) {
     const { session } = this.#feed;
-    const memberChanged = () => click.caller?.member && session.present && click.caller.member !== session.member;
+    // A guest whose token was dropped has not signed out, and should hear that the click failed.
+    const dropped = () => click.caller?.guest && session.member === null;
+    const memberChanged = () => click.caller?.member && session.present && click.caller.member !== session.member && !dropped();
     const outdated = () => click.left || this.#isReplaced(click) || memberChanged();
     try {
       // A later click replaces this one only if it is the same member's, which its token tells.
@@ -218,10 +233,8 @@ export class Target extends EventTarget {
       const caller = await click.asked;
       if (!caller.member) return "signed out";
       click.sent = true;
-      const { reactions, mine, likeOnly } = await write(session, caller, click);
-      this.counts = new Map([...this.counts, ...Object.entries(reactions)]);
-      const untouched = likeOnly ? this.mine.filter((name) => name !== "like") : [];
-      if (caller.member === session.member) this.mine = [...untouched, ...mine];
+      const stored = await write(session, caller, click);
+      this.#takeReply(stored, click.caller?.member === session.member);
       this.#feed.announce(this);
       return outdated() ? "outdated" : "saved";
     } catch (error) {
@@ -237,6 +250,18 @@ export class Target extends EventTarget {
     }
   }
 
+  /**
+   * @param {import("./write.js").Stored} stored
+   * @param {boolean} own whether the write was made as the member who is signed in now
+   */
+  #takeReply({ reactions, score, mine, likeOnly }, own) {
+    // The reply of a like's own route has no score, and says nothing of the other reactions.
+    const gained = (this.reactions?.get("like")?.weight ?? 0) * (reactions.like - (this.counts.get("like") ?? 0));
+    this.score = score ?? (this.score === null ? null : this.score + gained);
+    this.counts = new Map([...(likeOnly ? this.counts : []), ...Object.entries(reactions)]);
+    if (own) this.mine = [...(likeOnly ? this.mine.filter((name) => name !== "like") : []), ...mine];
+  }
+
   #settle() {
     const heard = this.#hold?.heard;
     this.#hold = undefined;
@@ -245,7 +270,7 @@ export class Target extends EventTarget {
     else this.hear(heard);
   }
 
-  /** @param {Partial<Pick<Target, "reactions" | "state" | "counts" | "mine">>} fields */
+  /** @param {Partial<Pick<Target, "reactions" | "state" | "score" | "counts" | "mine">>} fields */
   #update(fields) {
     Object.assign(this, fields);
     this.dispatchEvent(new Event("update"));

@@ -2,7 +2,7 @@
 const sheet = new CSSStyleSheet();
 sheet.replaceSync(`
   :host { display: inline-block; position: relative; vertical-align: middle; }
-  :host([hidden]) { display: none; }
+  :host([hidden]), button[hidden], [part="note"]:empty { display: none; }
   button {
     /* This red is dark where the page's text is dark, and light where that is light, with or without a color-scheme. */
     --accent: var(--like-color, oklch(from currentColor clamp(.48, (l - .6) * 100, .82) .19 15));
@@ -19,7 +19,17 @@ sheet.replaceSync(`
   button[part~="saving"] { animation: saving 0s 1s forwards; }
   @keyframes saving { to { border-style: dashed; cursor: progress; } }
   svg { width: 1.15em; height: 1.15em; fill: transparent; stroke: currentColor; stroke-width: 2; stroke-linejoin: round; }
-  #count { min-width: 1ch; }
+  [part="count"] { min-width: 1ch; }
+  [role="group"] { display: flex; flex-wrap: wrap; gap: .35em; align-items: center; }
+  [role="group"] button { justify-content: center; min-width: 2.25em; max-width: 100%; padding: 0 .65em; overflow-wrap: anywhere; }
+  [role="group"] button[aria-pressed="true"], button[aria-checked="true"] { box-shadow: inset 0 0 0 1px; }
+  [role="menu"] {
+    position: absolute; inset: 0 auto auto 0; box-sizing: border-box; flex-wrap: wrap; gap: .15em;
+    width: max-content; max-width: min(22em, 90vw); max-height: 45vh; margin: 0; padding: .3em;
+    border: 1px solid GrayText; border-radius: .8em; background: Canvas; color: CanvasText;
+  }
+  [role="menu"]:popover-open { display: flex; }
+  [role="group"] [role="menu"] button { padding: 0 .3em; border-color: transparent; font-size: 1.25em; }
   /* It is displayed even while it is empty, or screen readers would not announce its text. */
   [role="status"] { display: block; position: absolute; inset: 0 auto auto 0; margin: 0; padding: 0; border: 0; pointer-events: none; }
   [role="status"]:not(:empty) {
@@ -28,85 +38,77 @@ sheet.replaceSync(`
     background: CanvasText; color: Canvas; font-size: .8em;
   }
   @media (hover: hover) {
-    button[aria-disabled="false"]:hover { background: color-mix(in srgb, currentColor 8%, transparent); }
+    button:not([aria-disabled="true"]):hover { background: color-mix(in srgb, currentColor 8%, transparent); }
   }
+  @media (pointer: coarse) { [role="group"] button { min-width: 44px; min-height: 44px; box-sizing: border-box; } }
   @media (prefers-reduced-motion: no-preference) { svg { transition: fill .15s, scale .15s; } }
 `);
 
 const HEART = "M12 21 3.6 12.6a5.4 5.4 0 0 1 0-7.7 5.4 5.4 0 0 1 7.6 0l.8.8.8-.8a5.4 5.4 0 0 1 7.6 0 5.4 5.4 0 0 1 0 7.7Z";
 
 /**
- * @param {string} tag
+ * @template {Element} T
+ * @param {T} element
  * @param {Record<string, string>} attributes
- * @param {Node[]} children
+ * @param {(Node | string)[]} children
  */
-function node(tag, attributes, ...children) {
-  const svg = tag === "svg" || tag === "path";
-  const element = svg ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+function furnish(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   element.append(...children);
   return element;
 }
 
 /**
- * Builds a button's shadow tree, and gives the parts that change.
- * @param {HTMLElement} host
+ * @param {string} tag
+ * @param {Record<string, string>} attributes
+ * @param {(Node | string)[]} children
  */
-export function createView(host) {
-  const heart = node("svg", { part: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, node("path", { d: HEART }));
-  const count = node("span", { part: "count", id: "count" });
+export function node(tag, attributes, ...children) {
+  return furnish(document.createElement(tag), attributes, children);
+}
+
+export function createHeart() {
+  const svg = "http://www.w3.org/2000/svg";
+  const path = furnish(document.createElementNS(svg, "path"), { d: HEART }, []);
+  return furnish(document.createElementNS(svg, "svg"), { part: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, [path]);
+}
+
+/**
+ * @param {string} id The count's id, which no other node of the shadow tree may have.
+ * @param {Node} icon
+ */
+export function createButton(id, icon) {
+  const count = node("span", { part: "count", id });
   // The count is the description and not the name, so a busy post does not keep renaming the button.
-  const button = node("button", { part: "button", type: "button", "aria-describedby": "count" }, node("slot", { name: "icon" }, heart), count);
-  const status = node("span", { part: "error", role: "status", popover: "manual" });
+  return { button: node("button", { part: "button", type: "button", "aria-describedby": id }, icon, count), count };
+}
+
+/**
+ * @param {HTMLElement} host
+ * @param {Node[]} children
+ */
+export function attachView(host, ...children) {
   const root = host.attachShadow({ mode: "open", delegatesFocus: true });
   root.adoptedStyleSheets = [sheet];
-  root.append(button, status);
-  return { button, count, status };
+  root.append(...children);
 }
 
-/** The space between a status and its button, or the window's edge. */
+/** The space between a popover and its anchor, or the window's edge. */
 const GAP_PX = 4;
 
-/** @type {Set<HTMLElement>} The statuses that show. */
-const showing = new Set();
-
 /**
- * @param {DOMRect} a
- * @param {DOMRect} b
+ * Moves an open popover below its anchor, or else above it, and within the window.
+ * A popover is in the top layer, so no container of the page clips or covers it.
+ * @param {HTMLElement} popover
+ * @param {Element} anchor
  */
-const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-
-/** @param {HTMLElement} status */
-function hideStatus(status) {
-  if (!showing.delete(status)) return;
-  status.textContent = "";
-  status.style.translate = "";
-  if (status.isConnected) status.togglePopover(false);
-}
-
-/**
- * Shows a text by the button, or takes it away. It is in the top layer and
- * within the window, so that no container of the page clips or covers it.
- * It takes the place of any other button's text that it would overlap.
- * @param {{button: Element, status: Element}} view
- * @param {string} text
- */
-export function showStatus(view, text) {
-  const status = /** @type {HTMLElement} */ (view.status);
-  hideStatus(status);
-  if (!text || !status.isConnected) return;
-  showing.add(status);
-  status.textContent = text;
-  status.togglePopover(true);
-  const [button, own] = [view.button.getBoundingClientRect(), status.getBoundingClientRect()];
-  const left = Math.max(GAP_PX, Math.min(button.left, document.documentElement.clientWidth - own.width - GAP_PX));
-  const below = button.bottom + GAP_PX;
-  const top = below + own.height > innerHeight ? button.top - GAP_PX - own.height : below;
-  status.style.translate = `${left - own.left}px ${top - own.top}px`;
-  const placed = status.getBoundingClientRect();
-  for (const other of showing) {
-    if (other !== status && overlap(placed, other.getBoundingClientRect())) hideStatus(other);
-  }
+export function placeBeside(popover, anchor) {
+  popover.style.translate = "";
+  const [beside, own] = [anchor.getBoundingClientRect(), popover.getBoundingClientRect()];
+  const left = Math.max(GAP_PX, Math.min(beside.left, document.documentElement.clientWidth - own.width - GAP_PX));
+  const below = beside.bottom + GAP_PX;
+  const top = below + own.height > innerHeight ? beside.top - GAP_PX - own.height : below;
+  popover.style.translate = `${left - own.left}px ${top - own.top}px`;
 }
 
 /** @type {Map<string, Intl.NumberFormat>} A format is slow to make, and a page needs few. */

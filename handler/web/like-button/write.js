@@ -11,10 +11,12 @@ import { send, sleep, within } from "./call.js";
  * @property {Caller | undefined} caller The same, once it is known. Until then it is the page's caller.
  * @property {AbortSignal} deadline By then the click is stored or taken back.
  * @property {AbortController} cancel Calls its write off.
+ * @property {boolean} [makesGuest] Whether it makes a visitor a guest. It then shows before it has a caller.
  * @property {boolean} [sent]
  * @property {boolean} [left] Whether its page was left before it ended.
  *
- * @typedef {{reactions: Record<string, number>, mine: string[], likeOnly?: boolean}} Stored
+ * @typedef {Pick<Click, "caller" | "makesGuest"> & {asking: Promise<Caller>}} Clicker Who clicks, as known now and once asked.
+ * @typedef {{reactions: Record<string, number>, score?: number, mine: string[], likeOnly?: boolean}} Stored
  * @typedef {import("./call.js").Caller} Caller
  */
 
@@ -40,17 +42,34 @@ function reactionPath(target, reaction) {
   if (reaction === "like" && BUILT_IN.includes(target.kind)) {
     return `${target.kind}s/${encodeURIComponent(target.id)}/like`;
   }
-  return `${targetPath(target)}/reactions/${reaction}`;
+  return `${targetPath(target)}/reactions/${encodeURIComponent(reaction)}`;
 }
 
 /**
  * Makes the server agree with a click, and gives what it then holds.
+ * A guest whose token is refused cannot sign in again, so the click goes to a new guest.
+ * @param {import("./session.js").Session} session
+ * @param {Caller} caller
+ * @param {Click} click
+ */
+export async function write(session, caller, click) {
+  try {
+    return await writeAs(session, caller, click);
+  } catch (error) {
+    if (!caller.guest || /** @type {import("./call.js").Failure} */ (error).status !== 401) throw error;
+    [click.caller, click.makesGuest] = [undefined, true];
+    click.caller = await within(click.deadline, session.becomeGuest(caller.server), error);
+    return writeAs(session, click.caller, click);
+  }
+}
+
+/**
  * @param {import("./session.js").Session} session
  * @param {Caller} caller
  * @param {Click} click
  * @returns {Promise<Stored>}
  */
-export async function write(session, caller, { target, reaction, liked, group, deadline, cancel }) {
+async function writeAs(session, caller, { target, reaction, liked, group, deadline, cancel }) {
   const signal = AbortSignal.any([deadline, cancel.signal, AbortSignal.timeout(WRITE_MS)]);
   /** @param {string} name */
   const change = (name) => session.call(caller, liked ? "PUT" : "DELETE", reactionPath(target, name), signal);

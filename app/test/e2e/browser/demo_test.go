@@ -5,6 +5,7 @@ package browser_test
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,7 +19,15 @@ import (
 	"github.com/likelock/likelock/app/test/apptest"
 )
 
-// demo is a `likelock dev`, with its page open.
+const (
+	ringQuestion = "Why is MaxHost the best hosting ever?"
+	gitQuestion  = "How do I undo a git rebase?"
+	// git selects what is in that question's card.
+	git = "[data-id='" + gitQuestion + "'] "
+	top = "article:first-child h3"
+)
+
+// demo is a `likelock dev`, and a window on its page.
 type demo struct {
 	page
 	dev       *apptest.Process
@@ -26,7 +35,7 @@ type demo struct {
 	url, data string
 }
 
-func newDemo(t *testing.T) demo {
+func startDemo(t *testing.T) demo {
 	t.Parallel()
 	d := demo{data: "--data-dir=" + t.TempDir()}
 	d.dev = apptest.Build(t).Start(t, "dev", "--listen=127.0.0.1:0", d.data)
@@ -38,151 +47,183 @@ func newDemo(t *testing.T) demo {
 		}
 	})
 	d.url = d.dev.Await(`Demo page +(\S+)/\s`)[1]
-	d.api, d.page = apptest.NewClient(t, d.url).Bearer("dev"), open(t, d.url)
-	d.await(heart, "Like: We shipped it, not pressed, 0")
-	d.reads("#changes-total", "0 changes")
+	d.api = apptest.NewClient(t, d.url).Bearer("dev")
 	return d
 }
 
-// texts gives the texts of the elements that match a selector.
-func texts(selector string) string {
-	return `[...document.querySelectorAll("` + selector + `")].map((element) => element.textContent)`
+// opened gives the demo with a new window on it, in which ann is signed in.
+func (d demo) opened(t *testing.T) demo {
+	d.api, d.page = d.api.For(t), open(t, d.url)
+	d.reads("#member", "ann")
+	d.await(`document.querySelector("`+git+`like-button")?.state`, "open")
+	return d
 }
 
-// reads waits until the elements that match a selector have these texts.
-func (p page) reads(selector string, want ...string) {
-	p.t.Helper()
-	p.await(texts(selector)+`.join("|")`, strings.Join(want, "|"))
+func questionPath(id string) string { return "/api/v1/targets/question/" + url.PathEscape(id) }
+
+// The steps share one `likelock dev`, which is slow to start, and run in order.
+func TestTheDemoForum(t *testing.T) {
+	d := startDemo(t)
+	t.Run("opening it adds no view and leaves the feed off", func(t *testing.T) {
+		everything := func() string {
+			return string(d.api.For(t).Get("/api/v1/targets/question").Body) + string(d.api.For(t).Get("/api/v1/targets/board").Body)
+		}
+		before := everything()
+		w := d.opened(t)
+		w.await(`performance.getEntriesByType("resource").filter(({ name }) => name.includes("sort=hot")).length > 1`, "true")
+		assert.Equal(t, before, everything())
+		w.api.Get("/api/v1/changes").Problem(http.StatusConflict, "changes_off")
+		assert.Equal(t, "/admin/", w.eval(`document.querySelector("a").pathname`))
+	})
+	t.Run("the front page follows a void and its undoing", func(t *testing.T) { d.opened(t).voidTheRing() })
+	t.Run("views and new questions reach other windows", func(t *testing.T) { d.opened(t).showIn(d.opened(t)) })
+	t.Run("a bookmark is shown to its member alone", func(t *testing.T) { d.opened(t).bookmarkBeside(d.opened(t)) })
+	t.Run("a guest's thanks become the member's", func(t *testing.T) { d.opened(t).thankAsAGuest() })
+	t.Run("it is readable at any width", func(t *testing.T) { d.opened(t).checkLooks() })
 }
 
-func TestTheDemoPage(t *testing.T) {
-	d := newDemo(t)
-	const first = "article:first-child "
-	d.click("like-button", first+"[reaction=down]", first+"[reaction=up]", first+"[reaction=party]", first+"[reaction=eyes]", first+"[reaction=bookmark]")
-	d.shows(first+".actions like-button", "Like: We shipped it, pressed, 1", "Vote up: We shipped it, pressed, 1", "Vote down: We shipped it, not pressed, 0",
-		"Celebrate: We shipped it, pressed, 1", "Laugh: We shipped it, not pressed, 0", "Watch: We shipped it, pressed, 1",
-		"Bookmark, in private: We shipped it, pressed")
+func (d demo) voidTheRing() {
+	d.reads(top, ringQuestion)
+	d.do(chromedp.Focus(chromedp.CSS(git + "summary")))
+	for i := 1; i <= 5; i++ {
+		d.api.Do(http.MethodPut, fmt.Sprint("/api/v1/voids/", i), map[string]string{"member_id": fmt.Sprint("deal_fan", i)}).Expect(http.StatusCreated)
+	}
+	d.reads(top, gitQuestion)
+	assert.Equal(d.t, "summary", d.eval("document.activeElement.localName"), "a question that moves keeps the focus")
+	for i := 1; i <= 5; i++ {
+		d.api.Do(http.MethodDelete, fmt.Sprint("/api/v1/voids/", i), nil).Expect(http.StatusNoContent)
+	}
+	d.reads(top, ringQuestion)
+}
+
+func (d demo) showIn(other demo) {
+	other.reads(git+".views", "41 views")
+	d.click(git + "summary")
+	d.reads(git+".text", "Find the old head in git reflog, and reset to it.", "Right after it, git reset --hard ORIG_HEAD.", "Clone the repository again.")
+	other.reads(git+".views", "42 views")
 
 	const html = `<img src=x onerror="document.title=1">`
-	for _, keyword := range []string{"Coffee", "coffee", html} {
+	d.submit("#ask", html)
+	other.await(texts("h3")+fmt.Sprintf(".includes(%q)", html), "true")
+	for _, keyword := range []string{html, strings.ToUpper(html)} {
 		d.submit("#search", keyword)
 	}
-	d.reads("#ranking span", "coffee", "2", html, "1")
-	d.submit("#new-post", html)
-	d.reads("#posts > :last-child h2", html)
+	other.await(texts("#searches li")+fmt.Sprintf(".includes(%q)", html+"2"), "true")
+	assert.Equal(d.t, "0 likelock demo", other.eval(`document.images.length + " " + document.title`))
 
-	t.Log("the feed, what is trending, and a post's days")
-	d.api.Like(apptest.Board(html), "<img>")
-	d.reads("#changes li:first-child > span", "<img> added like to "+html)
-	d.api.Unlike(apptest.Board(html), "<img>")
-	d.reads("#changes li:first-child > span", "<img> took like back from "+html)
-	var writes []map[string]any
-	for i, daysAgo := range []int{2, 2, 2, 2, 3, 3, 6, 40} {
-		writes = append(writes, map[string]any{"action": "react", "target": "board:2", "member_id": fmt.Sprint("reader ", i), "at": time.Now().UTC().AddDate(0, 0, -daysAgo)})
-	}
-	d.api.Do(http.MethodPost, "/api/v1/batch", map[string]any{"writes": writes}).Expect(http.StatusOK)
-	d.api.Like(apptest.Board("3"), "bob")
-	d.api.Like(apptest.Board("3"), "cy")
-	d.reads("#trending span", "Show us your desk", "2", "We shipped it", "1")
-	d.reads(".total", "1 like", "1 view")
-	d.eval(`charted.value = "2", charted.dispatchEvent(new Event("change"))`)
-	d.reads(".total", "7 likes", "1 view")
-	const bars = `[...document.querySelectorAll("#likes-by-day li")]`
-	assert.Equal(t, "14", d.eval(bars+".length"))
-	assert.Equal(t, "25,50,100", d.eval(bars+`.map((bar) => Math.round(100 * bar.offsetHeight / bar.parentNode.offsetHeight)).filter((share) => share > 10)`))
-	assert.Contains(t, d.eval(bars+".map((bar) => bar.ariaLabel)"), writes[0]["at"].(time.Time).Format("Jan 2")+": 4 likes")
-	assert.Equal(t, "0 likelock demo", d.eval(`document.images.length + " " + document.title`))
+	d.t.Log("a question cannot be taken from its owner, and the refusal goes when the text does")
+	d.submit("#ask", gitQuestion)
+	d.reads("#ask .problem", "Someone has asked that already.")
+	assert.Equal(d.t, "bob", apptest.JSON[struct{ Owner string }](d.api.Get(questionPath(gitQuestion))).Owner)
+	d.do(chromedp.SendKeys(chromedp.CSS("#ask input"), "!"))
+	d.reads("#ask .problem", "")
 
-	t.Log("a burst")
-	d.click("#hammer")
-	d.await(heart, "Like: We shipped it, pressed, 20,001")
-	d.reads("#hammered div:nth-child(-n+2) b, #hot .problem", "20,000", "0", "")
-	d.reads("#trending span", "We shipped it", "20,001", "Show us your desk", "2")
-	d.await(`parseInt(`+texts("#changes-total")+`[0].replace(",", "")) > 20000`, "true")
+	d.t.Log("a hidden question leaves the page")
+	d.api.Do(http.MethodPut, questionPath(html), `{"state":"hidden"}`).Expect(http.StatusOK)
+	other.await(texts("h3")+fmt.Sprintf(".includes(%q)", html), "false")
+}
 
+func (d demo) bookmarkBeside(other demo) {
+	const save, label = git + "[reaction=bookmark]", "Save, in private: " + gitQuestion
+	other.submit("#sign-in", "zoe")
+	other.reads("#member", "zoe")
+	// This notes each reply to the page that names ann's bookmark, or a bookmark of any member's.
+	other.eval(`window.leaks = [], ((fetch) => (window.fetch = async (...request) => {
+		const reply = await fetch(...request);
+		if (!reply.url.includes("/events")) reply.clone().text().then((text) => /"bookmark"[^:]/.test(text) && leaks.push(text));
+		return reply;
+	}))(fetch)`)
+	d.click(save, git+"[reaction=up]")
+	d.shows(save, label+", pressed")
+	// The vote is written after the bookmark, so the other window has had every chance to hear of both.
+	other.shows(git+"[reaction=up]", "Vote up: "+gitQuestion+", not pressed, 7")
+	other.eval(`performance.clearResourceTimings(), customElements.get("like-button").refresh()`)
+	other.await(`["/counts", "sort=hot"].every((part) => performance.getEntriesByType("resource").some(({ name }) => name.includes(part)))`, "true")
+	other.shows(save, label+", not pressed")
+	assert.Empty(d.t, other.eval("leaks"))
+
+	d.t.Log("nor to the next member in the same window, who outlasts a reload")
+	d.submit("#sign-in", "zoe")
+	d.shows(save, label+", not pressed")
+	d.reload()
+	d.reads("#member", "zoe")
+}
+
+func (d demo) thankAsAGuest() {
+	const thanks, label = git + "[reaction=thanks]", "Thanks: " + gitQuestion
+	d.eval(`window.heard = [], addEventListener("likechange", ({ detail }) => heard.push(detail.reaction))`)
+	d.click("#sign-out", thanks)
+	d.heard("thanks")
+	d.click(git + "[reaction=down]")
+	d.reads("#sign-in .problem", "Sign in for that. A guest can only say thanks.")
+	d.submit("#sign-in", "newcomer")
+	d.reads("#member, #sign-in .problem", "newcomer", "")
+	d.shows(thanks, label+", pressed, 3")
+	assert.Equal(d.t, []string{"thanks"}, apptest.JSON[struct{ Mine []string }](d.api.As("newcomer").Get(questionPath(gitQuestion))).Mine)
+}
+
+func (d demo) checkLooks() {
+	d.click(git + "summary")
+	d.await(`document.querySelector(".answers like-button")?.state`, "open")
+	d.await(`document.querySelector("`+git+`reaction-bar").shadowRoot.querySelectorAll("[aria-pressed]").length`, "2")
 	d.fits("desktop", 1280)
 	d.fits("tablet", 768)
-	d.fits("phone", 360)
-	d.await(`[...document.querySelectorAll("like-button, input, select, nav a, form:not([hidden]) button")].every((e) => e.offsetHeight >= 40)`, "true")
 	d.fits("small-phone", 320)
+	d.await(`[...document.querySelectorAll("like-button, reaction-bar, input, summary, button")].every((e) => e.offsetHeight >= 40)`, "true")
+	for _, scheme := range []string{"light", "dark"} {
+		d.eval(`document.documentElement.style.colorScheme = "` + scheme + `"`)
+		assert.Empty(d.t, d.eval(faint), scheme)
+		d.photograph("phone-" + scheme)
+	}
 }
 
-func TestTheDemoPageKeepsItsMemberAndItsPosts(t *testing.T) {
-	d := newDemo(t)
-	d.click("like-button")
-	d.reads("#changes b", "ann")
-
-	t.Log("a name counts once it is confirmed, and then outlasts a reload")
-	d.do(chromedp.SendKeys(chromedp.CSS("#sign-in input"), "bo"))
-	d.reads("#member", "ann")
-	d.submit("#sign-in", "bob")
-	d.await(heart, "Like: We shipped it, not pressed, 1")
-	d.reload()
-	d.reads("#member", "bob")
-	d.await(heart, "Like: We shipped it, not pressed, 1")
-
-	t.Log("a second window has the member's hearts, wherever they clicked")
-	second, closeSecond := d.window(d.url)
-	second.reads("#member, #changes-total", "bob", "0 changes")
-	d.click("like-button")
-	second.await(heart, "Like: We shipped it, pressed, 2")
-	d.api.Unlike(apptest.Board("1"), "bob")
-	second.await(heart, "Like: We shipped it, not pressed, 1")
-	closeSecond()
-
-	t.Log("each of many posts shows once, after the samples")
-	titles := []string{"We shipped it", "The best coffee within a walk of the station", "Show us your desk"}
-	for i := range 55 {
-		titles = append(titles, d.api.Create(apptest.Board(fmt.Sprintf("%03d", i))).ID)
-	}
-	d.reload()
-	d.reads("#posts h2", titles[:53]...)
-	for _, title := range []string{"007", "053"} {
-		d.submit("#new-post", title)
-		d.await(`document.querySelector("#new-post input").value`, "")
-	}
-	d.click("#more button")
-	d.await(`more.hidden`, "true")
-	assert.ElementsMatch(t, titles, strings.Split(d.eval(texts("#posts h2")), ","))
-}
-
-func TestTheDemoPageExplainsAnOutage(t *testing.T) {
-	d := newDemo(t)
-
-	t.Log("likelock is stopped during a burst, which a row lock keeps from ending first")
+// holdHammer starts a burst, which a row lock keeps from ending until the function that it gives is called.
+func (d demo) holdHammer() (release func()) {
 	db := sqlx.MustOpen("postgres", d.dev.Await(`PostgreSQL +(postgres\S+)\s`)[1])
-	defer db.Close()
+	d.t.Cleanup(func() { _ = db.Close() }) // PostgreSQL may have stopped by then.
 	holder := db.MustBegin()
-	holder.MustExec(`SELECT FROM likelock.boards WHERE id = '1' FOR UPDATE`)
-	d.click("#hammer")
-	require.Eventually(t, func() bool {
+	holder.MustExec(`SELECT FROM likelock.stored_targets WHERE id = 'hammered' FOR UPDATE`)
+	d.api.Do(http.MethodPost, "/demo/hammer/hammered", nil).Expect(http.StatusAccepted)
+	require.Eventually(d.t, func() bool {
 		var waits bool
 		return db.Get(&waits, `SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND locktype = 'transactionid')`) == nil && waits
 	}, apptest.Patience, 10*time.Millisecond)
-	d.dev.Signal(syscall.SIGTERM)
-	require.NoError(t, holder.Rollback())
-	d.await(`/^The run was cut short, .* not sent: [1-9]/.test(`+texts("#hot .problem")+`)`, "true")
-	d.dev.Wait()
+	d.reads("#burst", "Hammering…")
+	return func() { require.NoError(d.t, holder.Rollback()) }
+}
 
-	const silent = "likelock is not answering. Is likelock dev still running?"
-	const trying = " What you see may be out of date, and this page keeps trying."
-	d.reads("#outage", silent+trying)
-	d.submit("#search", "tea")
-	d.reads("#search .problem", silent)
+func TestTheDemoPageOutlastsAReloadAndAnOutage(t *testing.T) {
+	d := startDemo(t).opened(t)
+
+	t.Log("a burst goes on through a reload, and the new page has its figures")
+	d.eval(`new MutationObserver(() => hammer.ariaDisabled === "true" && location.reload()).observe(hammer, { attributes: true }), window.old = true`)
 	d.click("#hammer")
-	d.reads("#hot .problem, #hammered b", "The run was cut short. "+silent)
+	d.await("window.old", "undefined")
+	d.await(`burst.textContent.split(", at ")[0]`, "20,000 likes accepted and 0 failed")
+	d.shows("#load like-button", "Like the hammered post, not pressed, 20,000")
+
+	t.Log("likelock is stopped during a burst")
+	release := d.holdHammer()
+	d.dev.Signal(syscall.SIGTERM)
+	release()
+	assert.Zero(t, d.dev.Wait().Status)
+	const silent = "likelock is not answering. Is likelock dev still running?"
+	d.reads("#outage", silent+" What you see may be out of date, and this page keeps trying.")
+	d.submit("#search", "tea")
+	d.click("#hammer")
+	d.reads("#search .problem, #load .problem", silent, silent)
 	d.fits("outage", 360)
 
-	t.Log("the page recovers by itself")
+	t.Log("each error goes with its cause, and the page says what became of the burst")
 	dev := apptest.Build(t).Start(t, "dev", "--listen="+strings.TrimPrefix(d.url, "http://"), d.data)
 	defer dev.Stop()
 	redis := apptest.Stores{RedisURL: dev.Await(`Redis +(redis\S+)\s`)[1]}.Redis(t)
-	d.reads("#outage", "")
-	d.click("article:last-child like-button")
-	d.reads("#changes li:first-child > span", "ann added like to Show us your desk")
+	d.reads("#outage, #search .problem, #load .problem", "", "", "")
+	d.await(`burst.textContent.includes("The run was cut short")`, "true")
 
 	t.Log("a store is down")
 	_ = redis.Shutdown(t.Context()).Err() // It ends without a reply.
+	d.eval(`new MutationObserver(([{ target }]) => (window.told ||= target.textContent)).observe(search.querySelector(".problem"), { childList: true })`)
 	d.submit("#search", "tea")
-	d.reads("#search .problem", "likelock is too busy, or cannot reach PostgreSQL or Redis.")
+	d.await("window.told", "likelock is too busy, or cannot reach PostgreSQL or Redis.")
 }

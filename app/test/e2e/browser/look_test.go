@@ -4,7 +4,6 @@ package browser_test
 
 import (
 	"fmt"
-	"net/http"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -76,21 +75,5 @@ func TestTheMessagesOfNeighboursDoNotOverlap(t *testing.T) {
 			assert.Regexp(t, `^[23],0$`, v.eval(`([save, up, down, plus].forEach((button) => button.click()), `+messages+`)`))
 			v.photograph(fmt.Sprint("messages-", scheme, "-", width))
 		}
-	}
-}
-
-func TestTheDemoPageIsReadable(t *testing.T) {
-	d := newDemo(t)
-	d.click("like-button", "[reaction=up]", "[reaction=bookmark]")
-	d.reads("#changes-total", "3 changes")
-	d.api.Do(http.MethodPut, "/api/v1/targets/board/2", `{"state":"locked"}`).Expect(http.StatusOK)
-	d.await(`document.querySelector("[target='board:2']").state`, "locked")
-	d.eval(`hammer.ariaDisabled = "true"`) // So it is during a burst.
-	d.do(chromedp.EmulateViewport(360, 1200))
-	const showMessages = `document.querySelectorAll("[target='board:2']").forEach((button) => button.click())`
-	for _, scheme := range []string{"light", "dark"} {
-		d.eval(`document.documentElement.style.colorScheme = "` + scheme + `"`)
-		assert.Empty(t, d.eval("("+showMessages+", "+faint+")"), scheme)
-		d.photograph("phone-" + scheme)
 	}
 }

@@ -119,13 +119,6 @@ func (b *blog) hearts(want ...string) {
 	b.shows("[board='15'], [comment]", want...)
 }
 
-// heard waits for exactly these events since the last call.
-func (b *blog) heard(events ...string) {
-	b.t.Helper()
-	b.await(`heard.join("; ")`, strings.Join(events, "; "))
-	b.eval("heard.length = 0")
-}
-
 func (b *blog) eventually(what string, holds func() bool) {
 	b.t.Helper()
 	require.Eventually(b.t, holds, apptest.Patience, 10*time.Millisecond, what)

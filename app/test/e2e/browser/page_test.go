@@ -1,6 +1,6 @@
 //go:build slow
 
-// Package browser_test tests <like-button> and the demo page in Chromium.
+// Package browser_test tests <like-button>, <reaction-bar> and the demo page in Chromium.
 // With -screenshots DIR it also saves how the page looks.
 package browser_test
 
@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -22,7 +23,27 @@ import (
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of the demo page")
 
-func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
+func TestMain(m *testing.M) {
+	status := apptest.RunMigrated(m)
+	stopChromium()
+	os.Exit(status)
+}
+
+// stopChromium ends the browser, if a test has started it.
+var stopChromium context.CancelFunc = func() {}
+
+// chromium starts the one browser that all the tests share, since a start costs more than most of them do.
+var chromium = sync.OnceValues(func() (context.Context, error) {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WSURLReadTimeout(apptest.Patience),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
+	if os.Geteuid() == 0 {
+		options = append(options, chromedp.NoSandbox) // Chromium does not start as root otherwise.
+	}
+	var ctx context.Context
+	ctx, stopChromium = chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, _ = chromedp.NewContext(ctx) // It ends with its allocator.
+	return ctx, chromedp.Do(ctx, chromedp.Navigate("about:blank"))
+})
 
 // clock stops the script's time limits, so that none runs out on a busy machine. elapse(ms) moves them on.
 const clock = `<script>{
@@ -45,22 +66,18 @@ type page struct {
 	ctx context.Context
 }
 
-// open starts a browser.
+// open gives a window whose storage, locks and connections are its own, as if it were another browser.
 func open(t *testing.T, url string) page {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WSURLReadTimeout(apptest.Patience),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
-	if os.Geteuid() == 0 {
-		options = append(options, chromedp.NoSandbox) // Chromium does not start as root otherwise.
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*apptest.Patience)
+	browser, err := chromium()
+	require.NoError(t, err, "this test needs Chromium or Chrome; make test-all installs it")
+	ctx, closeWindow := chromedp.NewContext(browser, chromedp.WithNewBrowserContext())
+	t.Cleanup(closeWindow)
+	ctx, cancel := context.WithTimeout(ctx, 5*apptest.Patience)
 	t.Cleanup(cancel)
-	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(stopBrowser)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(closeTab)
-	require.NoError(t, chromedp.Do(ctx, chromedp.Navigate(url)), "this test needs Chromium or Chrome; make test-all installs it")
-	return page{t, ctx}
+	p := page{t, ctx}
+	p.visit(url)
+	return p
 }
 
 // window opens another window of the same browser, and gives the function that closes it.
@@ -130,6 +147,24 @@ func spoken(selector string) string {
 		return [b.ariaLabel, b.ariaPressed === "true" ? "pressed" : "not pressed", root.getElementById(b.getAttribute("aria-describedby")).textContent,
 			b.ariaDisabled === "true" ? "disabled" : "", root.querySelector("[role=status]").textContent].filter(Boolean).join(", ");
 	})`
+}
+
+// texts gives the texts of the elements that match a selector.
+func texts(selector string) string {
+	return `[...document.querySelectorAll("` + selector + `")].map((element) => element.textContent)`
+}
+
+// reads waits until the elements that match a selector have these texts.
+func (p page) reads(selector string, want ...string) {
+	p.t.Helper()
+	p.await(texts(selector)+`.join("|")`, strings.Join(want, "|"))
+}
+
+// heard waits for exactly these events since the last call. The page's script notes them in `heard`.
+func (p page) heard(events ...string) {
+	p.t.Helper()
+	p.await(`heard.join("; ")`, strings.Join(events, "; "))
+	p.eval("heard.length = 0")
 }
 
 // heart is the first button of a page.
