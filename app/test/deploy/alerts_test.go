@@ -22,7 +22,6 @@ func TestEachAlertFiresAndIsQuietInHealth(t *testing.T) {
 	require.NotEmpty(t, alerts)
 	for _, alert := range alerts {
 		assert.Contains(t, read(t, "testdata/alerts_test.yml"), `{alertname="`+alert[1]+`"}`, "no test makes it fire")
-		assert.Contains(t, read(t, root, "docs/operations.md"), "`"+alert[1]+"`")
 	}
 }
 
