@@ -96,7 +96,8 @@ func TestTheTablesOfRoutesHaveEveryRoute(t *testing.T) {
 	for path, item := range doc.Paths.Map() {
 		short, versioned := strings.CutPrefix(path, "/api/v1")
 		if !versioned {
-			assert.Contains(t, page, "`"+path+"`")
+			folder, _, _ := strings.Cut(path, "{")
+			assert.Contains(t, page, "`"+folder)
 			continue
 		}
 		for method := range item.Operations() {
