@@ -353,9 +353,11 @@ SELECT key, shard, kind, id, name, last_hour, last_day, last_week, last_month, t
 FROM likelock.scores AS old JOIN likelock.stored_targets USING (kind, id)
 WHERE NOT EXISTS (SELECT FROM likelock.score_deletions WHERE (kind, id) = (old.kind, old.id));
 
+-- Without the CTE, the planner may unpack the queue's arrays again for each target.
+WITH queued AS MATERIALIZED (TABLE likelock.queued_scores)
 INSERT INTO likelock.ranking_queue (size, targets, names, deltas, times)
 SELECT count(*), array_agg(key), array_agg(name), array_agg(delta), array_agg(at)
-FROM likelock.queued_scores JOIN likelock.stored_targets USING (kind, id)
+FROM queued JOIN likelock.stored_targets USING (kind, id)
 GROUP BY serial ORDER BY serial;
 
 INSERT INTO likelock.ranking_turn (rebuilt_to)

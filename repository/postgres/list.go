@@ -166,13 +166,12 @@ func (l listing) walk(ctx context.Context, depth int) ([]listedLine, error) {
 	}
 	// The last part passes over the targets that are in the index, which a merge join does fastest.
 	merging := pg.Settings{"enable_nestloop", "off", "enable_hashjoin", "off", "max_parallel_workers_per_gather", "0"}
-	// OFFSET 0 leaves the planner only the index by key for the filters.
+	// The filters are in a CASE, which leaves the planner only the index by key.
 	return pg.SelectWith[listedLine](ctx, l.lists, slices.Concat(pg.IndexesOnly, merging), `
 		SELECT coalesce(line, '') AS line, rank, n = $11 AS last FROM (
 			SELECT rank, row_number() OVER (ROWS UNBOUNDED PRECEDING) AS n, (
-				SELECT likelock.line(own) FROM (
-					SELECT * FROM likelock.stored_targets WHERE key = walked.target AND shard = likelock.shard(walked.target) OFFSET 0
-				) AS own WHERE `+picks+`)
+				SELECT CASE WHEN `+picks+` THEN likelock.line(own) END AS line FROM likelock.stored_targets AS own
+				WHERE key = walked.target AND shard = likelock.shard(walked.target))
 			FROM (`+parts+` LIMIT $11) AS walked OFFSET 0) AS looked
 		WHERE line IS NOT NULL OR n = $11 LIMIT $10`, l.pageArgs(depth)...)
 }

@@ -66,7 +66,7 @@ func TestATargetOfEachKindTakesVotesReactionsAndViews(t *testing.T) {
 		call(one, "DELETE /members/ann").Expect(204)
 		call(one, "DELETE /members/7").Expect(204)
 		expect(t, call(two, "GET /targets/board/a:5"), 200, `{"kind":"board","id":"a:5","state":"open","parent":null,"view_count":2,
-			"reactions":{"up":0,"down":0,"love":0,"like":1,"bookmark":0},"own_state":"open","owner":null,"tags":["db","go"]}`)
+			"created_at":"`+longAgo+`","score":1,"reactions":{"up":0,"down":0,"love":0,"like":1,"bookmark":0},"own_state":"open","owner":null,"tags":["db","go"]}`)
 		call(one.As("bob"), "PUT /targets/comment/a:5/reactions/up").Expect(200)
 		one.Do("PUT", apptest.Comment("a:5").Path(""), `{"board_id":"a:5"}`).Expect(200)
 		one.Delete(apptest.Board("a:5"))
