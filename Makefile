@@ -28,7 +28,7 @@ run: stores build ## Start likelock with a private PostgreSQL and Redis
 hammer: stores build ## Start two servers, hammer one post, and check its count
 	@.ci/hammer $(ARGS)
 
-test: stores ## Run the quick tests: every package and the main behaviours
+test: stores ## Run the quick tests of the main behaviours
 	$(TEST) $(ARGS) ./...
 
 test-all: ## Run those, the slow ones and the upgrade tests, the concurrent parts under the race detector
