@@ -58,7 +58,7 @@ func parsePath(kinds *targets.Kinds) stepFunc {
 // It also refuses a body with any field, unless "body" is among the names.
 func takes(names ...string) gin.HandlerFunc { return takesOnly(append(names, "member_id")...) }
 
-// takesOnly is takes for a list that makes no use of member_id. A caller would take that for a filter, and get everyone's items.
+// takesOnly is takes for a route that makes no use of member_id. On a list, a caller would take that for a filter, and get everyone's items.
 func takesOnly(names ...string) gin.HandlerFunc {
 	hasBody := slices.Contains(names, "body")
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "body" })

@@ -41,7 +41,7 @@ var errUnknownKey = errors.New("unknown key")
 // unknown key ids costs the issuer one request in each minFetchInterval.
 //
 // keyfunc v3.9.2, on the HTTP storage of jwkset v0.11.4, offers such a cache, but cannot keep
-// the behaviour that docs/browser.md states and the tests check:
+// the behaviour that docs/access.md states and the tests check:
 //   - After a failed fetch it reports an unknown key as "not found", just as after a good one.
 //     A valid token would get 401, not 503, while the issuer is down.
 //   - Callers with an unknown key do not share a fetch. Each waits for its own turn at the rate
