@@ -58,10 +58,12 @@ func numberSome(ctx context.Context, conn *sqlx.Conn) (head Cursor, more bool, e
 	}
 	// width_bucket finds a serial's index. A join would leave the planner a choice, and it expects no rows at position 0.
 	// An owner is notified of a welcome reaction, unless the feed has told of that member, target and reaction before.
+	// The row itself says which reactions are private, since one may have been deleted from its kind by now.
 	_, err = conn.ExecContext(ctx, `
 		WITH items AS MATERIALIZED (
 			SELECT serial, n, digest, delta > 0 AND cause = 'member' AND owners ->> id <> member AND n = ANY (dated) IS NOT TRUE
-				AND (kind, name) NOT IN (SELECT kind, name FROM likelock.kind_reactions WHERE private OR weight < 0) AS welcome
+				AND name = ANY (private) IS NOT TRUE
+				AND (kind, name) NOT IN (SELECT kind, name FROM likelock.kind_reactions WHERE weight < 0) AS welcome
 			FROM likelock.changes, likelock.digests(changes) WHERE position = 0 AND serial = ANY ($1::bigint[])
 		), firsts AS MATERIALIZED (
 			SELECT DISTINCT ON (digest) *, max(serial) OVER (PARTITION BY digest) AS last FROM items ORDER BY digest, serial, n

@@ -30,7 +30,7 @@ func (tx *Tx) HasBelow(ctx context.Context, target model.Target, levels int) (fo
 }
 
 // MoveHistory gives into the days of the views of from, and what voids hold of it. Both rows are locked, and into has
-// been given those views without a time.
+// been given those views without a time. If a void holds different reactions of a group on the two, that of into stands.
 func (tx *Tx) MoveHistory(ctx context.Context, from, into *model.Snapshot) error {
 	// One statement sees the buckets and the queue at one moment, so it finds each view once.
 	return tx.exec(ctx, `
@@ -49,6 +49,12 @@ func (tx *Tx) MoveHistory(ctx context.Context, from, into *model.Snapshot) error
 		)
 		INSERT INTO likelock.voided_reactions AS stored (target, shard, void, reaction, reacted_at, timed)
 		SELECT $2, likelock.shard($2::bigint), void, reaction, reacted_at, timed FROM voided
+		WHERE NOT EXISTS (
+			SELECT FROM likelock.kind_reactions AS own
+			JOIN likelock.kind_reactions AS rival USING (kind, group_name)
+			JOIN likelock.voided_reactions AS held ON held.reaction = rival.name
+			WHERE kind = $3 AND group_name <> '' AND own.name = voided.reaction AND rival.name <> own.name
+				AND held.target = $2 AND held.void = voided.void)
 		ON CONFLICT (target, void, reaction, shard) DO UPDATE SET reacted_at = excluded.reacted_at, timed = excluded.timed
-		WHERE (NOT excluded.timed, excluded.reacted_at) < (NOT stored.timed, stored.reacted_at)`, from.Key, into.Key)
+		WHERE (NOT excluded.timed, excluded.reacted_at) < (NOT stored.timed, stored.reacted_at)`, from.Key, into.Key, string(from.Kind))
 }

@@ -94,35 +94,45 @@ func (s *Voids) DeleteRestored(ctx context.Context, void *model.Void) error {
 	return s.exec(ctx, `DELETE FROM likelock.voids WHERE key = $1`, void.Key)
 }
 
-// EraseSome deletes up to limit of the reactions that a member's voids hold, and with the last of those the voids.
-func (s *Voids) EraseSome(ctx context.Context, member string, limit int) (more bool, err error) {
+// EraseSome deletes up to limit of the reactions that a member's voids hold, and the voids that then hold none. It says
+// whether the member had a void.
+func (s *Voids) EraseSome(ctx context.Context, member string, limit int) (found bool, err error) {
+	var keys pq.Int64Array
 	err = s.db.Jobs.TransactByIndex(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
-		var keys pq.Int64Array
-		if err := conn.GetContext(ctx, &keys, `SELECT ARRAY(SELECT key FROM likelock.voids WHERE member_id = $1 FOR UPDATE)`, member); err != nil {
+		err := conn.GetContext(ctx, &keys, `SELECT ARRAY(SELECT key FROM likelock.voids WHERE member_id = $1 FOR UPDATE)`, member)
+		if err != nil || len(keys) == 0 {
 			return err
 		}
 		// This is a second statement so that it sees what the steps which the first one waited for have set aside.
-		deleted, err := pg.Exec(ctx, conn, `
+		_, err = conn.ExecContext(ctx, `
 			DELETE FROM likelock.voided_reactions WHERE (target, void) IN (
 				SELECT target, void FROM likelock.voided_reactions WHERE void = ANY ($1) LIMIT $2)`, keys, limit)
-		if more = deleted >= int64(limit); err != nil || more {
+		if err != nil {
 			return err
 		}
-		_, err = conn.ExecContext(ctx, `DELETE FROM likelock.voids WHERE key = ANY ($1)`, keys)
+		// The second one misses a reaction that a merge of targets moves meanwhile, which would be left without its void.
+		_, err = conn.ExecContext(ctx, `
+			DELETE FROM likelock.voids
+			WHERE key = ANY ($1) AND (SELECT true FROM likelock.voided_reactions WHERE void = key LIMIT 1) IS NULL`, keys)
 		return err
 	})
-	return more, err
+	return err == nil && len(keys) > 0, err
 }
 
-// Reassign gives a member's voids to another. Other members' voids that name them as the owner then name the other, or
-// none if that is empty. Any of those that is still taking stops, since it would now pick other reactions.
-func (s *Voids) Reassign(ctx context.Context, member, to string) error {
-	return s.exec(ctx, `
-		UPDATE likelock.voids
-		SET member_id = CASE WHEN member_id = $1 AND $2 <> '' THEN $2 ELSE member_id END,
-			owner = CASE owner WHEN $1 THEN nullif($2, '') ELSE owner END,
-			state = CASE state WHEN 'taking' THEN 'held' ELSE state END
-		WHERE $1 IN (member_id, owner)`, member, to)
+// Reassign gives a member's voids to another, unless that is empty. Voids that name them as the owner then name the
+// other, or none. Any of all those that is still taking stops, since it would now pick other reactions.
+func (s *Voids) Reassign(ctx context.Context, member, to string) (found bool, err error) {
+	var changed int64
+	err = s.db.Jobs.Transact(ctx, func(ctx context.Context, conn *sqlx.Conn) (err error) {
+		changed, err = pg.Exec(ctx, conn, `
+			UPDATE likelock.voids
+			SET member_id = CASE WHEN member_id = $1 AND $2 <> '' THEN $2 ELSE member_id END,
+				owner = CASE owner WHEN $1 THEN nullif($2, '') ELSE owner END,
+				state = CASE state WHEN 'taking' THEN 'held' ELSE state END
+			WHERE owner = $1 OR (member_id = $1 AND $2 <> '')`, member, to)
+		return err
+	})
+	return err == nil && changed > 0, err
 }
 
 func (s *Voids) exec(ctx context.Context, statement string, args ...any) error {

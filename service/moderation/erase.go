@@ -19,19 +19,20 @@ func (m *Moderator) Erase(ctx context.Context, member string) error {
 	if err != nil {
 		return err
 	}
-	// The voids come first, so that none can bring a reaction back afterwards.
+	eraseVoids := func(ctx context.Context) (bool, error) { return m.config.Voids.EraseSome(ctx, member, memberStep) }
+	// The voids come first, so that none can bring a reaction back afterwards. They come again after
+	// the reactions, since a void that was made meanwhile may have set some of those aside.
 	return m.inSteps(ctx, "erasure",
-		func(ctx context.Context) (bool, error) { return m.config.Voids.EraseSome(ctx, member, memberStep) },
+		eraseVoids,
 		m.takeBack(postgres.MemberPick{Member: member, Until: until}, model.ByErasure, nil),
+		eraseVoids,
 		m.reassign(member, ""),
+		m.reassignVoids(member, ""),
 		once(func(ctx context.Context) error {
 			for _, erase := range m.config.Erasers {
 				if err := erase(ctx, member); err != nil {
 					return err
 				}
-			}
-			if err := m.config.Voids.Reassign(ctx, member, ""); err != nil {
-				return err
 			}
 			return m.config.Bans.store.ForgetLifted(ctx, member)
 		}))

@@ -99,3 +99,8 @@ func (m *Moderator) reassign(member, to string) step {
 		})
 	}
 }
+
+// reassignVoids is the step that has the voids which name a member name another, or no owner if that is empty.
+func (m *Moderator) reassignVoids(member, to string) step {
+	return func(ctx context.Context) (bool, error) { return m.config.Voids.Reassign(ctx, member, to) }
+}

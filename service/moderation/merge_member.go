@@ -24,11 +24,13 @@ func (m *Moderator) MergeMember(ctx context.Context, member, into string) error 
 		_, err := e.Adopt(ctx, removed, model.ByMerge)
 		return err
 	}
-	// The voids move before the reactions, so that a restore in between gives its reactions to into.
+	// The voids move before the reactions, so that a restore in between gives its reactions to into. They move
+	// again afterwards, since a void that was made meanwhile may have set some of the reactions aside.
 	return m.inSteps(ctx, "merge",
 		m.finishVoids(member),
-		once(func(ctx context.Context) error { return m.config.Voids.Reassign(ctx, member, into) }),
+		m.reassignVoids(member, into),
 		m.takeBack(postgres.MemberPick{Member: member, Until: until}, model.ByMerge, adopt),
+		m.reassignVoids(member, into),
 		m.reassign(member, into))
 }
 

@@ -55,16 +55,18 @@ func Start(config Config, log *slog.Logger) *Moderator {
 // Stop ends the sweeping, which any server goes on with.
 func (m *Moderator) Stop() { m.sweeping.Stop() }
 
-// step is a bounded part of a job. more says that it is to be run again, and may have changed something.
+// step is a bounded part of a job. more says that it is to be run again. A step that has changed something says so,
+// unless it is the job's last, or a later failure would be reported as one that applied nothing.
 type step func(ctx context.Context) (more bool, err error)
 
-// once makes a step of work that is done in one go.
+// once makes a job's last step of work that is done in one go.
 func once(work func(context.Context) error) step {
 	return func(ctx context.Context) (bool, error) { return false, work(ctx) }
 }
 
 // inSteps runs each of steps until it has no more to do. If the job is cut short after it may have
-// changed something, the error is ErrOutcomeUnknown, and running it again finishes the work.
+// changed something, the error is ErrOutcomeUnknown, and running it again finishes the work. That holds
+// for a refusal too, which would say that nothing was applied. The repeat then gets the refusal.
 func (m *Moderator) inSteps(ctx context.Context, job string, steps ...step) error {
 	deadline, begun := time.Now().Add(stepsLimit), false
 	for _, step := range steps {
@@ -78,7 +80,7 @@ func (m *Moderator) inSteps(ctx context.Context, job string, steps ...step) erro
 				return err
 			})
 			switch {
-			case err != nil && begun && !model.Refused(err):
+			case err != nil && begun:
 				return model.CutShort(job, err)
 			case err != nil:
 				return err

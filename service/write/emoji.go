@@ -54,16 +54,18 @@ func (e *entry) addsEmoji() bool {
 // mayOnlyJoin says that the write may not be the first to put its emoji on a target.
 func (e *entry) mayOnlyJoin() bool { return model.IsSiteEmoji(e.Reaction) && !e.Caller.Backend }
 
-// refuseEmoji answers the writes that cannot add their emoji to a target with counts. Such a write counts as having come
-// at the moment of those counts, so none is judged that follows an unanswered one of its own run.
-func (q *queue) refuseEmoji(counts map[string]int64) {
+// refuseEmoji answers the writes that cannot add their emoji to the target as it is assumed. Such a write counts as
+// having come at the moment of those counts, so none is judged that follows an unanswered one of its own run. Nor is
+// one whose caller may not see the target, since the refusal would show that it exists.
+func (q *queue) refuseEmoji() {
 	var (
+		counts  = q.assumed.counts
 		full    = model.EmojiIn(counts) >= model.MaxEmoji
 		waiting = map[*submitted]bool{}
 	)
 	q.finishWhere(func(e *entry) error {
 		switch {
-		case waiting[e.run] || !e.addsEmoji() || counts[e.Reaction] > 0:
+		case waiting[e.run] || !e.Caller.Sees(q.assumed.state) || !e.addsEmoji() || counts[e.Reaction] > 0:
 		case e.mayOnlyJoin():
 			return model.Refusef(model.Forbidden, "only the API key may be the first to put %s on a target", e.Reaction)
 		case full:

@@ -54,7 +54,7 @@ func (q *queue) settle(change *model.Change, err error) {
 		if before.State == change.Expected.State && !change.Expected.Emoji.MetBy(before.Counts) {
 			q.assumed.counts = map[string]int64{}
 			maps.Copy(q.assumed.counts, before.Counts)
-			q.refuseEmoji(before.Counts)
+			q.refuseEmoji()
 		}
 	case errors.Is(err, model.ErrBusy), errors.Is(err, model.ErrNotLoaded):
 		q.obstacle = err

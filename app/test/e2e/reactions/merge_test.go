@@ -89,3 +89,15 @@ func TestAMergeThatWouldMakeTooLongAChainChangesNothing(t *testing.T) {
 	call(one, "POST /targets/board/x/merge", `{"into":"b"}`).Expect(204)
 	assert.Equal(t, []string{"c", "y"}, column(one, "/targets/board?parent=board:b&", "id"))
 }
+
+func TestAVoidGivesBackTheVoteOfIntoAfterAMergeOfTargets(t *testing.T) {
+	_, one, _ := serveTwo(t)
+	call(one, "PUT /kinds/answer", answerKind).Expect(201)
+	call(one, "PUT /targets/answer/5").Expect(201)
+	call(one, "PUT /targets/answer/6").Expect(201)
+	writeAll(one, "ann react answer:5 up "+longAgo, "ann react answer:5 love", "ann react answer:6 down")
+	call(one, "PUT /voids/v", `{"member_id":"ann"}`).Expect(201)
+	call(one, "POST /targets/answer/5/merge", `{"into":"6"}`).Expect(204)
+	call(one, "DELETE /voids/v").Expect(204)
+	assert.ElementsMatch(t, []string{"down", "love"}, column(one, "/targets/answer/6/reactions?", "reaction"))
+}

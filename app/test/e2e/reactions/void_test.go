@@ -44,7 +44,7 @@ func TestAVoidSetsReactionsAsideAndGivesThemBack(t *testing.T) {
 			return items(call(two, "GET /members/author/received/from"), "member_id", "count", "score")
 		})
 		assert.Equal(t, []string{"author 2 2"}, items(call(two, "GET /members/spam/given/to?kind=answer&since=2025-01-01T00:00:00Z"), "member_id", "count", "score"))
-		assert.Equal(t, "false 7 0", fields(call(two, "GET /members/spam"), "banned", "reactions", "targets"))
+		await(t, "false 7 0", func() string { return fields(call(two, "GET /members/spam"), "banned", "reactions", "targets") })
 
 		call(one, "PUT /targets/answer/1", `{"state":"locked"}`).Expect(200)
 		const ring = `{"member_id":"spam","owner":"author","reason":"a ring\nof one"}`
