@@ -34,8 +34,8 @@ func (w *world) endure(faults ...fault) figures {
 func TestAShortRunKeepsThePromises(t *testing.T) {
 	t.Parallel()
 	for s, episodes := range map[setting][][]fault{
-		{seed: 1}:                 {{frozenInTx}, {commitCut, redisFrozen}, {serverKilled, deletes}, {hangUps, postgresCrash}, {rollingStop}},
-		{seed: 2, buffered: true}: {{serverKilled, redisRewound}, {commitCut}, {frozenInLock, erasures}, {imports}, {redisFlushed}},
+		{seed: 1}:                 {{frozenInTx}, {commitCut, redisFrozen}, {restoreKilled, deletes}, {hangUps, postgresCrash}, {rollingStop}},
+		{seed: 2, buffered: true}: {{serverKilled, redisRewound}, {commitCut}, {frozenInLock, erasures}, {imports}, {redisFlushed}, {targetMergeKilled}},
 	} {
 		t.Run(s.String(), func(t *testing.T) {
 			t.Parallel()

@@ -103,6 +103,9 @@ func (e *episode) check() error {
 			errs = append(errs, fmt.Errorf("no order was found for the calls to %v within %s", target, searchLimit))
 		}
 	}
+	if e.job != nil {
+		errs = append(errs, e.job.check())
+	}
 	return errors.Join(append(errs, e.checkLedger())...)
 }
 

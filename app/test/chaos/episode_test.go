@@ -31,6 +31,8 @@ type episode struct {
 	ledger    apptest.Target
 	// lastMember is the last that was given out for the ledger.
 	lastMember atomic.Int64
+	// job is the one that a fault has cut short, or nil.
+	job *job
 	// victim is the server that is killed or frozen at present.
 	victim int
 

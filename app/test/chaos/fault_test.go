@@ -60,6 +60,14 @@ var (
 	redisReset    = fault{"Redis link reset", partRedis, false, func(e *episode) func() { return e.reset(e.redisLink) }}
 )
 
+// These kill a server in the middle of a job, which another server then finishes.
+var (
+	voidKilled        = fault{"server killed in a void", partServer, false, (*episode).killInVoid}
+	restoreKilled     = fault{"server killed in a restore", partServer, false, (*episode).killInRestore}
+	memberMergeKilled = fault{"server killed in a merge of members", partServer, false, (*episode).killInMemberMerge}
+	targetMergeKilled = fault{"server killed in a merge of targets", partServer, false, (*episode).killInTargetMerge}
+)
+
 // over is the heal of a fault that ends by itself.
 func over() {}
 
