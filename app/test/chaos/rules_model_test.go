@@ -1,14 +1,18 @@
 package chaos
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/bits"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/anishathalye/porcupine"
 	"github.com/stretchr/testify/assert"
+
+	"github.com/likelock/likelock/app/test/apptest"
 )
 
 // contested is the reactions that race with the rules. The target has room for one of these emoji at a time.
@@ -59,6 +63,31 @@ type ruleCall struct {
 	Code    string
 	Changed bool
 	Count   int
+}
+
+// judge fills in what r says of the call.
+func (c *ruleCall) judge(r apptest.Reply) error {
+	if r.Err != nil || r.Status >= 500 {
+		var failed call
+		err := failed.judge(r)
+		c.Verdict = failed.Verdict
+		return err
+	}
+	var body struct {
+		apptest.LikeState
+		Code      string
+		Reactions map[string]int
+	}
+	err := json.Unmarshal(r.Body, &body)
+	c.Code, c.Changed, c.Count = body.Code, body.Changed, body.Reactions[contested[c.Reaction]]
+	if c.Reaction == theLike { // A board's own route has other words.
+		c.Code, c.Count = strings.Replace(c.Code, "board_", "target_", 1), body.LikeCount
+	}
+	statuses := map[string]int{"": 200, notFound: 404, ownTarget: 403, notFirst: 403, retired: 409, tooManyEmoji: 409, targetLocked: 409}
+	if r.Status != statuses[c.Code] {
+		return fmt.Errorf("no rule allows %s", r)
+	}
+	return err
 }
 
 // settingsChange is one PUT of the kind.

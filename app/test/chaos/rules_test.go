@@ -3,10 +3,8 @@
 package chaos
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"net/url"
 	"os"
@@ -206,7 +204,12 @@ func (r *round) send(server int, c ruleCall) verdict {
 	case unlike:
 		method = "DELETE"
 	}
-	if body == nil {
+	switch {
+	case body != nil:
+	case c.Reaction == theLike:
+		// In buffered mode only this route stays out of PostgreSQL, which would tell the server of new settings.
+		path = r.target.Path("/like")
+	default:
 		path += "/reactions/" + url.PathEscape(contested[c.Reaction])
 	}
 	c.Began = time.Since(r.start)
@@ -219,28 +222,6 @@ func (r *round) send(server int, c ruleCall) verdict {
 	return c.Verdict
 }
 
-// judge fills in what r says of the call.
-func (c *ruleCall) judge(r apptest.Reply) error {
-	if r.Err != nil || r.Status >= 500 {
-		var failed call
-		err := failed.judge(r)
-		c.Verdict = failed.Verdict
-		return err
-	}
-	var body struct {
-		Code      string
-		Changed   bool
-		Reactions map[string]int
-	}
-	err := json.Unmarshal(r.Body, &body)
-	c.Code, c.Changed, c.Count = body.Code, body.Changed, body.Reactions[contested[c.Reaction]]
-	statuses := map[string]int{"": 200, notFound: 404, ownTarget: 403, notFirst: 403, retired: 409, tooManyEmoji: 409, targetLocked: 409}
-	if r.Status != statuses[c.Code] {
-		return fmt.Errorf("%s has none of the codes %q, or the wrong status for it", r, slices.Sorted(maps.Keys(statuses)))
-	}
-	return err
-}
-
 // check ends the history by taking each reaction back, which shows whether it was there.
 func (r *round) check() error {
 	tables := r.checkTables(r.prefix)
@@ -251,19 +232,23 @@ func (r *round) check() error {
 	ops := ruleOperations(r.calls, r.changes)
 	switch porcupine.CheckOperationsTimeout(rulesModel, ops, searchLimit) {
 	case porcupine.Illegal:
-		return errors.Join(tables, fmt.Errorf("%w: the calls to %v do not fit the rules; see %s", errBroken, r.target, r.save(ops)))
+		r.t.Cleanup(func() { r.saveIfFailed(ops) })
+		return errors.Join(tables, fmt.Errorf("%w: the calls to %v do not fit the rules", errBroken, r.target))
 	case porcupine.Unknown:
 		return errors.Join(tables, fmt.Errorf("no order was found for the calls to %v within %s", r.target, searchLimit))
 	}
 	return tables
 }
 
-// save keeps Porcupine's view of the history where the test does not remove it, and names the file.
-func (r *round) save(ops []porcupine.Operation) string {
+// saveIfFailed keeps Porcupine's view of the history where the test does not remove it.
+func (r *round) saveIfFailed(ops []porcupine.Operation) {
+	if !r.t.Failed() {
+		return
+	}
 	dir, err := os.MkdirTemp("", "likelock-chaos-")
 	require.NoError(r.t, err)
 	file := filepath.Join(dir, r.target.ID+".html")
 	_, info := porcupine.CheckOperationsVerbose(rulesModel, ops, searchLimit)
 	assert.NoError(r.t, porcupine.VisualizePath(rulesModel, info, file))
-	return file
+	r.t.Logf("the history of round %d is in %s", r.episodes, file)
 }
