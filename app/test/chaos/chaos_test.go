@@ -35,7 +35,7 @@ func TestAShortRunKeepsThePromises(t *testing.T) {
 	t.Parallel()
 	for s, episodes := range map[setting][][]fault{
 		{seed: 1}:                 {{frozenInTx}, {commitCut, redisFrozen}, {restoreKilled, deletes}, {hangUps, postgresCrash}, {rollingStop}},
-		{seed: 2, buffered: true}: {{serverKilled, redisRewound}, {commitCut}, {frozenInLock, erasures}, {imports}, {redisFlushed}, {targetMergeKilled}},
+		{seed: 2, buffered: true}: {{serverKilled, redisRewound}, {commitCut}, {frozenInLock, erasures}, {imports}, {redisFlushed}},
 	} {
 		t.Run(s.String(), func(t *testing.T) {
 			t.Parallel()

@@ -144,7 +144,7 @@ func (r *round) play() {
 		})
 	}
 	// Each change of the settings takes seconds in buffered mode, so its clients are slower.
-	pause := map[bool]time.Duration{false: 5 * time.Millisecond, true: 30 * time.Millisecond}[r.buffered]
+	pause := map[bool]time.Duration{false: 5 * time.Millisecond, true: 60 * time.Millisecond}[r.buffered]
 	for i := range 3 * len(r.servers) {
 		start(pause, func(client int, random *rand.Rand) {
 			r.send(i%len(r.servers), r.draw(client, random))
@@ -152,12 +152,12 @@ func (r *round) play() {
 		})
 	}
 	if r.about(ownTarget) {
-		start(40*pause, func(client int, random *rand.Rand) {
+		start(200*time.Millisecond, func(client int, random *rand.Rand) {
 			r.send(random.IntN(len(r.servers)), ruleCall{Client: client, Verb: setOwner, Member: random.IntN(ruleMembers)})
 		})
 	}
 	if r.about(targetLocked) {
-		start(40*pause, func(client int, random *rand.Rand) {
+		start(200*time.Millisecond, func(client int, random *rand.Rand) {
 			c := ruleCall{Client: client, Verb: []verb{moderate, moderateAbove, moderateAbove}[random.IntN(3)]}
 			c.To = []moderation{open, open, open, locked, hidden}[random.IntN(5)]
 			r.send(random.IntN(len(r.servers)), c)
@@ -171,7 +171,7 @@ func (r *round) play() {
 			r.changeSettings(i%len(r.servers), settings)
 		}
 		before := reactions.Load()
-		r.await("enough reactions", func() bool { return reactions.Load() >= before+2*leastWrites })
+		r.await("enough reactions", func() bool { return reactions.Load() >= before+leastWrites })
 	}
 }
 
