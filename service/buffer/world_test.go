@@ -119,7 +119,7 @@ func (w *world) start(wanted model.Mode, changes ...func(*settings)) node {
 	require.NoError(w, err)
 	editor := targets.NewEditor(db, config.editWait, buffer)
 	n.targets = targets.New(db, kinds, editor, buffer)
-	n.Moderator = moderation.Start(moderation.Config{Store: db, Editor: editor, Buffer: buffer, Kinds: kinds, Bans: bans}, log)
+	n.Moderator = moderation.Start(moderation.Config{Voids: postgres.NewVoids(w.DB), LockWait: config.editWait, Store: db, Editor: editor, Buffer: buffer, Kinds: kinds, Bans: bans}, log)
 
 	// A snapshot of Redis may bring a lock back, so its lease is short.
 	locker := lock.New(client.UniversalClient, lock.WithLease(time.Second), lock.WithPrefix(client.Keys.LockPrefix()))

@@ -40,10 +40,8 @@ func (k *Kinds) Put(ctx context.Context, kind model.Kind, patch KindPatch) (spec
 	if err := patch.check(); err != nil {
 		return nil, false, err
 	}
-	var old *model.KindSpec
 	err = k.change(ctx, func(ctx context.Context, tx *postgres.KindsTx) (err error) {
-		old = tx.Before.Specs[kind]
-		wanted := patch
+		old, wanted := tx.Before.Specs[kind], patch
 		if created = old == nil; created {
 			if len(tx.Before.Specs) >= model.MaxKinds {
 				return model.Invalidf("there are %d kinds already, which is the limit", model.MaxKinds)
@@ -58,17 +56,11 @@ func (k *Kinds) Put(ctx context.Context, kind model.Kind, patch KindPatch) (spec
 		}
 		return tx.Save(ctx, spec, changesOrders(old, spec))
 	})
-	if err == nil && k.buffer.Holds(kind)&model.LikesPart != 0 && likeRules(old) != likeRules(spec) {
-		background.Sleep(ctx, model.SpreadLimit) // Redis cannot tell other servers that their copies are out of date.
+	// Redis cannot tell other servers that their copies are out of date. A repeat waits too, since the first call may not have.
+	if like := patch.Reactions[model.Like]; err == nil && k.buffer.Holds(kind)&model.LikesPart != 0 && cmp.Or(like.Self, like.Guests, like.Retired) != nil {
+		background.Sleep(ctx, model.SpreadLimit)
 	}
 	return spec, created, err
-}
-
-// likeRules is the settings that say who may make a kind's like.
-func likeRules(spec *model.KindSpec) model.Reaction {
-	like, _ := spec.Reaction(model.Like) // A kind that can be buffered has one.
-	like.Weight = 0
-	return like
 }
 
 // changesOrders says whether a target may have another place under spec than under old. A new reaction has no counts.
