@@ -3,7 +3,6 @@ package lock_test
 import (
 	"flag"
 	"log"
-	"os"
 	"testing"
 
 	"github.com/redis/go-redis/v9/logging"
@@ -12,12 +11,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if job := os.Getenv(jobVariable); job != "" {
-		if err := runJob(job); err != nil {
-			log.Fatal(err)
-		}
-		return
-	}
 	// Most of these tests wait for a lease, so more can run at once than there are cores.
 	if err := flag.Set("test.parallel", "8"); err != nil {
 		log.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"syscall"
@@ -22,6 +23,15 @@ import (
 
 // jobVariable turns this test binary into a process that does one job.
 const jobVariable = "LOCK_TEST_JOB"
+
+func init() {
+	if job := os.Getenv(jobVariable); job != "" {
+		if err := runJob(job); err != nil {
+			log.Fatal(err)
+		}
+		os.Exit(0)
+	}
+}
 
 const processes, workersEach, incrementsEach = 4, 4, 500
 

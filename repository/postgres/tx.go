@@ -72,7 +72,9 @@ const (
 	Wait LockMode = "FOR NO KEY UPDATE"
 	Skip LockMode = "FOR NO KEY UPDATE SKIP LOCKED"
 	// Pin keeps a target from being deleted, moved or given another state, and does not hold up its reactions.
-	Pin LockMode = "FOR KEY SHARE"
+	// TryPin leaves out a row that is sealed.
+	Pin    LockMode = "FOR KEY SHARE"
+	TryPin LockMode = "FOR KEY SHARE SKIP LOCKED"
 	// Seal is Wait, and also keeps the target from being pinned. So it gains no child.
 	Seal LockMode = "FOR UPDATE"
 )

@@ -2,8 +2,12 @@ package model
 
 import (
 	"errors"
+	"math/rand/v2"
 	"time"
 )
+
+// maxRetryPause bounds the random pause between two tries, which keeps two edits from failing each other in step.
+const maxRetryPause = 10 * time.Millisecond
 
 // RetryBusy calls try again while it fails with ErrBusy. After wait, that becomes ErrWaitedTooLong.
 func RetryBusy(wait time.Duration, try func() error) error {
@@ -14,5 +18,6 @@ func RetryBusy(wait time.Duration, try func() error) error {
 		if time.Now().After(deadline) {
 			return ErrWaitedTooLong
 		}
+		time.Sleep(rand.N(maxRetryPause))
 	}
 }

@@ -45,16 +45,21 @@ func (e *Edit) placesOfParents(ctx context.Context, rows []*model.Snapshot, belo
 	if len(parents) == 0 {
 		return nil, nil
 	}
-	if _, err := e.Lock(ctx, parents, postgres.Pin); err != nil {
+	// This goes up the chain, and a new state goes down it. If this waited, it would keep pins that the other needs.
+	locked, err := e.Lock(ctx, parents, postgres.TryPin)
+	if err != nil {
 		return nil, err
 	}
-	// This is a second statement so that it sees the change which the first one has waited for.
+	// This is a second statement so that it sees a change which committed during the first one.
 	pinned, err := e.Read(ctx, model.Lookups(parents, "", model.AllParts))
 	if err != nil {
 		return nil, err
 	}
 	if missing := slices.Index(pinned, nil); missing >= 0 {
 		return nil, model.NotFoundError{Target: parents[missing]}
+	}
+	if len(locked) < len(placesOf(pinned, nil)) {
+		return nil, model.ErrBusy
 	}
 	above, err := e.placesOfParents(ctx, pinned, below+1)
 	return placesOf(pinned, above), err

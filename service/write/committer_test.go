@@ -123,7 +123,7 @@ func TestALikeNeverScansThePostsOtherLikes(t *testing.T) {
 		for _, had := range []string{"", ",like", ""} {
 			var mine string
 			require.NoError(t, tx.Get(&mine, `SELECT mine FROM likelock.write($1, NULL, NULL, NULL, 'member', NULL,
-				'{board}', '{hot}', '{open}', '{0}', '{1}', '{bob}', '{like}', '{1}', '{like}', '{}', '{board like}')`, servicetest.FirstEpoch))
+				'{board}', '{hot}', '{open}', '{NULL}', '{NULL}', '{0}', '{1}', '{bob}', '{like}', '{1}', '{like}', '{}', '{}', '{board like}')`, servicetest.FirstEpoch))
 			require.Equal(t, had, mine)
 		}
 		tx.MustExec(`SELECT likelock.look_up($1, '{board}', '{hot}', '{1}', '{bob}')`, servicetest.FirstEpoch)

@@ -38,7 +38,7 @@ func requireAllSet(t *testing.T, value any, except ...string) {
 
 func TestEveryFieldOfAWriteAndItsResultIsCarried(t *testing.T) {
 	sent := model.Write{
-		Caller: model.Caller{Backend: true, Member: "ann"}, Target: photo, Reaction: "up", Effect: model.Toggle,
+		Caller: model.Caller{Backend: true, Guest: true, Member: "ann"}, Target: photo, Reaction: "up", Effect: model.Toggle,
 		At: time.Unix(1700000000, 123456789), Needs: model.AllParts, Deadline: time.Now(),
 	}
 	requireAllSet(t, sent, "Relayed", "Result")
@@ -54,7 +54,8 @@ func TestEveryFieldOfAWriteAndItsResultIsCarried(t *testing.T) {
 	holders := &model.KindSpec{Kind: "photo", Revision: 2, Reactions: []model.Reaction{{Name: "up", Group: "vote", Private: true}}}
 	result := model.Result{Changed: true, Snapshot: model.Snapshot{
 		Target: photo, State: model.Hidden, OwnState: model.Locked, Parent: model.Target{Kind: model.Board, ID: "15"},
-		Owner: "bob", Tags: []string{"cat"}, Views: 2, Counts: map[string]int64{"up": 3}, Mine: []string{"up"}, Spec: holders,
+		CreatedAt: time.UnixMicro(1600000000123456).UTC(),
+		Owner:     "bob", Tags: []string{"cat"}, Views: 2, Counts: map[string]int64{"up": 3}, Mine: []string{"up"}, Spec: holders,
 	}}
 	requireAllSet(t, result, "Err", "HadLock")
 	requireAllSet(t, result.Snapshot, "Key", "Version") // Only the stores use them.

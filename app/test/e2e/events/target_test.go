@@ -100,7 +100,7 @@ func TestAStreamOutlivesItsKind(t *testing.T) {
 		assert.Contains(t, board.next(), `target {"kind":"board"`)
 	}
 	write(t, server, "PUT /kinds/photo", `{"reactions":{"up":{}}}`)
-	write(t, server, "PUT /targets/photo/a:5", "")
+	write(t, server, "PUT /targets/photo/a:5", `{"created_at":"2024-06-08T06:04:05Z"}`)
 	s.until(photo(`"up":0`))
 	assert.NotContains(t, server.Stderr(), "live counts stand still")
 }
