@@ -23,7 +23,7 @@ type MemberPick struct {
 // LatestOf gives a time by which all of a member's stored reactions were made. That is the present, unless the clock of
 // Redis or of a caller is ahead.
 func (s *Targets) LatestOf(ctx context.Context, member string) (time.Time, error) {
-	latest, err := pg.SelectByIndex[time.Time](ctx, s.db.Jobs, `
+	latest, err := pg.SelectByIndex[time.Time](ctx, s.db.Reads, `
 		SELECT greatest(clock_timestamp(), max(reacted_at)) FROM likelock.stored_reactions WHERE member_id = $1 AND kind <> ''`, member)
 	if err != nil {
 		return time.Time{}, err
