@@ -7,9 +7,11 @@ PACKAGE = VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' DIST='$(DIST)' .ci/packa
 # make lint runs go vet.
 TEST := go test -vet=off -p 3
 # The race detector triples a test's time, so it runs on the packages in which concurrency is the point.
-RACY := ./lock ./handler/... ./service/... ./repository/... ./app/connlimit ./app/test/chaos ./app/test/e2e \
+RACY := ./lock ./handler/... ./service/... ./repository/... ./app/connlimit ./app/test/e2e \
 	$(addprefix ./app/test/e2e/,events fair relay search)
-OTHERS = $(filter-out $(shell go list -tags slow,upgrade $(RACY)),$(shell go list -tags slow,upgrade ./...))
+# The chaos tests limit how long a write may wait, so nothing runs beside them.
+CHAOS := ./app/test/chaos
+OTHERS = $(filter-out $(shell go list -tags slow,upgrade $(RACY) $(CHAOS)),$(shell go list -tags slow,upgrade ./...))
 PROFILE := cmd/likelock/default.pgo
 # The benchmark runs likelock within its own program, so that is built with likelock's profile too.
 BENCH = go run -pgo=$(or $(wildcard $(PROFILE)),off) ./cmd/likebench
@@ -35,6 +37,7 @@ test-all: ## Run those, the slow ones and the upgrade tests, the concurrent part
 	@.ci/install postgres redis pgbouncer chromium cc curl jq psql npm
 	$(TEST) -tags slow,upgrade -timeout 30m $(ARGS) $(OTHERS)
 	$(TEST) -tags slow -timeout 30m -p 2 -parallel 3 -race $(ARGS) $(RACY)
+	$(TEST) -tags slow -timeout 30m -parallel 3 -race $(ARGS) $(CHAOS)
 
 test-upgrade: stores ## Check this code against the last release, which it builds from git
 	go test -tags upgrade -timeout 30m $(ARGS) ./app/test/upgrade
@@ -48,7 +51,7 @@ test-deploy: ## Test the image, the archives and the files in docs/deploy with t
 	@.ci/deploy $(ARGS)
 
 chaos: stores ## Check the promises under injected faults, at length
-	go test -tags long -count=1 -parallel 5 -timeout 2h -v ./app/test/chaos $(ARGS)
+	go test -tags long -count=1 -parallel 5 -timeout 2h -v $(CHAOS) $(ARGS)
 
 bench: stores ## Race the locking strategies against each other
 	$(BENCH) $(ARGS)

@@ -31,8 +31,8 @@ func (w *world) endure(faults ...fault) figures {
 	return e.figures
 }
 
+// This one has limits on time, so it runs before the tests that build servers, and not beside them.
 func TestAShortRunKeepsThePromises(t *testing.T) {
-	t.Parallel()
 	for s, episodes := range map[setting][][]fault{
 		{seed: 1}:                 {{frozenInTx}, {commitCut, redisFrozen}, {restoreKilled, deletes}, {hangUps, postgresCrash}, {rollingStop}},
 		{seed: 2, buffered: true}: {{serverKilled, redisRewound}, {commitCut}, {frozenInLock, erasures}, {imports}, {redisFlushed}},
