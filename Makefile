@@ -4,8 +4,8 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST := dist
 PACKAGE = VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' DIST='$(DIST)' .ci/package
 # Most tests wait for other processes, so more packages run at once than a small machine has cores.
-# make lint runs go vet.
-TEST := go test -vet=off -p 3
+# make lint runs go vet. A build with the profile would compile every package a second time.
+TEST := go test -vet=off -pgo=off -p 3
 # The race detector triples a test's time, so it runs on the packages in which concurrency is the point.
 RACY := ./lock ./handler/... ./service/... ./repository/... ./app/connlimit ./app/test/e2e \
 	$(addprefix ./app/test/e2e/,events fair relay search)

@@ -27,7 +27,8 @@ func (t targetRoutes) counts(c *gin.Context, call *call) error {
 	}
 
 	buffer, _ := bodies.Get().(*object)
-	body := append((*buffer)[:0], '{')
+	body := (*buffer)[:0]
+	body = append(body, '{')
 	for _, kind := range model.BuiltInKinds() {
 		body = append(body.field(string(kind)+"s"), '[')
 		for _, target := range found[len(named.targets):] {
