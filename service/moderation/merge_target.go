@@ -9,8 +9,8 @@ import (
 	"github.com/likelock/likelock/service/targets"
 )
 
-// mergeStep is how many reactions one step of a merge moves. Both targets are held meanwhile.
-const mergeStep = 500
+// mergeStep is how many reactions one step of a merge moves. Both targets are held meanwhile: at 500, a like waited 200 ms.
+const mergeStep = 150
 
 // MergeTarget gives a target's reactions, views, days and children to another of its kind, and deletes it. If the other
 // does not exist, it is created as a copy, which makes this a rename. A target that does not exist is no error.
