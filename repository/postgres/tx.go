@@ -75,7 +75,8 @@ const (
 	// TryPin leaves out a row that is sealed.
 	Pin    LockMode = "FOR KEY SHARE"
 	TryPin LockMode = "FOR KEY SHARE SKIP LOCKED"
-	// Seal is Wait, and also keeps the target from being pinned. So it gains no child.
+	// Seal is Wait, and also keeps the target from being pinned. So it gains no child. Seal a row before
+	// you update it: PostgreSQL makes even TryPin wait for a seal on a newer version of the row.
 	Seal LockMode = "FOR UPDATE"
 )
 
@@ -95,7 +96,7 @@ func (tx *Tx) Lock(ctx context.Context, targets []model.Target, mode LockMode) (
 // childrenPage is how many rows Children locks at once.
 const childrenPage = 1000
 
-// Children seals parents, and then locks and yields their children, some at a time.
+// Children seals parents, and then seals and yields their children, some at a time.
 func (tx *Tx) Children(ctx context.Context, parents []model.Target) iter.Seq2[[]*model.Snapshot, error] {
 	return func(yield func([]*model.Snapshot, error) bool) {
 		_, err := tx.Lock(ctx, parents, Seal)
@@ -108,7 +109,7 @@ func (tx *Tx) Children(ctx context.Context, parents []model.Target) iter.Seq2[[]
 					SELECT likelock.line(child) FROM likelock.stored_targets AS child
 					WHERE parent_kind = parent.kind AND parent_id = parent.id
 						AND (parent_kind, parent_id, kind, id) > (parent.kind, parent.id, CASE n WHEN 1 THEN $3 ELSE '' END, $4)
-					ORDER BY kind, id FOR NO KEY UPDATE) AS locked
+					ORDER BY kind, id FOR UPDATE) AS locked
 				LIMIT $5`, kinds, ids, string(last.Kind), last.ID, childrenPage)
 			if err == nil && (len(page) == 0 || !yield(page, nil) || len(page) < childrenPage) {
 				return

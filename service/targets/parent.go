@@ -19,7 +19,10 @@ type place struct {
 // Rearrange stores rows, which are taken and have been given other parents or own states. It then works out the
 // state of each of them, and of all below them. It fails if a parent is missing, or a chain is too long or a circle.
 func (e *Edit) Rearrange(ctx context.Context, rows []*model.Snapshot) error {
-	if err := e.Update(ctx, rows); err != nil || len(rows) == 0 {
+	if _, err := e.Lock(ctx, model.TargetsIn(rows), postgres.Seal); err != nil || len(rows) == 0 {
+		return err
+	}
+	if err := e.Update(ctx, rows); err != nil {
 		return err
 	}
 	places, err := e.placesOfParents(ctx, rows, 1)

@@ -54,7 +54,11 @@ func (s *Service) Put(ctx context.Context, target model.Target, patch model.Patc
 }
 
 func (s *Service) patch(ctx context.Context, e *Edit, target model.Target, patch model.Patch, yieldUntil time.Time) error {
-	rows, err := e.Lock(ctx, []model.Target{target}, postgres.Wait)
+	mode := postgres.Wait
+	if patch.State != nil || patch.Parent != nil {
+		mode = postgres.Seal // Before the claim, which updates the row.
+	}
+	rows, err := e.Lock(ctx, []model.Target{target}, mode)
 	if err != nil {
 		return err
 	}
