@@ -37,7 +37,7 @@ type call struct {
 	// ctx ends when the client goes away.
 	ctx     context.Context
 	arrived time.Time
-	// lockWait is how long after that a write stops waiting for its target.
+	// lockWait is how long a write waits for its target.
 	lockWait time.Duration
 	observer *observer
 
@@ -67,7 +67,7 @@ type callKey struct{}
 // calls saves each request two large allocations: its call, and the map in which Gin keeps that.
 var calls = sync.Pool{New: func() any { return map[any]any{callKey{}: new(call)} }}
 
-func callOf(c *gin.Context) *call { return c.MustGet(callKey{}).(*call) }
+func callOf(c *gin.Context) *call { return c.Keys[callKey{}].(*call) }
 
 // stepFunc is one step of a route. An error ends the request with its problem reply.
 type stepFunc func(*gin.Context, *call) error

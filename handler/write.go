@@ -1,6 +1,8 @@
 package handler
 
 import (
+	"time"
+
 	"github.com/gin-gonic/gin"
 
 	"github.com/likelock/likelock/service/model"
@@ -12,7 +14,7 @@ import (
 // release, so a slow client holds no lock.
 func locked(writer *write.Writer, effect model.Effect) gin.HandlerFunc {
 	return step(func(_ *gin.Context, call *call) error {
-		call.write = model.Write{Caller: call.caller, Target: call.target, Effect: effect, Deadline: call.arrived.Add(call.lockWait)}
+		call.write = model.Write{Caller: call.caller, Target: call.target, Effect: effect, Deadline: time.Now().Add(call.lockWait)}
 		if effect != model.View {
 			call.write.Reaction = call.reaction
 		}

@@ -25,10 +25,10 @@
 -- and in added_reactions, once each, every kind and defined reaction among those, with a space between them.
 --
 -- If refusal is not NULL, nothing was written: 'stale' means that the server must read the kinds and the bans again,
--- and 'late' that begin_by has passed. Otherwise outcomes has a line for each target, which is 'busy',
--- 'missing', or 'locked' with a tab and the target's line. Those that were locked were also written, unless they were
--- not as expected, and then unexpected has their positions in ids. mine has a line for each member: the reactions
--- that the member had, between commas.
+-- and 'late' that begin_by has passed. Otherwise lines has a line for each target, which is empty unless the target
+-- was locked. busy has the positions in ids of those that exist, but that someone else holds. Those that were locked
+-- were also written, unless they were not as expected, and then unexpected has their positions. mine has a line for
+-- each member: the reactions that the member had, between commas.
 --
 -- A function keeps its plans between calls, and those may date from when the tables were tiny. So the planner is
 -- left no choice: rows are found by index, one at a time, and then changed by their ctid. A ctid is unique only
@@ -38,7 +38,7 @@ CREATE OR REPLACE FUNCTION likelock.write(
     kinds text[], ids text[], expected_states text[], expected_owners text[], emoji_needs jsonb[], new_views bigint[],
     slots int[], members text[], removals text[],
     adders int[], additions text[], addition_times timestamptz[], addition_timings text[], added_reactions text[],
-    OUT refusal text, OUT outcomes text, OUT unexpected int[], OUT mine text)
+    OUT refusal text, OUT lines text, OUT busy int[], OUT unexpected int[], OUT mine text)
 LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET jit = off
 SET enable_seqscan = off SET enable_sort = off SET enable_hashjoin = off SET enable_mergejoin = off
@@ -79,14 +79,16 @@ DECLARE
 BEGIN
     -- Lock the targets. They are found as in likelock.find, and the nested loop keeps the order of ids.
     SELECT array_agg(locked.key), array_agg(locked.ctid), array_agg(locked.state), array_agg(locked.owner), array_agg(locked.counts),
-        string_agg(coalesce(
-            E'locked\t' || locked.line, (SELECT 'busy' FROM likelock.find(asked.kind, asked.id)), 'missing'), E'\n')
-    INTO keys, target_rows, states, owners, new_counts, outcomes
+        string_agg(coalesce(locked.line, ''), E'\n')
+    INTO keys, target_rows, states, owners, new_counts, lines
     FROM (SELECT unnest(kinds), unnest(ids)) AS asked(kind, id)
     LEFT JOIN LATERAL (
         SELECT ctid, key, state, owner, counts, likelock.line(target) AS line FROM likelock.stored_targets AS target
         WHERE kind = asked.kind AND id BETWEEN asked.id AND asked.id AND shard = likelock.shard(asked.kind, asked.id)
         ORDER BY id DESC LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED) AS locked ON true;
+    IF array_position(keys, NULL) IS NOT NULL THEN
+        busy := ARRAY(SELECT n FROM unnest(array_positions(keys, NULL)) AS n, likelock.find(kinds[n], ids[n]));
+    END IF;
 
     ignored := pg_advisory_xact_lock_shared(likelock.feed_lock());
     FOREACH kind_and_name IN ARRAY added_reactions LOOP
@@ -131,14 +133,13 @@ BEGIN
         END LOOP;
     END IF;
 
-    -- Check what the members have, and pick the reactions to remove.
+    -- Check what the members have, and pick the reactions to remove. A loop's query gets flat copies of the arrays, in
+    -- which a subscript of members would pass over all elements before it.
     FOR stored IN
-        SELECT asked.member, keys[slots[asked.member]] AS key, reaction.*
-        FROM (SELECT generate_series(1, cardinality(members))) AS asked(member), LATERAL (
+        SELECT asked.member, asked.key, reaction.*
+        FROM (SELECT generate_series(1, cardinality(members)), unnest(members), keys[unnest(slots)]) AS asked(member, id, key), LATERAL (
             SELECT reaction AS name, reacted_at, timed, ctid AS place FROM likelock.stored_reactions
-            WHERE target = keys[slots[asked.member]] AND shard = likelock.shard(keys[slots[asked.member]])
-                AND member_id = members[asked.member]
-            OFFSET 0) AS reaction
+            WHERE target = asked.key AND shard = likelock.shard(asked.key) AND member_id = asked.id OFFSET 0) AS reaction
     LOOP
         held[stored.member] := held[stored.member] || ',' || stored.name;
         CONTINUE WHEN stored.name <> ALL (string_to_array(removals[stored.member], ','));

@@ -23,6 +23,7 @@ func (t *RankingTurn) place(ctx context.Context, keys pq.Int64Array) error {
 	if len(keys) == 0 {
 		return nil
 	}
+	// The votes are summed for each target by itself. Joined as a table, they can be planned as a loop within a loop.
 	_, err := t.conn.ExecContext(ctx, `
 		WITH found AS MATERIALIZED (
 			SELECT asked.key, own.* FROM unnest($1::bigint[]) AS asked(key) LEFT JOIN LATERAL (
@@ -30,18 +31,16 @@ func (t *RankingTurn) place(ctx context.Context, keys pq.Int64Array) error {
 				WHERE key = asked.key AND shard = likelock.shard(asked.key) LIMIT 1) AS own ON true
 		), weights AS MATERIALIZED (
 			SELECT kind, name, weight FROM likelock.kind_reactions WHERE weight <> 0
-		), votes AS (
-			SELECT key, sum(weight * (counts ->> name)::bigint)::bigint AS score,
-				sum((counts ->> name)::bigint) FILTER (WHERE weight > 0) AS ups,
-				sum((counts ->> name)::bigint) FILTER (WHERE weight < 0) AS downs
-			FROM found JOIN weights USING (kind) GROUP BY key
 		), unplaced AS (
 			DELETE FROM likelock.orders WHERE target = ANY (ARRAY(SELECT key FROM found WHERE id IS NULL))
 		)
 		INSERT INTO likelock.orders AS stored (target, shard, kind, id, score, hot, best)
-		SELECT key, shard, kind, id, coalesce(score, 0), likelock.hot(coalesce(score, 0), created_at, hot_hours),
-			likelock.best(coalesce(ups, 0), coalesce(downs, 0))
-		FROM found JOIN likelock.kinds ON name = kind LEFT JOIN votes USING (key)
+		SELECT key, shard, kind, id, score, likelock.hot(score, created_at, hot_hours), likelock.best(ups, downs)
+		FROM found JOIN likelock.kinds ON name = kind, LATERAL (
+			SELECT coalesce(sum(weight * count), 0)::bigint AS score,
+				coalesce(sum(count::float8) FILTER (WHERE weight > 0), 0) AS ups,
+				coalesce(sum(count::float8) FILTER (WHERE weight < 0), 0) AS downs
+			FROM (SELECT weight, (counts ->> name)::bigint AS count FROM weights WHERE kind = found.kind OFFSET 0) AS own) AS votes
 		ON CONFLICT (target, shard) DO UPDATE SET score = excluded.score, hot = excluded.hot, best = excluded.best
 		WHERE (stored.score, stored.hot, stored.best) <> (excluded.score, excluded.hot, excluded.best)`, keys)
 	return err

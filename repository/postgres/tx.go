@@ -96,30 +96,25 @@ func (tx *Tx) Lock(ctx context.Context, targets []model.Target, mode LockMode) (
 // childrenPage is how many rows Children locks at once.
 const childrenPage = 1000
 
-// Children seals parents, and then seals and yields their children, some at a time.
+// Children seals and yields the children of sealed parents, some at a time.
 func (tx *Tx) Children(ctx context.Context, parents []model.Target) iter.Seq2[[]*model.Snapshot, error] {
 	return func(yield func([]*model.Snapshot, error) bool) {
-		_, err := tx.Lock(ctx, parents, Seal)
 		// Each page goes on with the parent in which the one before ended.
-		for last := (model.Target{}); err == nil; {
-			var page []*model.Snapshot
+		for last := (model.Target{}); ; {
 			kinds, ids := columns(parents)
-			page, err = tx.selectLines(ctx, `
+			page, err := tx.selectLines(ctx, `
 				SELECT line FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS parent(kind, id, n), LATERAL (
 					SELECT likelock.line(child) FROM likelock.stored_targets AS child
 					WHERE parent_kind = parent.kind AND parent_id = parent.id
 						AND (parent_kind, parent_id, kind, id) > (parent.kind, parent.id, CASE n WHEN 1 THEN $3 ELSE '' END, $4)
 					ORDER BY kind, id FOR UPDATE) AS locked
 				LIMIT $5`, kinds, ids, string(last.Kind), last.ID, childrenPage)
-			if err == nil && (len(page) == 0 || !yield(page, nil) || len(page) < childrenPage) {
+			if (err == nil && len(page) == 0) || !yield(page, err) || len(page) < childrenPage {
 				return
 			}
-			if err == nil {
-				final := page[childrenPage-1]
-				parents, last = parents[slices.Index(parents, final.Parent):], final.Target
-			}
+			final := page[childrenPage-1]
+			parents, last = parents[slices.Index(parents, final.Parent):], final.Target
 		}
-		yield(nil, err)
 	}
 }
 

@@ -3,7 +3,6 @@ package postgres
 import (
 	"database/sql"
 	"encoding/json"
-	"strings"
 
 	"github.com/lib/pq"
 
@@ -14,9 +13,9 @@ import (
 // writeCall is one call of likelock.write. migrations/definitions/4_write.sql describes its arguments and its result.
 type writeCall struct {
 	pg.Call
-	batch                   *model.Batch
-	refusal, outcomes, mine sql.NullString
-	unexpected              pq.Int64Array
+	batch                *model.Batch
+	refusal, lines, mine sql.NullString
+	busy, unexpected     pq.Int64Array
 }
 
 // writeArrays is the arguments that a batch's changes fill.
@@ -52,7 +51,7 @@ func newWriteCall(epoch int64, batch *model.Batch, settings pg.Settings) *writeC
 			a.kinds, a.ids, a.states, a.owners, a.emoji, a.views, a.slots, a.members, a.removals,
 			a.adders, a.additions, a.times, a.timings, added,
 		},
-		Into: []any{&c.refusal, &c.outcomes, &c.unexpected, &c.mine},
+		Into: []any{&c.refusal, &c.lines, &c.busy, &c.unexpected, &c.mine},
 	}
 	return c
 }
@@ -105,18 +104,17 @@ func (c *writeCall) report() error {
 		return model.ErrLate
 	}
 	for _, change := range c.batch.Changes {
-		outcome, line, _ := strings.Cut(nextLine(&c.outcomes.String), "\t")
-		switch outcome {
-		case "busy":
-			change.Err = model.ErrBusy
-		case "missing":
+		if line := nextLine(&c.lines.String); line == "" {
 			change.Err = model.ErrMissing
-		default:
+		} else {
 			change.Before, change.Err = parseLine(line)
 		}
 		for i := range change.Members {
 			change.Members[i].Mine = parseMine(nextLine(&c.mine.String))
 		}
+	}
+	for _, slot := range c.busy {
+		c.batch.Changes[slot-1].Err = model.ErrBusy
 	}
 	for _, slot := range c.unexpected {
 		if change := c.batch.Changes[slot-1]; change.Err == nil {

@@ -84,9 +84,17 @@ func (t *targetMerge) step(ctx context.Context, e *targets.Edit) (more bool, err
 	return false, e.Delete(ctx, []*model.Snapshot{from}, []*model.Snapshot{from}, model.ByMerge)
 }
 
-// take takes both targets. from is nil if the source does not exist.
+// take takes both targets, and seals the source, so that it gains no child. from is nil if the source does not exist.
 func (t *targetMerge) take(ctx context.Context, e *targets.Edit) (from, into *model.Snapshot, err error) {
-	rows, err := e.TakeToKeep(ctx, []model.Target{t.from, t.into}, postgres.Wait)
+	both := []model.Target{t.from, t.into}
+	// Both are locked first, in the one order that all merges keep.
+	if _, err := e.Lock(ctx, both, postgres.Wait); err != nil {
+		return nil, nil, err
+	}
+	if _, err := e.Lock(ctx, []model.Target{t.from}, postgres.Seal); err != nil {
+		return nil, nil, err
+	}
+	rows, err := e.TakeToKeep(ctx, both, postgres.Wait)
 	for _, row := range rows {
 		if row.Target == t.from {
 			from = row
@@ -112,7 +120,6 @@ func (t *targetMerge) take(ctx context.Context, e *targets.Edit) (from, into *mo
 	return from, rows[0], e.Rearrange(ctx, rows)
 }
 
-// moveSomeChildren also seals from, so that it gains no child before the edit ends.
 func moveSomeChildren(ctx context.Context, e *targets.Edit, from, into model.Target) (moved bool, err error) {
 	for children, err := range e.Children(ctx, []model.Target{from}) {
 		if err != nil {

@@ -16,12 +16,9 @@ type place struct {
 	state model.State
 }
 
-// Rearrange stores rows, which are taken and have been given other parents or own states. It then works out the
-// state of each of them, and of all below them. It fails if a parent is missing, or a chain is too long or a circle.
+// Rearrange stores rows, which are sealed and claimed, and have been given other parents or own states. It then works
+// out the state of each of them, and of all below them. It fails if a parent is missing, or a chain is too long or a circle.
 func (e *Edit) Rearrange(ctx context.Context, rows []*model.Snapshot) error {
-	if _, err := e.Lock(ctx, model.TargetsIn(rows), postgres.Seal); err != nil || len(rows) == 0 {
-		return err
-	}
 	if err := e.Update(ctx, rows); err != nil {
 		return err
 	}
@@ -68,7 +65,7 @@ func (e *Edit) placesOfParents(ctx context.Context, rows []*model.Snapshot, belo
 	return placesOf(pinned, above), err
 }
 
-// inherit gives rows, which are locked, the states that follow from their parents' places, and goes on below them.
+// inherit gives rows, which are sealed, the states that follow from their parents' places, and goes on below them.
 // It locks every child, also one that it leaves as it is. That child might otherwise be reopened meanwhile by an
 // edit that has seen the parent's earlier state.
 func (e *Edit) inherit(ctx context.Context, rows []*model.Snapshot, above map[model.Target]place) error {

@@ -25,6 +25,7 @@ var (
 
 // sharedReads lets the reads that arrive while others are in PostgreSQL share the next query. None
 // joins a query that has begun, so each sees every write that was answered before it came.
+// A query starts beside others only once it is as large as those, since each has a fixed cost.
 type sharedReads struct {
 	query model.ReadFunc
 	slots chan struct{}
@@ -32,6 +33,8 @@ type sharedReads struct {
 	mu sync.Mutex
 	// open is the query that still takes lookups, if any.
 	open *sharedRead
+	// running counts the lookups that are in PostgreSQL.
+	running int
 }
 
 func newSharedReads(query model.ReadFunc) *sharedReads {
@@ -40,12 +43,21 @@ func newSharedReads(query model.ReadFunc) *sharedReads {
 
 type sharedRead struct {
 	lookups []model.Lookup
-	// unowned holds one token. The reader who has taken it runs the query, or puts it back on giving up.
+	// unowned gets one token when the query is due. The reader who has taken it runs the query, or puts it back on giving up.
 	unowned chan struct{}
+	due     bool
 	// done is closed when found and err may be read.
 	done  chan struct{}
 	found []*model.Snapshot
 	err   error
+}
+
+// offer lets a reader run the query, if there is one with at least that many lookups. The caller holds the mutex.
+func (r *sharedRead) offer(least int) {
+	if r != nil && !r.due && len(r.lookups) >= least {
+		r.due = true
+		r.unowned <- struct{}{}
+	}
 }
 
 func (s *sharedReads) read(ctx context.Context, lookups []model.Lookup) ([]*model.Snapshot, error) {
@@ -54,11 +66,12 @@ func (s *sharedReads) read(ctx context.Context, lookups []model.Lookup) ([]*mode
 	}
 	s.mu.Lock()
 	if s.open == nil || len(s.open.lookups)+len(lookups) > maxSharedLookups {
+		s.open.offer(0)
 		s.open = &sharedRead{unowned: make(chan struct{}, 1), done: make(chan struct{})}
-		s.open.unowned <- struct{}{}
 	}
 	shared, at := s.open, len(s.open.lookups)
 	shared.lookups = append(shared.lookups, lookups...)
+	shared.offer(s.running)
 	s.mu.Unlock()
 
 	giveUp := time.Now().Add(readWait)
@@ -95,11 +108,16 @@ func (s *sharedReads) run(ctx context.Context, shared *sharedRead) {
 	defer func() {
 		<-s.slots
 		close(shared.done)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.running -= len(shared.lookups)
+		s.open.offer(s.running)
 	}()
 	s.mu.Lock()
 	if s.open == shared {
 		s.open = nil
 	}
+	s.running += len(shared.lookups)
 	s.mu.Unlock()
 	shared.err = errReadAborted // This is what the others get if the query panics.
 	shared.found, shared.err = s.query(context.WithoutCancel(ctx), shared.lookups)

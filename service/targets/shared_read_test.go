@@ -107,3 +107,33 @@ func TestAPanicInAQueryFailsTheReadsThatSharedIt(t *testing.T) {
 	require.ErrorIs(t, shared.err, model.ErrUnavailable)
 	assert.Empty(t, reads.slots)
 }
+
+func TestAQueryStartsBesideAnotherOnlyOnceItIsAsLarge(t *testing.T) {
+	t.Parallel()
+	started, finish := make(chan int), make(chan struct{})
+	reads := newSharedReads(func(_ context.Context, lookups []model.Lookup) ([]*model.Snapshot, error) {
+		started <- len(lookups)
+		<-finish
+		return make([]*model.Snapshot, len(lookups)), nil
+	})
+	var readers sync.WaitGroup
+	read := func(lookups int) {
+		readers.Go(func() {
+			_, err := reads.read(t.Context(), make([]model.Lookup, lookups))
+			assert.NoError(t, err)
+		})
+	}
+
+	read(3)
+	require.Equal(t, 3, <-started)
+	read(2)
+	awaitLookups(t, reads, 2)
+	read(1)
+	require.Equal(t, 3, <-started)
+
+	read(1)
+	awaitLookups(t, reads, 1)
+	close(finish)
+	require.Equal(t, 1, <-started, "a small one starts when the others have ended")
+	readers.Wait()
+}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/likelock/likelock/repository/postgres"
 	"github.com/likelock/likelock/service/model"
 	"github.com/likelock/likelock/service/targets"
 	"github.com/likelock/likelock/service/transfer/table"
@@ -78,6 +79,9 @@ func writeTargets(ctx context.Context, e *targets.Edit, all []taken) (done outco
 	}
 	// A parent's own row may come later in the file.
 	if _, err := e.Create(ctx, parents); err != nil {
+		return done, err
+	}
+	if _, err := e.Lock(ctx, model.TargetsIn(moved), postgres.Seal); err != nil {
 		return done, err
 	}
 	if err := e.Rearrange(ctx, moved); errors.As(err, new(model.NotFoundError)) {

@@ -32,7 +32,8 @@ type Store interface {
 }
 
 // committer gathers writes into batches for one store. No timer holds a batch
-// back: it is whatever arrived while the one before was being committed.
+// back: it is whatever arrived while the one before was being committed. It
+// starts beside that one only once it is as large, since each batch has a fixed cost.
 type committer struct {
 	store   Store
 	rules   rules
@@ -52,9 +53,9 @@ type committer struct {
 	ready  []*queue
 	// unprepared has the targets that wait to be created or loaded together. They count as in flight.
 	unprepared []*queue
-	// arrived counts the writes that were submitted since a batch was last taken.
-	arrived  int
-	stopping bool
+	// arrived counts the writes that were submitted since a batch was last taken, and writing those that the workers have.
+	arrived, writing int
+	stopping         bool
 }
 
 func startCommitter(store Store, rules rules, onBatch func(size int)) *committer {
@@ -65,8 +66,8 @@ func startCommitter(store Store, rules rules, onBatch func(size int)) *committer
 	c.work.L = &c.mu
 	for range batchWorkers {
 		c.running.Go(func() {
-			for queues := c.take(); queues != nil; queues = c.take() {
-				c.writeBatch(queues)
+			for queues, size := c.take(0); queues != nil; queues, size = c.take(size) {
+				c.writeBatch(queues, size)
 			}
 		})
 	}
@@ -129,45 +130,49 @@ func (c *committer) submit(entries []entry) {
 		q = newQueue(entries[0].Target)
 		c.queues[q.target] = q
 		c.ready = append(c.ready, q)
-		c.work.Signal()
 	}
 	for i := range entries {
 		q.waiting = append(q.waiting, &entries[i])
 	}
+	if c.due() {
+		c.work.Signal()
+	}
+}
+
+// due says whether a worker should take a batch.
+func (c *committer) due() bool {
+	return len(c.ready) > 0 && (c.arrived >= c.writing || c.writing >= maxBatch)
 }
 
 // take waits for work, and puts up to maxBatch writes in flight. It returns nil when the committer has stopped.
-func (c *committer) take() []*queue {
+// written is the size of the worker's last batch.
+func (c *committer) take(written int) (queues []*queue, size int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for len(c.ready) == 0 {
+	for c.writing -= written; !c.due(); {
 		if c.stopping && len(c.queues) == 0 {
-			return nil
+			return nil, 0
 		}
 		c.work.Wait()
 		background.Gather(&c.mu, &c.arrived, maxBatch)
 	}
-	size, count := 0, 0
+	count := 0
 	for ; count < len(c.ready) && size < maxBatch; count++ {
 		q := c.ready[count]
 		n := min(len(q.waiting), maxBatch-size)
 		q.taken, q.waiting = q.waiting[:n:n], q.waiting[n:]
 		size += n
 	}
-	queues := slices.Clone(c.ready[:count])
-	c.ready, c.arrived = slices.Delete(c.ready, 0, count), 0
-	if len(c.ready) > 0 {
+	queues = slices.Clone(c.ready[:count])
+	c.ready, c.arrived, c.writing = slices.Delete(c.ready, 0, count), 0, c.writing+size
+	if c.due() {
 		c.work.Signal()
 	}
-	return queues
+	return queues, size
 }
 
-func (c *committer) writeBatch(queues []*queue) {
+func (c *committer) writeBatch(queues []*queue, size int) {
 	if c.onBatch != nil {
-		size := 0
-		for _, q := range queues {
-			size += len(q.taken)
-		}
 		c.onBatch(size)
 	}
 	rollback := c.try(c.store.Write, queues)
@@ -253,7 +258,7 @@ func (c *committer) requeue(queues []*queue) {
 	}
 	if c.stopping {
 		c.work.Broadcast()
-	} else if len(c.ready) > 0 {
+	} else if c.due() {
 		c.work.Signal()
 	}
 }

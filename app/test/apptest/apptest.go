@@ -22,16 +22,12 @@ import (
 	"os"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/likelock/likelock/app/test/stacktest"
 )
 
 // APIKey is accepted by every server that Serve starts, unless its flags name another.
 const APIKey = "test-api-key"
-
-// Patience bounds each wait. Only a failing test waits it out, so it is generous.
-const Patience = time.Minute
 
 // built is the unchanged binary of this test run. The first Build makes it.
 var built struct {
@@ -76,6 +72,17 @@ func Serve(tb testing.TB, stores Stores, flags ...string) *Server {
 func Command(tb testing.TB, args ...string) Result {
 	tb.Helper()
 	return Build(tb).Start(tb, args...).Wait()
+}
+
+// EachMode runs test in parallel in durable and in buffered mode, with the flags that choose that.
+func EachMode(t *testing.T, test func(t *testing.T, flags ...string)) {
+	t.Parallel()
+	for _, mode := range []string{"durable", "buffered"} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			test(t, "--like-mode="+mode, "--view-mode="+mode)
+		})
+	}
 }
 
 // Concurrently calls work with each of 0 to n-1 on that many workers, which

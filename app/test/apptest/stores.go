@@ -90,6 +90,13 @@ func (s Stores) DB(tb testing.TB) *sqlx.DB {
 	return db
 }
 
+// Number is the result of a query, or -1 if it fails, so that a test can poll with it.
+func Number(db *sqlx.DB, query string) int {
+	n := -1
+	_ = db.Get(&n, query) // The caller's comparison fails.
+	return n
+}
+
 // Redis connects to Redis, as another program would. Do not close the client.
 func (s Stores) Redis(tb testing.TB) redis.UniversalClient {
 	tb.Helper()

@@ -131,14 +131,14 @@ func TestSIGTERMLetsARequestInFlightFinish(t *testing.T) {
 	release := holdRow(t, stores, board)
 	inFlight := inBackground(func() apptest.LikeState { return server.Like(board, "ann") })
 	db := stores.DB(t)
-	await(t, "the like waits for the row", func() (waits bool) {
+	apptest.Until(t, "the like waits for the row", func() (waits bool) {
 		assert.NoError(t, db.Get(&waits,
 			"SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock')"))
 		return waits
 	})
 
 	server.Signal(syscall.SIGTERM)
-	await(t, "the server takes no new request", func() bool { return server.Get("/healthz").Status != http.StatusOK })
+	apptest.Until(t, "the server takes no new request", func() bool { return server.Get("/healthz").Status != http.StatusOK })
 	release()
 	assert.Equal(t, apptest.LikeState{Liked: true, Changed: true, LikeCount: 1}, <-inFlight)
 	assert.Zero(t, server.Wait().Status)

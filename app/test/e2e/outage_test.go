@@ -25,7 +25,7 @@ func breakableRedis(t *testing.T) (apptest.Stores, *stack.Redis) {
 
 func awaitStatus(t *testing.T, client apptest.Client, method, path string, status int) {
 	t.Helper()
-	await(t, method+" "+path+" gives "+http.StatusText(status), func() bool {
+	apptest.Until(t, method+" "+path+" gives "+http.StatusText(status), func() bool {
 		return client.Do(method, path, nil).Status == status
 	})
 }

@@ -173,8 +173,3 @@ func pluck[T, F any](items []T, field func(T) F) []F {
 func likeCounts(replies []apptest.LikeState) []int {
 	return pluck(replies, func(reply apptest.LikeState) int { return reply.LikeCount })
 }
-
-func await(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	require.Eventually(t, done, apptest.Patience, pollInterval, "waiting until %s", what)
-}

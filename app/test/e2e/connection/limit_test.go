@@ -13,6 +13,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -108,4 +109,19 @@ func TestMoreConnectionsThanFilesShutNobodyOut(t *testing.T) {
 			server.Await(`level=WARN msg="closed a connection at a limit" limit=connections`)
 		})
 	}
+}
+
+func TestTheTimeOfASlowBodyIsNotTakenFromTheLockWait(t *testing.T) {
+	t.Parallel()
+	const wait = time.Second
+	server := apptest.Serve(t, apptest.NewStores(t), "--lock-wait="+wait.String())
+	head := fmt.Sprintf("PUT %s HTTP/1.1\r\nHost: likelock\r\nAuthorization: Bearer %s\r\nX-Member-ID: ann\r\nContent-Length: 2\r\n\r\n",
+		server.Create(apptest.Board("15")).Path("/like"), apptest.APIKey)
+	conn := floodtest.Hold(t, server, 1, head+"{")[0]
+	time.Sleep(wait * 3 / 2)
+	_, err := io.WriteString(conn, "}")
+	require.NoError(t, err)
+
+	status, body := nextReply(t, conn)
+	assert.Equal(t, 200, status, body)
 }

@@ -69,18 +69,8 @@ func boardEvent(likes, views int) string {
 	return fmt.Sprintf(`board {"id":"1","like_count":%d,"view_count":%d}`, likes, views)
 }
 
-func eachMode(t *testing.T, test func(t *testing.T, flags ...string)) {
-	t.Parallel()
-	for _, mode := range []string{"durable", "buffered"} {
-		t.Run(mode, func(t *testing.T) {
-			t.Parallel()
-			test(t, "--like-mode="+mode, "--view-mode="+mode)
-		})
-	}
-}
-
 func TestAStreamGivesThePresentAndThenWhatAnotherServerChanges(t *testing.T) {
-	eachMode(t, func(t *testing.T, flags ...string) {
+	apptest.EachMode(t, func(t *testing.T, flags ...string) {
 		stores := apptest.NewStores(t)
 		one, two := apptest.Serve(t, stores, flags...), apptest.Serve(t, stores, flags...)
 		board := one.Create(apptest.Board("1"))
@@ -109,7 +99,7 @@ func TestAStreamGivesThePresentAndThenWhatAnotherServerChanges(t *testing.T) {
 }
 
 func TestTheLastValueArrivesAfterRedisWasAway(t *testing.T) {
-	eachMode(t, func(t *testing.T, flags ...string) {
+	apptest.EachMode(t, func(t *testing.T, flags ...string) {
 		redis := stacktest.Redis(t)
 		stores := apptest.Stores{DatabaseURL: apptest.MigratedDatabase(t), RedisURL: redis.URL()}
 		one, two := apptest.Serve(t, stores, flags...), apptest.Serve(t, stores, flags...)

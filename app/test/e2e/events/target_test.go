@@ -22,7 +22,7 @@ func write(t *testing.T, server *apptest.Server, request, body string) {
 }
 
 func TestATargetEventShowsEachCallerOnlyWhatItMaySee(t *testing.T) {
-	eachMode(t, func(t *testing.T, flags ...string) {
+	apptest.EachMode(t, func(t *testing.T, flags ...string) {
 		stores, flags := apptest.NewStores(t), append(flags, "--public=reads", "--jwt-secret="+apptest.JWTSecret)
 		one, two := apptest.Serve(t, stores, flags...), apptest.Serve(t, stores, flags...)
 		write(t, one, "PUT /kinds/board", `{"reactions":{"save":{"private":true}}}`)

@@ -28,13 +28,13 @@ func giveComments(db *sqlx.DB, n, likes int) {
 // awaitStored waits until the sweep has left n reactions in the table.
 func awaitStored(t *testing.T, db *sqlx.DB, n int) {
 	t.Helper()
-	await(t, n, func() int { return number(db, `SELECT count(*) FROM likelock.stored_reactions`) })
+	apptest.Await(t, n, func() int { return apptest.Number(db, `SELECT count(*) FROM likelock.stored_reactions`) })
 }
 
 // assertCountsEqualRows compares all counts with the reactions, at one moment.
 func assertCountsEqualRows(t *testing.T, db *sqlx.DB) {
 	t.Helper()
-	assert.Zero(t, number(db, `
+	assert.Zero(t, apptest.Number(db, `
 		SELECT count(*) FROM likelock.reaction_counts FULL JOIN (
 			SELECT kind, target_id, reaction, count(*) AS n FROM likelock.reactions GROUP BY 1, 2, 3) AS stored USING (kind, target_id, reaction)
 		WHERE count IS DISTINCT FROM coalesce(n, 0)`))
@@ -99,7 +99,7 @@ func TestADeleteThatIsCutShortKeepsCountsExactAndIsRepeated(t *testing.T) {
 		board, last := server.Create(apptest.Board("1")), apptest.Comment("5100")
 		giveComments(db, 5100, 1)
 		require.Equal(t, 1, server.Like(board, "ann").LikeCount)
-		comments := func() int { return number(db, `SELECT count(*) FROM likelock.comments`) }
+		comments := func() int { return apptest.Number(db, `SELECT count(*) FROM likelock.comments`) }
 
 		// This comment is in the first step, so nothing is applied.
 		release := hold(t, db, `SELECT FROM likelock.stored_targets WHERE id = '1500' FOR UPDATE`)
@@ -116,7 +116,7 @@ func TestADeleteThatIsCutShortKeepsCountsExactAndIsRepeated(t *testing.T) {
 		release()
 
 		server.Delete(board)
-		assert.Zero(t, number(db, `SELECT count(*) FROM likelock.reactions`))
+		assert.Zero(t, apptest.Number(db, `SELECT count(*) FROM likelock.reactions`))
 		assert.Equal(t, apptest.LikeState{}, server.Liked(server.Create(board), "ann"))
 		assert.Equal(t, apptest.LikeState{}, server.Liked(server.Create(last), "bob"))
 	})
@@ -140,12 +140,12 @@ func TestALargeDeleteTakesItsCommentsAndReactionsAndNothingElse(t *testing.T) {
 	server.Delete(board)
 	server.Do("DELETE", "/api/v1/targets/photo/1", nil).Expect(204)
 	assertCountsEqualRows(t, db)
-	assert.Equal(t, 4, number(db, `SELECT count(*) FROM likelock.reactions`))
-	assert.Equal(t, 3, number(db, `SELECT count(*) FROM likelock.targets`))
+	assert.Equal(t, 4, apptest.Number(db, `SELECT count(*) FROM likelock.reactions`))
+	assert.Equal(t, 3, apptest.Number(db, `SELECT count(*) FROM likelock.targets`))
 	awaitStored(t, db, 4)
 
 	// The feed has each target once, and none of their reactions.
-	await(t, 0, func() int { return number(db, `SELECT count(*) FROM likelock.changes WHERE position = 0`) })
+	apptest.Await(t, 0, func() int { return apptest.Number(db, `SELECT count(*) FROM likelock.changes WHERE position = 0`) })
 	changes, _ := server.Changes("")
 	deleted := map[string]bool{}
 	for _, change := range changes {
@@ -174,7 +174,7 @@ func TestWhatJoinsABoardBetweenTwoStepsIsDeletedTooAndWhatLeavesIsNot(t *testing
 
 	server.Delete(board)
 	assert.Equal(t, 1, server.Read(apptest.Comment("5100")).LikeCount)
-	assert.Equal(t, 1, number(db, `SELECT count(*) FROM likelock.targets`))
+	assert.Equal(t, 1, apptest.Number(db, `SELECT count(*) FROM likelock.targets`))
 	assertCountsEqualRows(t, db)
 }
 
@@ -193,6 +193,6 @@ func TestNoLikeThatArrivesDuringALargeDeleteOutlivesIt(t *testing.T) {
 		}
 		return assert.Equal(t, 404, status)
 	})
-	assert.Zero(t, number(db, `SELECT count(*) FROM likelock.board_likes`))
+	assert.Zero(t, apptest.Number(db, `SELECT count(*) FROM likelock.board_likes`))
 	awaitStored(t, db, 0)
 }

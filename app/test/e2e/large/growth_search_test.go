@@ -23,7 +23,7 @@ func stepWindows(t *testing.T, m meter) {
 		_, revision, _ := strings.Cut(redis.HGet(t.Context(), builtKey, window).Val(), " ")
 		require.NoError(t, redis.HSet(t.Context(), builtKey, window, "earlier "+revision).Err())
 	}
-	await(t, false, func() bool {
+	apptest.Await(t, false, func() bool {
 		return strings.Contains(fmt.Sprint(redis.HMGet(t.Context(), builtKey, windows...).Val()), "earlier")
 	})
 }
@@ -69,17 +69,17 @@ func TestKeywordsThatRedisLeftOutRiseWhenThoseAboveThemLeave(t *testing.T) {
 	// These keywords stay in Redis, but now rank below those that it lacks.
 	m.db.MustExec(`UPDATE likelock.search_buckets SET count = 1 WHERE keyword <= '1900'`)
 	stepWindows(t, m)
-	await(t, []ranked{{"2100", 2}}, last)
+	apptest.Await(t, []ranked{{"2100", 2}}, last)
 
 	// These leave with no step of the clock, when the ranking is just full enough to fill a page.
 	m.db.MustExec(`
 		TRUNCATE likelock.search_buckets;
 		INSERT INTO likelock.search_buckets SELECT keyword, 60, date_trunc('hour', now()), 2 FROM likelock.searches;
 		UPDATE likelock.search_revision SET revision = DEFAULT`)
-	await(t, []ranked{{"0200", 2}}, last)
+	apptest.Await(t, []ranked{{"0200", 2}}, last)
 	stepWindows(t, m)
 	m.db.MustExec(`DELETE FROM likelock.search_buckets WHERE keyword <= '1800'`)
 	stepWindows(t, m)
 	server.Do("PUT", "/api/v1/searches/blocklist?keyword=1801", nil).Expect(204)
-	await(t, []ranked{{"2001", 2}}, last)
+	apptest.Await(t, []ranked{{"2001", 2}}, last)
 }

@@ -38,7 +38,7 @@ func TestAPageByCountReadsNoMoreForMoreTargets(t *testing.T) {
 func pagesOfDelete(m meter, server *apptest.Server, target apptest.Target) int {
 	return m.pages(`AS locked|DELETE FROM likelock\.stored_`, func() {
 		server.Delete(target)
-		await(m.t, 0, func() int { return number(m.db, `SELECT count(swept_to) FROM likelock.deleted_targets`) })
+		apptest.Await(m.t, 0, func() int { return apptest.Number(m.db, `SELECT count(swept_to) FROM likelock.deleted_targets`) })
 	})
 }
 

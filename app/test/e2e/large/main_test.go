@@ -8,10 +8,8 @@ import (
 	"os"
 	"regexp"
 	"testing"
-	"time"
 
 	"github.com/jmoiron/sqlx"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
@@ -19,18 +17,6 @@ import (
 )
 
 func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
-
-func await[T any](t *testing.T, want T, get func() T) {
-	t.Helper()
-	require.EventuallyWithT(t, func(t *assert.CollectT) { assert.Equal(t, want, get()) }, apptest.Patience, 10*time.Millisecond)
-}
-
-// number is the result of a query, or -1 if it fails.
-func number(db *sqlx.DB, query string) int {
-	n := -1
-	_ = db.Get(&n, query) // The caller's comparison fails.
-	return n
-}
 
 // monitored starts a server, and also gives a function that reads one of its metrics.
 func monitored(t *testing.T, stores apptest.Stores, flags ...string) (*apptest.Server, func(name string) string) {

@@ -33,15 +33,17 @@ func TestRetentionRemovesOnlyKeywordsThatAreRareAndIdle(t *testing.T) {
 			('sought again', 1, current_date - 900)`)
 	keeper := apptest.Serve(t, stores, "--flush-interval=10ms")
 	keeper.Do("POST", "/api/v1/searches", map[string]string{"keyword": "sought again"}).Expect(200)
-	await(t, 2, func() int { return number(db, `SELECT count FROM likelock.searches WHERE keyword = 'sought again'`) })
+	apptest.Await(t, 2, func() int {
+		return apptest.Number(db, `SELECT count FROM likelock.searches WHERE keyword = 'sought again'`)
+	})
 	require.Len(t, top(keeper.Client, "all"), 200)
 
 	server, metric := monitored(t, stores, "--search-retention=30d", "--search-rare-below=5")
 	server.Await(`removed rare keywords" keywords=5001 `)
 	assert.Equal(t, "5001", metric("likelock_keywords_removed_total"))
-	await(t, []ranked{{"popular", 5}, {"recent", 3}, {"sought again", 2}},
+	apptest.Await(t, []ranked{{"popular", 5}, {"recent", 3}, {"sought again", 2}},
 		func() []ranked { return top(keeper.Client, "all") })
-	assert.Equal(t, 3, number(db, `SELECT count(*) FROM likelock.searches`))
+	assert.Equal(t, 3, apptest.Number(db, `SELECT count(*) FROM likelock.searches`))
 	assert.NotContains(t, keeper.Stderr(), "rare keywords")
 }
 

@@ -98,7 +98,7 @@ func TestNoMembersIDIsLoggedWhenAStatementTimesOut(t *testing.T) {
 		apptest.Concurrently(len(requests), len(requests), func(i int) bool {
 			return assert.GreaterOrEqual(t, call(server.As(member), requests[i]).Status, 503, requests[i])
 		})
-		await(t, "the write and the list to be logged", func() bool {
+		apptest.Until(t, "the write and the list to be logged", func() bool {
 			// A buffered server reads a target before it writes to it.
 			return regexp.MustCompile(`likelock\.(write|look_up)\(`).MatchString(log()) && strings.Contains(log(), "likelock.member_reactions(")
 		})

@@ -7,9 +7,6 @@ package postgres
 import (
 	"os"
 	"testing"
-	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
 	"github.com/likelock/likelock/app/test/stacktest"
@@ -28,17 +25,12 @@ func like(server *apptest.Server, member string) apptest.Reply {
 	return server.As(member).Do("PUT", board.Path("/like"), nil)
 }
 
-func await(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	require.Eventually(t, done, apptest.Patience, 20*time.Millisecond, "waiting for %s", what)
-}
-
 func awaitReadiness(t *testing.T, server *apptest.Server, status int) {
 	t.Helper()
-	await(t, "/readyz to change", func() bool { return server.Get("/readyz").Status == status })
+	apptest.Until(t, "/readyz to change", func() bool { return server.Get("/readyz").Status == status })
 }
 
 func awaitLike(t *testing.T, server *apptest.Server, member string) {
 	t.Helper()
-	await(t, "a like to be taken", func() bool { return like(server, member).Status == 200 })
+	apptest.Until(t, "a like to be taken", func() bool { return like(server, member).Status == 200 })
 }

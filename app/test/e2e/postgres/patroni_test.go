@@ -122,7 +122,7 @@ func TestAFailoverOfPatroniUnderLoadLosesNoAcknowledgedLike(t *testing.T) {
 	t.Parallel()
 	etcd := stacktest.Etcd(t)
 	first := newPatroniMember(t, "first", etcd)
-	await(t, "the first member", func() bool { return first.db.Ping() == nil })
+	apptest.Until(t, "the first member", func() bool { return first.db.Ping() == nil })
 	second := newPatroniMember(t, "second", etcd)
 	sender := first.awaitSynchronous(t, second)
 

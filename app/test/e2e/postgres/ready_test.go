@@ -47,7 +47,7 @@ func TestAServerIsNotReadyAfterALikeFoundTheDiskFull(t *testing.T) {
 	stores.DB(t).MustExec(`
 		CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
 		CREATE TRIGGER no_room BEFORE INSERT ON likelock.stored_reactions FOR EACH ROW EXECUTE FUNCTION no_room()`)
-	await(t, "/readyz to fail", func() bool {
+	apptest.Until(t, "/readyz to fail", func() bool {
 		like(server, "ann").Problem(503, "store_unavailable")
 		return server.Get("/readyz").Status == 503
 	})
@@ -68,7 +68,7 @@ func TestAnIdleServerIsNotReadyOnAFullDisk(t *testing.T) {
 	// sessions would give their temporary files lead to a device that is always full.
 	folder := filepath.Join(postgres.Dir(), "data", "base", "pgsql_tmp")
 	require.DirExists(t, folder)
-	await(t, "/readyz to fail", func() bool {
+	apptest.Until(t, "/readyz to fail", func() bool {
 		var sessions []int
 		assert.NoError(t, db.Select(&sessions, `SELECT pid FROM pg_stat_activity WHERE application_name = 'likelock'`))
 		for _, pid := range sessions {

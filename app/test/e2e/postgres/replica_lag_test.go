@@ -18,7 +18,7 @@ import (
 func (s replicaServer) awaitServed(t *testing.T, path string) {
 	t.Helper()
 	before := s.reads("served")
-	await(t, "the standby to serve "+path, func() bool {
+	apptest.Until(t, "the standby to serve "+path, func() bool {
 		s.Get("/api/v1" + path).Expect(200)
 		return s.reads("served") > before
 	})
@@ -70,7 +70,7 @@ func TestRankingsAndStatisticsComeFromTheStandbyAndOutliveIt(t *testing.T) {
 		"/members/bob/received":                       `"like":1`,
 	}
 	for path, want := range reads {
-		await(t, "the standby to have the like in "+path, func() bool {
+		apptest.Until(t, "the standby to have the like in "+path, func() bool {
 			served, unusable := server.reads("served"), server.reads("unusable")
 			return shows(path, want) && server.reads("served") > served && server.reads("unusable") == unusable
 		})
@@ -107,7 +107,7 @@ func TestAStandbyThatLagsDelaysNoCountAndIsGivenUp(t *testing.T) {
 		server.Get(list).Expect(200)
 	}
 	// The standby has both of ann's likes for as long as it is paused.
-	await(t, "the hidden and the deleted board to leave the list", func() bool {
+	apptest.Until(t, "the hidden and the deleted board to leave the list", func() bool {
 		before := server.reads("served")
 		likes := apptest.ReadAll[any](ann, "/api/v1/members/ann/likes")
 		if server.reads("served") > before {

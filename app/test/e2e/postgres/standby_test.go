@@ -38,7 +38,7 @@ func TestACommitThatTheStandbyDidNotConfirmIs504AndLeavesNoBackend(t *testing.T)
 				like(server, "bob").Problem(504, "outcome_unknown") // The repeat changes nothing, and must still wait.
 			}
 			server.Get("/readyz").Problem(503, "store_unavailable")
-			await(t, "the abandoned backends to end", func() (none bool) {
+			apptest.Until(t, "the abandoned backends to end", func() (none bool) {
 				assert.NoError(t, db.Get(&none, `SELECT count(*) = 0`+waitingForStandby+` AND query_start < now() - interval '5s'`))
 				return none
 			})
@@ -46,7 +46,7 @@ func TestACommitThatTheStandbyDidNotConfirmIs504AndLeavesNoBackend(t *testing.T)
 			// An operator may cancel the wait before the server does.
 			reply := make(chan apptest.Reply, 1)
 			go func() { reply <- like(server, "eve") }()
-			await(t, "the reply", func() bool {
+			apptest.Until(t, "the reply", func() bool {
 				db.MustExec(`SELECT pg_cancel_backend(pid)` + waitingForStandby)
 				return len(reply) > 0
 			})

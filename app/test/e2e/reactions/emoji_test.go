@@ -45,7 +45,7 @@ func TestAnEmojiWorksWhereverAReactionIsNamed(t *testing.T) {
 		assert.Equal(t, []string{"5"}, column(one, "/members/bob/reactions?reaction=%E2%9D%A4&", "id"))
 		assert.Equal(t, []string{"5"}, column(one, "/targets/board?sort=%E2%9D%A4&", "id"))
 		assert.Equal(t, "map[1️⃣:1 like:0 ❤️:2 👍🏽:1]", fields(call(one, "GET /members/cy/received"), "reactions"))
-		await(t, []string{"5 2"}, func() []string { return items(call(one, "GET /rankings/targets?by=%E2%9D%A4"), "id", "count") })
+		apptest.Await(t, []string{"5 2"}, func() []string { return items(call(one, "GET /rankings/targets?by=%E2%9D%A4"), "id", "count") })
 		var count int
 		require.NoError(t, stores.DB(t).Get(&count, `SELECT count FROM likelock.reaction_counts WHERE reaction = '❤️'`))
 		assert.Equal(t, 2, count)

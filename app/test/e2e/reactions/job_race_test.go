@@ -31,7 +31,7 @@ func whileBlocked(t *testing.T, db *sqlx.DB, holder *sqlx.Tx, send func() apptes
 	require.NoError(t, holder.Get(&pid, `SELECT pg_backend_pid()`))
 	reply := make(chan apptest.Reply, 1)
 	go func() { reply <- send() }()
-	await(t, true, func() (blocked bool) {
+	apptest.Await(t, true, func() (blocked bool) {
 		assert.NoError(t, db.Get(&blocked, `SELECT EXISTS (SELECT FROM pg_stat_activity WHERE $1 = ANY (pg_blocking_pids(pid)))`, pid))
 		return blocked
 	})
@@ -121,7 +121,7 @@ func TestNobodyIsNotifiedOfAPrivateReactionThatIsDeletedBeforeTheFeedIsRead(t *t
 	}
 	call(one, "DELETE /kinds/answer/reactions/bookmark").Expect(204)
 	require.NoError(t, numbering.Rollback())
-	await(t, []string{"bookmark true false", "bookmark true <nil>", "love false true"}, func() []string {
+	apptest.Await(t, []string{"bookmark true false", "bookmark true <nil>", "love false true"}, func() []string {
 		return items(call(one, "GET /changes"), "reaction", "private", "notify")
 	})
 }

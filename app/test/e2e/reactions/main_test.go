@@ -81,12 +81,6 @@ func items(reply apptest.Reply, names ...string) (rows []string) {
 	return rows
 }
 
-// await waits until get gives want, for what follows a write by a moment.
-func await[T any](t *testing.T, want T, get func() T) {
-	t.Helper()
-	assert.EventuallyWithT(t, func(t *assert.CollectT) { assert.Equal(t, want, get()) }, apptest.Patience, 20*time.Millisecond)
-}
-
 // writeAll sends a batch of writes that are written as "member action target reaction", perhaps with a time, and gives each result's code.
 func writeAll(c apptest.Client, writes ...string) (codes []string) {
 	var body []map[string]string

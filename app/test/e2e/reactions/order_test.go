@@ -157,7 +157,7 @@ func checkScoreRankings(t *testing.T, server apptest.Client, posts []post, score
 	for _, member := range slices.SortedFunc(maps.Keys(karma), func(a, b string) int { return cmp.Or(karma[b]-karma[a], cmp.Compare(a, b)) }) {
 		want = append(want, fmt.Sprint(member, " ", karma[member]))
 	}
-	await(t, want, func() []string { return items(call(server, "GET /rankings/members?window=7d"), "member_id", "count") })
+	apptest.Await(t, want, func() []string { return items(call(server, "GET /rankings/members?window=7d"), "member_id", "count") })
 }
 
 func TestEveryOrderOfASmallKindFollowsItsFormula(t *testing.T) { checkOrders(t, 200, 23) }
@@ -167,7 +167,7 @@ func TestAReactionNamedLikeAnOrderKeepsItsMeaning(t *testing.T) {
 	call(one, "PUT /kinds/dish", `{"reactions":{"hot":{},"score":{},"like":{}}}`).Expect(201)
 	writeAll(one, "ann react dish:a like", "ann react dish:b hot", "ann react dish:c score")
 	assert.Equal(t, []string{"b", "a", "c"}, column(one, "/targets/dish?sort=hot&", "id"))
-	await(t, []string{"c"}, func() []string { return items(call(one, "GET /rankings/targets?kind=dish&by=score"), "id") })
+	apptest.Await(t, []string{"c"}, func() []string { return items(call(one, "GET /rankings/targets?kind=dish&by=score"), "id") })
 	cursor := fields(call(one, "GET /targets/dish?sort=best&limit=1"), "next_cursor")
 	call(one, "GET /targets/dish?sort=new&cursor="+cursor).Problem(400, "invalid_request")
 }

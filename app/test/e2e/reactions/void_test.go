@@ -40,18 +40,18 @@ func TestAVoidSetsReactionsAsideAndGivesThemBack(t *testing.T) {
 		call(one, "PUT /targets/board/2", `{"owner":"other"}`).Expect(201)
 		writeAll(one, "spam react board:1", "spam react board:2", "spam react answer:1 up "+longAgo, "spam react answer:1 bookmark",
 			"spam react answer:2 up", "spam react answer:3 up", "spam react answer:4 love "+longAgo, "ann react answer:1 down")
-		await(t, []string{"spam 5 4", "ann 1 -1"}, func() []string {
+		apptest.Await(t, []string{"spam 5 4", "ann 1 -1"}, func() []string {
 			return items(call(two, "GET /members/author/received/from"), "member_id", "count", "score")
 		})
 		assert.Equal(t, []string{"author 2 2"}, items(call(two, "GET /members/spam/given/to?kind=answer&since=2025-01-01T00:00:00Z"), "member_id", "count", "score"))
-		await(t, "false 7 0", func() string { return fields(call(two, "GET /members/spam"), "banned", "reactions", "targets") })
+		apptest.Await(t, "false 7 0", func() string { return fields(call(two, "GET /members/spam"), "banned", "reactions", "targets") })
 
 		call(one, "PUT /targets/answer/1", `{"state":"locked"}`).Expect(200)
 		const ring = `{"member_id":"spam","owner":"author","reason":"a ring\nof one"}`
 		assert.Equal(t, "5 held a ring\nof one", fields(call(two, "PUT /voids/a%2Fb", ring).Expect(201), "reactions", "state", "reason"))
 		assert.Equal(t, "-1", fields(call(one, "GET /members/author/received"), "score"))
 		assert.Equal(t, []int{0, 1}, []int{one.Read(apptest.Board("1")).LikeCount, one.Read(apptest.Board("2")).LikeCount})
-		await(t, nil, func() []string { return items(call(one, "GET /rankings/targets?kind=answer&by=up&window=all"), "id") })
+		apptest.Await(t, nil, func() []string { return items(call(one, "GET /rankings/targets?kind=answer&by=up&window=all"), "id") })
 		call(one, "DELETE /kinds/answer/reactions/love").Problem(409, "kind_conflict")
 
 		writeAll(one, "spam react answer:2 down", "spam react answer:4 love")
@@ -136,7 +136,7 @@ func TestAnOwnerIsNotifiedOnceOfEachWelcomeReaction(t *testing.T) {
 		notified(again[0])
 		db := stores.DB(t)
 		db.MustExec(`UPDATE likelock.changes SET at = at - interval '2 hours'`)
-		await(t, 0, func() (n int) {
+		apptest.Await(t, 0, func() (n int) {
 			call(one, "GET /changes")
 			assert.NoError(t, db.Get(&n, `SELECT count(*) FROM likelock.change_digests`))
 			return n

@@ -19,7 +19,7 @@ import (
 )
 
 func TestTheDocumentedUserIsEnoughOnACluster(t *testing.T) {
-	eachMode(t, func(t *testing.T, flags ...string) {
+	apptest.EachMode(t, func(t *testing.T, flags ...string) {
 		cluster := stacktest.Cluster(t)
 		for _, node := range cluster.Nodes {
 			admin(t, node, documented(t, ">password"), documented(t, "+command"))

@@ -40,7 +40,7 @@ func TestATLSConnectionThatRedisClosedCostsNoRequest(t *testing.T) {
 }
 
 func TestAConnectionThatAProxyForgotCostsNoRequest(t *testing.T) {
-	eachMode(t, func(t *testing.T, flags ...string) {
+	apptest.EachMode(t, func(t *testing.T, flags ...string) {
 		const timeout = 7 * time.Second
 		server := serveForBursts(t, "redis://"+forgetfulProxy(t, stacktest.Redis(t).Addr(), timeout), flags)
 		burst(t, server, 0)

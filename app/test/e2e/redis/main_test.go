@@ -28,16 +28,6 @@ const (
 
 var board = apptest.Board("15")
 
-func eachMode(t *testing.T, test func(t *testing.T, flags ...string)) {
-	t.Parallel()
-	for _, mode := range []string{"durable", "buffered"} {
-		t.Run(mode, func(t *testing.T) {
-			t.Parallel()
-			test(t, "--like-mode="+mode, "--view-mode="+mode)
-		})
-	}
-}
-
 func search(c apptest.Client) apptest.Reply {
 	return c.Do(http.MethodPost, searches, map[string]string{"keyword": "coffee"})
 }

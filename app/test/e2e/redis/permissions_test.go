@@ -21,7 +21,7 @@ import (
 )
 
 func TestTheDocumentedUserIsEnoughForEveryFeature(t *testing.T) {
-	eachMode(t, func(t *testing.T, flags ...string) {
+	apptest.EachMode(t, func(t *testing.T, flags ...string) {
 		redis := stacktest.Redis(t)
 		admin(t, redis, documented(t, ">password"))
 		useEveryFeature(t, asUser(t, redis.URL()), flags, redis)
@@ -154,7 +154,7 @@ func TestABufferedServerNamesAPermissionThatItLoses(t *testing.T) {
 }
 
 func TestMissingChannelsAreOnlyAWarning(t *testing.T) {
-	eachMode(t, func(t *testing.T, flags ...string) {
+	apptest.EachMode(t, func(t *testing.T, flags ...string) {
 		redis := stacktest.Redis(t)
 		admin(t, redis, documented(t, ">password"), "ACL SETUSER likelock resetchannels")
 		server := apptest.Serve(t, asUser(t, redis.URL()), flags...)

@@ -25,7 +25,7 @@ func strike(t *testing.T, stores apptest.Stores, fault func()) time.Time {
 	tx := db.MustBegin()
 	defer func() { assert.NoError(t, tx.Rollback()) }()
 	tx.MustExec(`LOCK TABLE likelock.stored_reactions IN SHARE MODE`)
-	await(t, "a write waits in PostgreSQL", func() (waits bool) {
+	apptest.Until(t, "a write waits in PostgreSQL", func() (waits bool) {
 		assert.NoError(t, db.Get(&waits, `
 			SELECT EXISTS (SELECT FROM pg_locks JOIN pg_database ON oid = database
 				WHERE NOT granted AND mode = 'RowExclusiveLock' AND datname = current_database())`))

@@ -58,11 +58,6 @@ func (s server) relayed(outcome string) int {
 	return s.count(`likelock_relayed_writes_total{outcome="` + outcome + `"}`)
 }
 
-func await(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	require.Eventually(t, done, apptest.Patience, 10*time.Millisecond, "waiting until %s", what)
-}
-
 // awaitHolder waits until one of servers has taken 100 more writes from the others, and gives its index.
 func awaitHolder(t *testing.T, servers []server) (holder int) {
 	t.Helper()
@@ -70,7 +65,7 @@ func awaitHolder(t *testing.T, servers []server) (holder int) {
 	for i, s := range servers {
 		before[i] = s.relayed("taken")
 	}
-	await(t, "a server commits for the others", func() bool {
+	apptest.Until(t, "a server commits for the others", func() bool {
 		for holder = range servers {
 			if servers[holder].relayed("taken") >= before[holder]+100 {
 				return true
@@ -143,7 +138,7 @@ func (l *load) stop() {
 func (l *load) awaitMore() {
 	l.t.Helper()
 	before := l.acknowledged.Load()
-	await(l.t, "toggles succeed", func() bool { return l.acknowledged.Load() >= before+100 })
+	apptest.Until(l.t, "toggles succeed", func() bool { return l.acknowledged.Load() >= before+100 })
 }
 
 // check ends the load, and compares its replies with the database. It gives the toggles that did not get 200.

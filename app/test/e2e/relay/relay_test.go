@@ -55,7 +55,7 @@ func TestBatchesViewsAndVotesAreRelayedToo(t *testing.T) {
 	} {
 		answered := func() int { return servers[0].relayed("answered") + servers[1].relayed("answered") }
 		before := answered()
-		await(t, name+" is relayed", func() bool {
+		apptest.Until(t, name+" is relayed", func() bool {
 			apptest.Concurrently(80, 8, func(i int) bool { write(servers[i%2].Client); return true })
 			return answered() > before
 		})
@@ -73,7 +73,7 @@ func TestAnOutsideHolderStopsAPostThatIsRelayed(t *testing.T) {
 	const key = "likelock:lock:{board:15}"
 	require.NoError(t, redis.Set(t.Context(), key, "another program", apptest.Patience).Err())
 	for _, s := range servers {
-		await(t, "a server's writes time out", func() bool { return s.count(`likelock_errors_total{code="lock_timeout"}`) > 0 })
+		apptest.Until(t, "a server's writes time out", func() bool { return s.count(`likelock_errors_total{code="lock_timeout"}`) > 0 })
 	}
 	before := servers[0].Read(board).LikeCount
 	servers[1].As("ann").Do(http.MethodPut, board.Path("/like"), nil).Problem(http.StatusServiceUnavailable, "lock_timeout")
@@ -97,7 +97,7 @@ func TestWithoutItsChannelsAServerSaysSoAndTakesTheLockItself(t *testing.T) {
 			load := startLoad(t, servers)
 			for _, s := range servers {
 				s.Await(`level=WARN msg="writes are not relayed.*NOPERM`)
-				await(t, "the refusal is counted", func() bool { return s.count(`likelock_relay_errors_total{step="`+step+`"}`) > 0 })
+				apptest.Until(t, "the refusal is counted", func() bool { return s.count(`likelock_relay_errors_total{step="`+step+`"}`) > 0 })
 			}
 			load.awaitMore()
 			assert.Empty(t, load.check(stores))

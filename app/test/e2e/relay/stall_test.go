@@ -48,9 +48,9 @@ func TestARelayedLikeThatGot504DoesNotFollowItsUnlike(t *testing.T) {
 		other, link := 1-holder, links[holder]
 
 		link.StallAt(memberPrefix(other))
-		await(t, "a batch with relayed likes is held in the link", link.Stalled)
+		apptest.Until(t, "a batch with relayed likes is held in the link", link.Stalled)
 		load.stopped.Store(true)
-		await(t, "the other server has answered its clients", func() bool { return load.running[other].Load() == 0 })
+		apptest.Until(t, "the other server has answered its clients", func() bool { return load.running[other].Load() == 0 })
 		unknown := load.unknownOn(other)
 		var unlikes sync.WaitGroup
 		for _, member := range unknown {
@@ -62,7 +62,7 @@ func TestARelayedLikeThatGot504DoesNotFollowItsUnlike(t *testing.T) {
 		unlikes.Wait()
 
 		link.Wake()
-		await(t, "PostgreSQL has answered the batch", link.Delivered)
+		apptest.Until(t, "PostgreSQL has answered the batch", link.Delivered)
 		servers[holder].Stop() // It first finishes all that it has taken.
 		var liking []string
 		require.NoError(t, stores.DB(t).Select(&liking, `SELECT member_id FROM likelock.board_likes`))
@@ -83,7 +83,7 @@ func TestABufferedLikeThatGot504DoesNotFollowItsUnlike(t *testing.T) {
 	servers[0].As(member).Do(http.MethodPut, board.Path("/like"), nil).Problem(http.StatusGatewayTimeout, "outcome_unknown")
 	servers[1].As(member).Do(http.MethodDelete, board.Path("/like"), nil).Expect(http.StatusOK)
 	links[0].Wake()
-	await(t, "Redis has answered the like", links[0].Delivered)
+	apptest.Until(t, "Redis has answered the like", links[0].Delivered)
 
 	state := apptest.JSON[apptest.LikeState](servers[1].As(member).Get(board.Path("/like")).Expect(http.StatusOK))
 	assert.False(t, state.Liked, "the like came back")

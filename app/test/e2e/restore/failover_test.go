@@ -37,6 +37,6 @@ func TestAFailoverToALaggingStandbyKeepsWhatWaitsInRedis(t *testing.T) {
 	server.Await("PostgreSQL has gone back in time")
 	flush(t, stores, server)
 	assert.Equal(t, [3]int{210, 210, 210}, stored(stores.DB(t), board))
-	await(t, [2]int{210, 210}, func() [2]int { return served(server, board) })
-	await(t, map[string]int{"coffee": 210}, func() map[string]int { return ranking(server) })
+	apptest.Await(t, [2]int{210, 210}, func() [2]int { return served(server, board) })
+	apptest.Await(t, map[string]int{"coffee": 210}, func() map[string]int { return ranking(server) })
 }

@@ -9,10 +9,8 @@ import (
 	"os"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/jmoiron/sqlx"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
@@ -77,9 +75,4 @@ func ranking(s *apptest.Server) map[string]int {
 
 func metrics(t *testing.T, s *apptest.Server) string {
 	return string(apptest.NewClient(t, "http://"+s.Await(`msg="serving metrics" addr=(\S+)\s`)[1]).Get("/metrics").Body)
-}
-
-func await[T any](t *testing.T, want T, get func() T) {
-	t.Helper()
-	require.EventuallyWithT(t, func(t *assert.CollectT) { assert.Equal(t, want, get()) }, apptest.Patience, 20*time.Millisecond)
 }

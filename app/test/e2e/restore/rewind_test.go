@@ -27,7 +27,7 @@ func TestWhatWaitsInRedisIsKeptWhenPostgreSQLGoesBack(t *testing.T) {
 	flush(t, stores, server)
 	assert.Equal(t, [3]int{210, 210, 210}, stored(stores.DB(t), board))
 	assert.Equal(t, [2]int{210, 210}, served(server, board))
-	await(t, map[string]int{"coffee": 210}, func() map[string]int { return ranking(server) })
+	apptest.Await(t, map[string]int{"coffee": 210}, func() map[string]int { return ranking(server) })
 }
 
 func TestServersAgreeWithARestoredDatabaseThoughNothingIsPending(t *testing.T) {
@@ -47,9 +47,9 @@ func TestServersAgreeWithARestoredDatabaseThoughNothingIsPending(t *testing.T) {
 	assert.Equal(t, map[string]int{"tea": 1}, ranking(server))
 
 	restore()
-	await(t, [2]int{3, 3}, func() [2]int { return served(server, board) })
-	await(t, http.StatusNotFound, func() int { return server.Get(later.Path("")).Status })
-	await(t, map[string]int{"coffee": 3}, func() map[string]int { return ranking(server) })
+	apptest.Await(t, [2]int{3, 3}, func() [2]int { return served(server, board) })
+	apptest.Await(t, http.StatusNotFound, func() int { return server.Get(later.Path("")).Status })
+	apptest.Await(t, map[string]int{"coffee": 3}, func() map[string]int { return ranking(server) })
 	assert.True(t, server.Like(board, "m4").Changed)
 
 	server.Await(`level=ERROR msg="PostgreSQL has gone back in time.*first=board:15`)
@@ -101,7 +101,7 @@ func TestADurableServerNoticesARewindAndReadsItsBansAgain(t *testing.T) {
 	ban("DELETE", "ann")
 	ban("PUT", "bob")
 	db := stores.DB(t)
-	await(t, true, func() (beaten bool) {
+	apptest.Await(t, true, func() (beaten bool) {
 		assert.NoError(t, db.Get(&beaten, `SELECT (SELECT seen_at FROM likelock.servers) > (SELECT seen_at FROM backup.servers)`))
 		return beaten
 	})
@@ -109,6 +109,6 @@ func TestADurableServerNoticesARewindAndReadsItsBansAgain(t *testing.T) {
 
 	restore()
 	server.Await(`level=ERROR msg="PostgreSQL has gone back in time`)
-	await(t, [2]int{403, 200}, func() [2]int { return [2]int{searchAs("ann"), searchAs("bob")} })
+	apptest.Await(t, [2]int{403, 200}, func() [2]int { return [2]int{searchAs("ann"), searchAs("bob")} })
 	assert.Contains(t, metrics(t, server), `likelock_postgres_rewinds_total{data="database"} 1`)
 }

@@ -85,8 +85,8 @@ func TestTheSearchesOfAServerKilledInMidFlushAreSavedByTheNext(t *testing.T) {
 	obstacle := db.MustBegin()
 	obstacle.MustExec(`LOCK likelock.searches IN SHARE MODE`)
 	searchTimes(server.Client, "coffee", 5)
-	await(t, true, func() bool {
-		return number(db, `
+	apptest.Await(t, true, func() bool {
+		return apptest.Number(db, `
 			SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database
 			WHERE NOT granted AND relation = 'likelock.searches'::regclass AND datname = current_database()`) > 0
 	})

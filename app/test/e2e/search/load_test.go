@@ -37,7 +37,7 @@ func TestEndlessKeywordsCostRedisABoundedAmountAndStayExact(t *testing.T) {
 	apptest.Concurrently(keywords, 4, func(i int) bool {
 		return assert.NoError(t, redis.Count(t.Context(), fmt.Sprintf("k%05d", i)))
 	})
-	await(t, int64(0), func() int64 {
+	apptest.Await(t, int64(0), func() int64 {
 		return client.Exists(t.Context(), searchKeys+"queue", searchKeys+"open", searchKeys+"unflushed").Val()
 	})
 

@@ -51,7 +51,7 @@ func TestAnOlderSnapshotOfRedisDoublesAndRevivesNothing(t *testing.T) {
 
 	redis.Kill()
 	require.NoError(t, redis.Start(t.Context()))
-	await(t, http.StatusOK, func() int { return trySearch(server.Client, "just checking").Status })
+	apptest.Await(t, http.StatusOK, func() int { return trySearch(server.Client, "just checking").Status })
 	search(server.Client, "coffee")
 	searchTimes(server.Client, "tea", 3)
 	edit(server.Client, "PUT", blocklist, "just checking")
@@ -72,7 +72,7 @@ func TestUnflushedSearchesOutliveARestartThatRedisSavedFor(t *testing.T) {
 	server := apptest.Serve(t, stores, flushNever)
 	searchTimes(server.Client, "coffee", 5)
 	require.NoError(t, stores.Redis(t).Save(t.Context()).Err())
-	require.Zero(t, number(stores.DB(t), `SELECT count(*) FROM likelock.searches`), "the searches were flushed already")
+	require.Zero(t, apptest.Number(stores.DB(t), `SELECT count(*) FROM likelock.searches`), "the searches were flushed already")
 
 	redis.Kill()
 	server.Await("Redis is unreachable")

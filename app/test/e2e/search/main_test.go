@@ -7,11 +7,9 @@ import (
 	"net/url"
 	"os"
 	"testing"
-	"time"
 
 	"github.com/jmoiron/sqlx"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
 	"github.com/likelock/likelock/app/test/stacktest"
@@ -84,22 +82,10 @@ func assertEveryRanking(t *testing.T, c apptest.Client, want ...string) {
 	}
 }
 
-func await[T any](t *testing.T, want T, get func() T) {
-	t.Helper()
-	require.EventuallyWithT(t, func(t *assert.CollectT) { assert.Equal(t, want, get()) }, apptest.Patience, 10*time.Millisecond)
-}
-
-// number is the result of a query, or -1 if it fails.
-func number(db *sqlx.DB, query string) int {
-	n := -1
-	_ = db.Get(&n, query) // The caller's comparison fails.
-	return n
-}
-
 // awaitSaved waits until PostgreSQL has this many searches in all.
 func awaitSaved(t *testing.T, db *sqlx.DB, want int) {
 	t.Helper()
-	await(t, want, func() int { return number(db, `SELECT coalesce(sum(count), 0) FROM likelock.searches`) })
+	apptest.Await(t, want, func() int { return apptest.Number(db, `SELECT coalesce(sum(count), 0) FROM likelock.searches`) })
 }
 
 // flush makes a server save what is pending, which forgetting any keyword does.
@@ -115,5 +101,5 @@ func ownRedis(t *testing.T) (apptest.Stores, *stack.Redis) {
 // awaitStatus waits until a server has noticed that Redis has gone, or is back.
 func awaitStatus(t *testing.T, c apptest.Client, status int) {
 	t.Helper()
-	await(t, status, func() int { return c.Get(about(searches, "any")).Status })
+	apptest.Await(t, status, func() int { return c.Get(about(searches, "any")).Status })
 }

@@ -37,7 +37,7 @@ func withFloor(members int) []string {
 func awaitSearchers(t *testing.T, stores apptest.Stores) {
 	t.Helper()
 	redis := stores.Redis(t)
-	await(t, 0, func() int64 { return redis.ZCard(t.Context(), "likelock:{searches}:searchers").Val() })
+	apptest.Await(t, 0, func() int64 { return redis.ZCard(t.Context(), "likelock:{searches}:searchers").Val() })
 }
 
 func TestThePublicSeesAKeywordOnceEnoughMembersHaveSearchedForIt(t *testing.T) {
@@ -55,14 +55,14 @@ func TestThePublicSeesAKeywordOnceEnoughMembersHaveSearchedForIt(t *testing.T) {
 	assertEveryRanking(t, public)
 	assertEveryRanking(t, bob)
 	assert.Empty(t, suggest(public, "all", "12", 10))
-	assert.Equal(t, 3, number(db, allDigests))
+	assert.Equal(t, 3, apptest.Number(db, allDigests))
 
 	search(public.With("X-Forwarded-For", "192.0.2.1"), "tea")
 	search(server.As("di"), "tea")
 	awaitSearchers(t, stores)
 	assertEveryRanking(t, public, "tea=8")
 	assert.Equal(t, []string{"tea=8"}, suggest(bob, "1h", "T", 10))
-	assert.Equal(t, 1, number(db, allDigests), "nothing says who searched for tea")
+	assert.Equal(t, 1, apptest.Number(db, allDigests), "nothing says who searched for tea")
 
 	// The same members cannot lift a keyword over a floor that was raised.
 	assert.NotContains(t, server.Stop().Stderr, noFloor)
@@ -78,7 +78,7 @@ func TestThePublicSeesAKeywordOnceEnoughMembersHaveSearchedForIt(t *testing.T) {
 
 	edit(server.Client, "DELETE", searches, "tea")
 	edit(server.Client, "DELETE", searches, "12 elm street")
-	assert.Zero(t, number(db, allDigests))
+	assert.Zero(t, apptest.Number(db, allDigests))
 	search(server.As("ann"), "tea")
 	assertEveryRanking(t, server.Anonymous())
 }
@@ -97,7 +97,7 @@ func TestAnErasureAndABackupKeepNothingOfWhoSearched(t *testing.T) {
 	search(server.As("ann"), "not saved yet")
 	server.Do("DELETE", "/api/v1/members/ann", nil).Expect(http.StatusNoContent)
 	awaitSearchers(t, stores)
-	assert.Equal(t, 1, number(db, allDigests))
+	assert.Equal(t, 1, apptest.Number(db, allDigests))
 	search(server.As("cy"), "rare")
 	awaitSearchers(t, stores)
 	assertEveryRanking(t, server.Anonymous(), "tea=3")
@@ -123,7 +123,7 @@ func TestWithNoFloorNothingIsKeptAndThePublicCannotListByPrefix(t *testing.T) {
 	assert.Equal(t, []string{"tea=1"}, suggest(server.Anonymous(), "all", "", 10))
 	assert.Zero(t, stores.Redis(t).Exists(t.Context(), "likelock:{searches}:searchers").Val())
 	assert.Contains(t, server.Stop().Stderr, noFloor)
-	assert.Zero(t, number(stores.DB(t), allDigests))
+	assert.Zero(t, apptest.Number(stores.DB(t), allDigests))
 
 	assert.Contains(t, apptest.Serve(t, stores, floorOff, "--jwt-secret="+apptest.JWTSecret).Stderr(), noFloor)
 	assert.NotContains(t, apptest.Serve(t, stores, floorOff, "--public=searches").Stderr(), noFloor)
@@ -204,6 +204,6 @@ func TestRetentionRemovesWhatIsKnownOfARareKeywordsMembers(t *testing.T) {
 		INSERT INTO likelock.search_member_counts SELECT keyword, 2 FROM likelock.searches;
 		INSERT INTO likelock.search_member_digests SELECT keyword, digest FROM likelock.searches, unnest('{a,b}'::text[]) digest`)
 	apptest.Serve(t, stores, "--search-retention=7d").Await("removed rare keywords")
-	assert.Equal(t, 2, number(db, allDigests))
-	assert.Equal(t, 1, number(db, `SELECT count(*) FROM likelock.search_member_counts`))
+	assert.Equal(t, 2, apptest.Number(db, allDigests))
+	assert.Equal(t, 1, apptest.Number(db, `SELECT count(*) FROM likelock.search_member_counts`))
 }

@@ -49,7 +49,7 @@ func TestACallerWithoutTheKeyCountsTwoHundredKeywordsAnHourOverAllServers(t *tes
 	one.Await("level=WARN.*200 different keywords")
 
 	// A keyword that is among the 200 counts again after its window.
-	await(t, true, func() bool { return search(one.Bearer(ann), "first").Counted })
+	apptest.Await(t, true, func() bool { return search(one.Bearer(ann), "first").Counted })
 
 	// The hour of one keyword ends, which makes room for one.
 	redis := stores.Redis(t)

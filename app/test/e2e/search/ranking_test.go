@@ -43,9 +43,9 @@ func TestSearchesRollOutOfEachWindowAndTheirBucketsArePruned(t *testing.T) {
 		left, inTables int // windows that "old" has left, and its searches in buckets
 	}{{"62 minutes", 1, 2}, {"24 hours", 2, 2}, {"6 days", 3, 0}} {
 		age(t, stores, db, step.by)
-		await(t, gone, func() []string { return top(server.Client, windows[step.left-1], 10) })
+		apptest.Await(t, gone, func() []string { return top(server.Client, windows[step.left-1], 10) })
 		assert.Equal(t, held, top(server.Client, windows[step.left], 10))
-		await(t, step.inTables, func() int { return number(db, `SELECT coalesce(sum(count), 0) FROM likelock.search_buckets`) })
+		apptest.Await(t, step.inTables, func() int { return apptest.Number(db, `SELECT coalesce(sum(count), 0) FROM likelock.search_buckets`) })
 	}
 	assert.Equal(t, 2, count(server.Client, "old"))
 }
@@ -61,7 +61,7 @@ func TestAWindowHoldsASearchForItsWholeLength(t *testing.T) {
 			('b', 60, date_trunc('hour', now() - interval '23:57', 'UTC'), 2),
 			('c', 60, date_trunc('hour', now() - interval '167:57', 'UTC'), 1);` + newRevision)
 
-	await(t, []string{"b=2", "c=1"}, func() []string { return top(server.Client, "7d", 10) })
+	apptest.Await(t, []string{"b=2", "c=1"}, func() []string { return top(server.Client, "7d", 10) })
 	assert.Equal(t, []string{"b=2"}, top(server.Client, "24h", 10))
 	assert.Equal(t, []string{"a=3"}, top(server.Client, "1h", 10))
 }

@@ -67,11 +67,11 @@ func TestAWindowEndsAndLeavesNothingInRedis(t *testing.T) {
 	stores := apptest.NewStores(t)
 	ann, redis := apptest.Serve(t, stores, "--search-window=200ms").As("ann"), stores.Redis(t)
 	assert.True(t, search(ann, "coffee").Counted)
-	await(t, true, func() bool { return search(ann, "coffee").Counted })
+	apptest.Await(t, true, func() bool { return search(ann, "coffee").Counted })
 	assert.Equal(t, 2, count(ann, "coffee"))
 	windowKeys := func() int { return len(redis.Keys(t.Context(), "*:visits:*").Val()) }
-	await(t, true, func() bool { return search(ann, "tea").Counted && windowKeys() > 0 }) // the pattern finds an open window
-	await(t, 0, windowKeys)
+	apptest.Await(t, true, func() bool { return search(ann, "tea").Counted && windowKeys() > 0 }) // the pattern finds an open window
+	apptest.Await(t, 0, windowKeys)
 }
 
 func TestCallersWithoutTheKeyAreHeldToAWindowThatIsOff(t *testing.T) {
