@@ -75,7 +75,7 @@ func lookUp(ctx context.Context, conn *sqlx.Conn, epoch int64, lookups []model.L
 	query, args := pg.WithTimeLimit(conn, `
 		SELECT kinds_revision, coalesce(lines, '') AS lines, coalesce(mine, '') AS mine FROM likelock.look_up($1, $2, $3, $4, $5)`,
 		epoch, kinds, ids, slots, members)
-	if err := conn.QueryRowContext(ctx, query, args...).Scan(&revision, &lines, &mine); err != nil {
+	if err := conn.QueryRowContext(pg.Frequent(ctx), query, args...).Scan(&revision, &lines, &mine); err != nil {
 		return nil, 0, err
 	}
 

@@ -5,7 +5,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/go-redsync/redsync/v4"
+	"github.com/go-redsync/redsync/v4/redis/goredis/v9"
 	"github.com/jmoiron/sqlx"
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
@@ -108,4 +111,18 @@ func (s Stores) Redis(tb testing.TB) redis.UniversalClient {
 	client := redis.NewClient(options)
 	tb.Cleanup(func() { _ = client.Close() })
 	return client
+}
+
+// HoldLock takes a target's lock as another program would, with stock redsync.
+// Its release fails the test if the lock was taken away meanwhile.
+func HoldLock(t *testing.T, s Stores, target Target) (release func()) {
+	t.Helper()
+	mutex := redsync.New(goredis.NewPool(s.Redis(t))).NewMutex(
+		"likelock:lock:{"+target.Kind+":"+target.ID+"}", redsync.WithExpiry(5*time.Minute), redsync.WithTries(400))
+	require.NoError(t, mutex.LockContext(t.Context()))
+	return func() {
+		held, err := mutex.UnlockContext(t.Context())
+		require.NoError(t, err)
+		require.True(t, held, "the holder lost its lock")
+	}
 }

@@ -113,7 +113,7 @@ func TestVariablesSetFlagsAndFlagsOverruleThem(t *testing.T) {
 	server := binary.Serve(t, stores)
 	board := unknown("board")
 
-	holdLock(t, stores, board) // under the default prefix, so it is not this server's lock
+	apptest.HoldLock(t, stores, board) // under the default prefix, so it is not this server's lock
 	assert.Equal(t, 1, server.Bearer("old-key").Like(board, "ann").LikeCount)
 	assert.Equal(t, 2, server.Bearer("new-key").Like(board, "bob").LikeCount)
 	server.Bearer("old-key,new-key").Get(board.Path("")).Problem(401, "unauthenticated")

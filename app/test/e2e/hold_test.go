@@ -4,27 +4,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-redsync/redsync/v4"
-	"github.com/go-redsync/redsync/v4/redis/goredis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/likelock/likelock/app/test/apptest"
 )
-
-// holdLock takes a target's lock as another program would, with stock redsync.
-// Its release fails the test if the lock was taken away meanwhile.
-func holdLock(t *testing.T, stores apptest.Stores, target apptest.Target) (release func()) {
-	t.Helper()
-	mutex := redsync.New(goredis.NewPool(stores.Redis(t))).NewMutex(
-		"likelock:lock:{"+target.Kind+":"+target.ID+"}", redsync.WithExpiry(5*time.Minute), redsync.WithTries(400))
-	require.NoError(t, mutex.LockContext(t.Context()))
-	return func() {
-		held, err := mutex.UnlockContext(t.Context())
-		require.NoError(t, err)
-		require.True(t, held, "the holder lost its lock")
-	}
-}
 
 // holdRow takes a target's row lock in a transaction of another program.
 func holdRow(t *testing.T, stores apptest.Stores, target apptest.Target) (release func()) {
@@ -48,7 +32,7 @@ func TestAHeldTargetDelaysOnlyItsOwnWrites(t *testing.T) {
 	const wait = 5 * time.Second // the default
 	shared := newSuite(t, durable, apptest.NewStores(t))
 	for name, hold := range map[string]func(*testing.T, apptest.Stores, apptest.Target) func(){
-		"redsync lock": holdLock, "SQL row": holdRow,
+		"redsync lock": apptest.HoldLock, "SQL row": holdRow,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -88,7 +72,7 @@ func TestAHeldLockStopsViewsToo(t *testing.T) {
 	stores := apptest.NewStores(t)
 	server := apptest.Serve(t, stores, "--lock-wait=200ms")
 	board := server.Create(unknown("board"))
-	holdLock(t, stores, board)
+	apptest.HoldLock(t, stores, board)
 	server.Do("POST", board.Path("/views"), nil).Problem(503, "lock_timeout")
 	assert.Zero(t, server.Read(board).ViewCount)
 }

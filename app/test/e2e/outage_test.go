@@ -77,7 +77,7 @@ func TestLikesFlowWithoutRedisAndUseTheLockWhenItIsBack(t *testing.T) {
 			s.one.Get("/readyz").Expect(http.StatusOK)
 
 			require.NoError(t, outage.end(redis))
-			release := holdLock(t, stores, targets[0])
+			release := apptest.HoldLock(t, stores, targets[0])
 			apptest.Concurrently(2, 2, func(i int) bool { // a repeat, so a try that gets by changes nothing
 				return assert.Eventually(t, func() bool {
 					return s.server(i).As(member(0)).Do("PUT", targets[0].Path("/like"), nil).Status == http.StatusServiceUnavailable

@@ -92,9 +92,10 @@ func startShared(tb testing.TB) {
 	require.NotEmpty(tb, shared.dir, "a database needs a TestMain that calls stacktest.Run")
 	shared.once.Do(func() {
 		// No test crashes this server, so it need not wait for the disk. The planner takes a new
-		// table for a large one, and would spend longer compiling a query than running it.
+		// table for a large one, and would spend longer compiling a query than running it. Each
+		// session would load PL/pgSQL anew, and no database lives long enough to need a vacuum.
 		shared.server, shared.err = startPostgres(context.Background(), shared.dir,
-			"fsync=off", "full_page_writes=off", "jit=off", "max_connections=500")
+			"fsync=off", "full_page_writes=off", "jit=off", "shared_preload_libraries=plpgsql", "autovacuum=off", "max_connections=500")
 	})
 	require.NoError(tb, shared.err)
 }

@@ -86,7 +86,7 @@ func (p *Pool) commitAtOnce(ctx context.Context, conn *sqlx.Conn, s *session, ca
 
 	timed, cancel := context.WithTimeout(ctx, p.limit+cancelGrace)
 	defer cancel()
-	row := conn.QueryRowContext(timed, query, append(args, s.clockAt(limit))...)
+	row := conn.QueryRowContext(Frequent(timed), query, append(args, s.clockAt(limit))...)
 	// PostgreSQL rolls back after an ERROR, so one that comes in place of the row rules out
 	// the commit. That is so even for a timeout, which proves nothing after the row.
 	if err := row.Err(); refused(err) || pq.As(err, "57014") != nil { // query_canceled

@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -37,6 +38,8 @@ type session struct {
 	readOnlySince time.Time
 	// clock is what PostgreSQL's clock showed shortly before clockRead.
 	clock, clockRead time.Time
+	// prepared has the frequent queries. It is nil unless the session is direct.
+	prepared map[string]driver.Stmt
 	// unreplicated is set when a COMMIT's wait for a synchronous standby was cancelled.
 	unreplicated atomic.Bool
 }
@@ -69,20 +72,25 @@ func openSession(ctx context.Context, config pq.Config, dialer *dialer) (*sessio
 	return s, nil
 }
 
-// inspect asks PostgreSQL whether the session can write, for the time, and for its isolation.
+// inspect asks PostgreSQL whether the session can write, for the time, for its isolation, and for the ends of its connection.
 func (s *session) inspect(ctx context.Context) error {
 	rows, err := s.QueryContext(ctx, `
 		SELECT current_setting('transaction_read_only')::boolean, (extract(epoch FROM clock_timestamp()) * 1e6)::bigint,
-			current_setting('transaction_isolation') = 'read committed'`, nil)
+			current_setting('transaction_isolation') = 'read committed',
+			coalesce(host(inet_client_addr()), ''), coalesce(inet_client_port()::text, ''),
+			coalesce(host(inet_server_addr()), ''), coalesce(inet_server_port()::text, '')`, nil)
 	if err != nil {
 		return err
 	}
-	row := make([]driver.Value, 3)
+	row := make([]driver.Value, 7)
 	if err := errors.Join(rows.Next(row), rows.Close()); err != nil {
 		return err
 	}
 	s.clock, s.clockRead = time.UnixMicro(row[1].(int64)), time.Now()
 	s.readCommitted = row[2].(bool)
+	if isDirect(s.socket, net.JoinHostPort(row[3].(string), row[4].(string)), net.JoinHostPort(row[5].(string), row[6].(string))) {
+		s.prepared = map[string]driver.Stmt{}
+	}
 	if row[0].(bool) {
 		s.readOnlySince = s.clockRead
 	}

@@ -1,3 +1,5 @@
+//go:build slow
+
 package reactions_test
 
 import (

@@ -19,10 +19,13 @@ func TestMain(m *testing.M) { os.Exit(apptest.RunMigrated(m)) }
 
 const answerKind = `{"reactions":{"up":{"group":"vote"},"down":{"group":"vote"},"love":{},"bookmark":{"private":true}}}`
 
-// inEachMode runs test on two servers, in each way that likes and views can be counted.
+// modes has ways to count likes and views. The slow tests add the two mixed ones.
+var modes = [][2]string{{"durable", "durable"}, {"buffered", "buffered"}}
+
+// inEachMode runs test on two servers, in each of modes.
 func inEachMode(t *testing.T, test func(t *testing.T, stores apptest.Stores, one, two apptest.Client)) {
 	t.Parallel()
-	for _, mode := range [][2]string{{"durable", "durable"}, {"buffered", "buffered"}, {"durable", "buffered"}, {"buffered", "durable"}} {
+	for _, mode := range modes {
 		t.Run("likes "+mode[0]+", views "+mode[1], func(t *testing.T) {
 			stores, one, two := serveTwo(t, "--like-mode", mode[0], "--view-mode", mode[1], "--flush-interval=50ms")
 			test(t, stores, one, two)

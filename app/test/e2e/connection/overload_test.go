@@ -1,6 +1,6 @@
 //go:build slow
 
-package e2e
+package connection_test
 
 import (
 	"bufio"
@@ -18,15 +18,15 @@ import (
 	"github.com/likelock/likelock/app/test/apptest"
 )
 
-// Not parallel: under the race detector, its goroutines would starve the other tests.
+// Not parallel: its goroutines would starve the other tests.
 func TestOneTargetHasFiveThousandWaitingWritesAtMost(t *testing.T) {
 	const limit, excess = 5000, 10
 	stores := apptest.NewStores(t)
 	server := apptest.Serve(t, stores, "--lock-wait=2m")
-	held, free := server.Create(unknown("board")), server.Create(unknown("board"))
-	release := holdLock(t, stores, held)
+	held, free := server.Create(apptest.Board("held")), server.Create(apptest.Board("free"))
+	release := apptest.HoldLock(t, stores, held)
 
-	// Bare sockets: a client's pool would cost the race detector three goroutines each.
+	// Bare sockets: a client's pool would take three goroutines for each.
 	replies := make(chan string, limit+excess)
 	for i := range limit + excess {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(server.URL, "http://"))
