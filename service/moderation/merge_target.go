@@ -91,7 +91,7 @@ func (t *targetMerge) take(ctx context.Context, e *targets.Edit) (from, into *mo
 	if _, err := e.Lock(ctx, both, postgres.Wait); err != nil {
 		return nil, nil, err
 	}
-	if _, err := e.Lock(ctx, []model.Target{t.from}, postgres.Seal); err != nil {
+	if sealed, err := e.Lock(ctx, []model.Target{t.from}, postgres.Seal); err != nil || len(sealed) == 0 {
 		return nil, nil, err
 	}
 	rows, err := e.TakeToKeep(ctx, both, postgres.Wait)
@@ -102,7 +102,7 @@ func (t *targetMerge) take(ctx context.Context, e *targets.Edit) (from, into *mo
 			into = row
 		}
 	}
-	if err != nil || from == nil || into != nil {
+	if err != nil || into != nil {
 		return from, into, err
 	}
 	if t.mayNotCreate != nil {

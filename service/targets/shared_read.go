@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -25,7 +26,7 @@ var (
 
 // sharedReads lets the reads that arrive while others are in PostgreSQL share the next query. None
 // joins a query that has begun, so each sees every write that was answered before it came.
-// A query starts beside others only once it is as large as those, since each has a fixed cost.
+// Since each query has a fixed cost, it starts beside others only once it is as large as those, or they are slow.
 type sharedReads struct {
 	query model.ReadFunc
 	slots chan struct{}
@@ -105,20 +106,23 @@ func (s *sharedReads) takeSlot(ctx context.Context, giveUp time.Time) error {
 
 // run makes the query, and frees the slot. It goes on if its own client leaves, since others may wait for the result.
 func (s *sharedReads) run(ctx context.Context, shared *sharedRead) {
-	defer func() {
-		<-s.slots
-		close(shared.done)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.running -= len(shared.lookups)
-		s.open.offer(s.running)
-	}()
 	s.mu.Lock()
 	if s.open == shared {
 		s.open = nil
 	}
 	s.running += len(shared.lookups)
 	s.mu.Unlock()
+	discount := background.AtLatest(background.Patience, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.running -= len(shared.lookups)
+		s.open.offer(s.running)
+	})
+	defer func() {
+		<-s.slots
+		close(shared.done)
+		discount()
+	}()
 	shared.err = errReadAborted // This is what the others get if the query panics.
 	shared.found, shared.err = s.query(context.WithoutCancel(ctx), shared.lookups)
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -14,6 +15,7 @@ import (
 	"github.com/likelock/likelock/app/test/servicetest"
 	"github.com/likelock/likelock/app/test/stacktest"
 	"github.com/likelock/likelock/repository/postgres"
+	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -108,32 +110,37 @@ func TestAPanicInAQueryFailsTheReadsThatSharedIt(t *testing.T) {
 	assert.Empty(t, reads.slots)
 }
 
-func TestAQueryStartsBesideAnotherOnlyOnceItIsAsLarge(t *testing.T) {
-	t.Parallel()
-	started, finish := make(chan int), make(chan struct{})
-	reads := newSharedReads(func(_ context.Context, lookups []model.Lookup) ([]*model.Snapshot, error) {
-		started <- len(lookups)
-		<-finish
-		return make([]*model.Snapshot, len(lookups)), nil
-	})
-	var readers sync.WaitGroup
-	read := func(lookups int) {
-		readers.Go(func() {
-			_, err := reads.read(t.Context(), make([]model.Lookup, lookups))
-			assert.NoError(t, err)
+func TestAQueryStartsBesideAnotherOnceItIsAsLargeOrThatOneIsSlow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		started, finish := make(chan int, 3), make(chan struct{})
+		reads := newSharedReads(func(_ context.Context, lookups []model.Lookup) ([]*model.Snapshot, error) {
+			started <- len(lookups)
+			<-finish
+			return make([]*model.Snapshot, len(lookups)), nil
 		})
-	}
+		var readers sync.WaitGroup
+		read := func(lookups int) {
+			readers.Go(func() {
+				_, err := reads.read(t.Context(), make([]model.Lookup, lookups))
+				assert.NoError(t, err)
+			})
+			synctest.Wait()
+		}
+		defer readers.Wait()
+		defer close(finish)
+		began := time.Now()
 
-	read(3)
-	require.Equal(t, 3, <-started)
-	read(2)
-	awaitLookups(t, reads, 2)
-	read(1)
-	require.Equal(t, 3, <-started)
+		read(3)
+		require.Equal(t, 3, <-started)
+		read(2)
+		require.Empty(t, started)
+		read(1)
+		require.Equal(t, 3, <-started)
+		require.Zero(t, time.Since(began))
 
-	read(1)
-	awaitLookups(t, reads, 1)
-	close(finish)
-	require.Equal(t, 1, <-started, "a small one starts when the others have ended")
-	readers.Wait()
+		finish <- struct{}{}
+		read(1)
+		require.Equal(t, 1, <-started)
+		require.Equal(t, background.Patience, time.Since(began))
+	})
 }

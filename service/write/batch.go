@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/likelock/likelock/service/background"
 	"github.com/likelock/likelock/service/model"
 )
 
@@ -44,12 +45,9 @@ func (w *Writer) ApplyAll(ctx context.Context, writes []*model.Write) {
 			continue
 		}
 		all.Go(func() {
-			free := func() { <-w.callSlots }
-			overdue := time.AfterFunc(callSlotLife, free)
+			free := background.AtLatest(callSlotLife, func() { <-w.callSlots })
 			w.applyInOrder(ctx, writes, end)
-			if overdue.Stop() {
-				free()
-			}
+			free()
 		})
 	}
 	all.Wait()

@@ -31,9 +31,9 @@ type Store interface {
 	WriteSlow(context.Context, *model.Batch) error
 }
 
-// committer gathers writes into batches for one store. No timer holds a batch
-// back: it is whatever arrived while the one before was being committed. It
-// starts beside that one only once it is as large, since each batch has a fixed cost.
+// committer gathers writes into batches for one store. A batch is whatever arrived while the one
+// before was being committed. Since each has a fixed cost, it starts beside that one only once it
+// is as large, or that one is slow.
 type committer struct {
 	store   Store
 	rules   rules
@@ -66,8 +66,10 @@ func startCommitter(store Store, rules rules, onBatch func(size int)) *committer
 	c.work.L = &c.mu
 	for range batchWorkers {
 		c.running.Go(func() {
-			for queues, size := c.take(0); queues != nil; queues, size = c.take(size) {
+			for queues, size := c.take(); queues != nil; queues, size = c.take() {
+				done := background.AtLatest(background.Patience, func() { c.discount(size) })
 				c.writeBatch(queues, size)
+				done()
 			}
 		})
 	}
@@ -144,12 +146,20 @@ func (c *committer) due() bool {
 	return len(c.ready) > 0 && (c.arrived >= c.writing || c.writing >= maxBatch)
 }
 
-// take waits for work, and puts up to maxBatch writes in flight. It returns nil when the committer has stopped.
-// written is the size of the worker's last batch.
-func (c *committer) take(written int) (queues []*queue, size int) {
+// discount keeps a batch of that size from holding the next one back any longer.
+func (c *committer) discount(size int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for c.writing -= written; !c.due(); {
+	if c.writing -= size; c.due() {
+		c.work.Signal()
+	}
+}
+
+// take waits for work, and puts up to maxBatch writes in flight. It returns nil when the committer has stopped.
+func (c *committer) take() (queues []*queue, size int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for !c.due() {
 		if c.stopping && len(c.queues) == 0 {
 			return nil, 0
 		}

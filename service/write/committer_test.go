@@ -81,6 +81,41 @@ func TestAWriteThatGaveUpWaitingIsNeverApplied(t *testing.T) {
 	assert.Equal(t, both(1), w.Stored("b"))
 }
 
+// stallingStore holds up a batch that has the board "stalled", until resume is closed.
+type stallingStore struct {
+	Store
+	stalled, resume chan struct{}
+}
+
+func (s stallingStore) Write(ctx context.Context, batch *model.Batch) error {
+	if batch.Changes[0].ID == "stalled" {
+		close(s.stalled)
+		<-s.resume
+	}
+	return s.Store.Write(ctx, batch)
+}
+
+func TestALargeBatchThatStallsDoesNotHoldBackASmallOne(t *testing.T) {
+	store := stallingStore{stalled: make(chan struct{}), resume: make(chan struct{})}
+	w, n := startWith(t, func(inner Store) Store {
+		store.Store = inner
+		return store
+	})
+	w.AddBoard("stalled", 0, "")
+	var run []*model.Write
+	for i := range 50 {
+		run = append(run, servicetest.Write{Target: board("stalled"), Member: strconv.Itoa(i), Effect: model.React}.Build())
+	}
+	var large sync.WaitGroup
+	large.Go(func() { n.committer.commit(t.Context(), run) })
+	<-store.stalled
+
+	assert.True(t, n.Like("other", "ann").Changed)
+	close(store.resume)
+	large.Wait()
+	assert.Equal(t, [2]int64{50, 0}, w.Stored("stalled"))
+}
+
 func TestManyHeldTargetsLeaveTheOthersFree(t *testing.T) {
 	w, n := start(t)
 	const held = 10 * slowSlots

@@ -86,6 +86,7 @@ func (p *Pool) commitAtOnce(ctx context.Context, conn *sqlx.Conn, s *session, ca
 
 	timed, cancel := context.WithTimeout(ctx, p.limit+cancelGrace)
 	defer cancel()
+	defer discardIfCancelled(timed, conn)
 	row := conn.QueryRowContext(Frequent(timed), query, append(args, s.clockAt(limit))...)
 	// PostgreSQL rolls back after an ERROR, so one that comes in place of the row rules out
 	// the commit. That is so even for a timeout, which proves nothing after the row.

@@ -24,6 +24,8 @@ type dialer struct {
 	life context.Context
 	// latest is the connection that was made last.
 	latest atomic.Pointer[watchedConn]
+	// opened says that the session is open, so any further connection carries a cancel request.
+	opened atomic.Bool
 }
 
 func (d *dialer) Dial(network, address string) (net.Conn, error) {
@@ -37,7 +39,14 @@ func (d *dialer) DialTimeout(network, address string, timeout time.Duration) (ne
 }
 
 func (d *dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := dialFor(ctx, d.life, network, address)
+	life := d.life
+	if d.opened.Load() {
+		// A prepared statement waits for its cancel request, which a silent PostgreSQL would never confirm.
+		var end context.CancelFunc
+		life, end = context.WithCancel(context.Background())
+		time.AfterFunc(silenceGrace, end)
+	}
+	conn, err := dialFor(ctx, life, network, address)
 	if err != nil {
 		return nil, err
 	}

@@ -56,6 +56,7 @@ func (p *Pool) Do(ctx context.Context, fn ConnFunc) error {
 	return p.use(ctx, func(ctx context.Context, conn *sqlx.Conn) error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.limit+cancelGrace)
 		defer cancel()
+		defer discardIfCancelled(ctx, conn)
 		return fn(ctx, conn)
 	})
 }
@@ -124,6 +125,14 @@ func sessionOf(conn *sqlx.Conn) (s *session) {
 		return nil
 	})
 	return s
+}
+
+// discardIfCancelled keeps a cancel request that arrives late from ending another caller's statement.
+// lib/pq does that by itself, except after a prepared statement.
+func discardIfCancelled(ctx context.Context, conn *sqlx.Conn) {
+	if ctx.Err() != nil {
+		discard(conn)
+	}
 }
 
 // discard keeps conn from going back to the pool. lib/pq can leave a

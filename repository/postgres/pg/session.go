@@ -58,6 +58,7 @@ func openSession(ctx context.Context, config pq.Config, dialer *dialer) (*sessio
 	if !ok {
 		return nil, errors.Join(fmt.Errorf("%T lacks a method of database/sql/driver", conn), conn.Close())
 	}
+	dialer.opened.Store(true)
 	s := &session{driverConn: full, socket: dialer.latest.Load()}
 	pq.SetNoticeHandler(conn, func(notice *pq.Error) {
 		// The warning has no code of its own, and its text may be translated.
