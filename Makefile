@@ -58,10 +58,10 @@ bench: stores ## Race the locking strategies against each other
 
 bench-targets: stores ## Measure the speed targets, in five short races
 	$(BENCH) --strategies release,bare,likelock --workloads hot,spread,votes,idle --servers 1 --duration 2s $(ARGS)
-	$(BENCH) --strategies rowlock,likelock --workloads lone,pages,front,batch --servers 1 $(ARGS)
-	$(BENCH) --strategies rowlock,likelock --workloads hot --servers 2,8 --delay 1ms --duration 1s $(ARGS)
-	$(BENCH) --strategies rowlock,likelock --workloads hot,lone --servers 1,2,8 --delay 5ms --duration 1s $(ARGS)
-	$(BENCH) --strategies likelock,filled --workloads hot,spread,votes,pages,front,batch --servers 1 --rounds 2 --duration 1s $(ARGS)
+	$(BENCH) --strategies rowlock,release,likelock --workloads lone,pages,front,batch --servers 1 $(ARGS)
+	$(BENCH) --strategies rowlock,release,likelock --workloads hot --servers 1,8 --delay 1ms $(ARGS)
+	$(BENCH) --strategies rowlock,release,likelock --workloads hot,lone --servers 1,2,8 --delay 5ms $(ARGS)
+	$(BENCH) --strategies likelock,filled --workloads hot,spread,votes,pages,front,batch --servers 1 $(ARGS)
 
 pgo: stores ## Renew cmd/likelock/default.pgo, the CPU profile that guides the compiler
 	dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
