@@ -47,7 +47,9 @@ func TestRankingsReadNoMoreForMoreKeywords(t *testing.T) {
 			}
 		})
 		defer server.Stop()
-		return map[string]int{"a build from nothing": fromNothing, "a step": m.pages(choosing, func() { stepWindows(t, m) })}
+		// The real clock may take a step of its own meanwhile, but not three times in a row.
+		step := func() int { return m.pages(choosing, func() { stepWindows(t, m) }) }
+		return map[string]int{"a build from nothing": fromNothing, "a step": min(step(), step(), step())}
 	})
 }
 
