@@ -87,7 +87,7 @@ func checkOrders(t *testing.T, size, limit int) {
 	apptest.RebuildRankings(db)
 
 	random := rand.New(rand.NewPCG(uint64(size), 1))
-	check := func(love, hotHours float64, filtered bool) {
+	check := func(love, hotHours float64) {
 		apptest.AwaitRankings(t, db, apptest.Patience)
 		var posts []post
 		require.NoError(t, db.Select(&posts, `
@@ -101,11 +101,7 @@ func checkOrders(t *testing.T, size, limit int) {
 				return cmp.Or(slices.Compare(y[:], x[:]), cmp.Compare(a.ID, b.ID))
 			})
 			pick := func() string { return names[random.IntN(len(names))] }
-			pairs := [][2]string{{"", ""}}
-			if filtered {
-				pairs = append(pairs, [2]string{pick(), ""}, [2]string{pick(), pick()})
-			}
-			for _, pair := range pairs {
+			for _, pair := range [][2]string{{"", ""}, {pick(), ""}, {pick(), pick()}} {
 				if first, _, _ := strings.Cut(pair[0], "="); strings.HasPrefix(pair[1], first) {
 					pair[1] = ""
 				}
@@ -118,7 +114,7 @@ func checkOrders(t *testing.T, size, limit int) {
 			}
 		}
 	}
-	check(0, 12.5, true)
+	check(0, 12.5)
 
 	// These reach the orders through the queue, and the settings through the steps that place every target anew.
 	call(server, "PUT /targets/post/new").Expect(201)
@@ -127,7 +123,7 @@ func checkOrders(t *testing.T, size, limit int) {
 	writeAll(server, "a react post:9 up", "b react post:9 up", "c react post:10 down")
 	db.MustExec(`UPDATE likelock.stored_targets SET created_at = date_trunc('second', created_at) WHERE id = 'new'`)
 	call(server, "PUT /kinds/post", `{"reactions":{"love":{"weight":3}},"hot_hours":100}`).Expect(200)
-	check(3, 100, false)
+	check(3, 100)
 }
 
 func postIDs(posts []post, picks func(post) bool) (ids []string) {
