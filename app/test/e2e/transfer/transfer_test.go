@@ -29,14 +29,10 @@ func run(t *testing.T, stores apptest.Stores, args ...string) string {
 
 // eachMode runs test beside a server. A buffered one flushes only when a command makes it.
 func eachMode(t *testing.T, test func(*testing.T, apptest.Stores, *apptest.Server)) {
-	t.Parallel()
-	for _, mode := range []string{"durable", "buffered"} {
-		t.Run(mode, func(t *testing.T) {
-			t.Parallel()
-			stores := apptest.NewStores(t)
-			test(t, stores, apptest.Serve(t, stores, "--like-mode="+mode, "--view-mode="+mode, "--flush-interval=1h", "--auto-create"))
-		})
-	}
+	apptest.EachMode(t, func(t *testing.T, flags ...string) {
+		stores := apptest.NewStores(t)
+		test(t, stores, apptest.Serve(t, stores, append(flags, "--flush-interval=1h", "--auto-create")...))
+	})
 }
 
 type like struct {
